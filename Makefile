@@ -1,0 +1,44 @@
+# Pinned editors, hosts and linters are installed here, outside the checkout.
+export TOOLS ?= $(HOME)/.cache/tokenstamp-tools
+export CHECKOUT := $(CURDIR)
+export CGO_ENABLED ?= 0
+
+BUILD := -trimpath -ldflags '-s -w'
+# Go leaves testdata out of ./..., so the drivers there are named.
+packages_in = $(sort $(dir $(shell find $(1) -name '*.go')))
+# Narrow a run with SUITE=editors, or RUN=a pattern of test or benchmark names.
+SUITE ?=
+RUN ?= .
+
+.PHONY: build install test lint e2e bench eval
+
+build:
+	go build $(BUILD) -o bin/ ./cmd/tokenstamp
+
+install:
+	go install $(BUILD) ./cmd/tokenstamp
+
+test:
+	go test ./...
+
+lint: .lint/node_modules
+	testdata/install-tools.sh golangci-lint
+	$(TOOLS)/golangci-lint/bin/golangci-lint run ./... $(call packages_in,./testdata)
+	.lint/node_modules/.bin/eslint --config .lint/eslint.config.js .
+	.lint/node_modules/.bin/tsc --project .lint
+
+e2e: build
+	testdata/install-tools.sh nvim code-server playwright codex claude opencode opencode-v1 pre-commit actionlint
+	go test -count 1 -p 1 -timeout 30m -exec $(CURDIR)/testdata/e2e/isolate.sh -run '$(RUN)' $(call packages_in,./testdata/e2e/$(SUITE))
+
+# SKILLS is a folder that holds skills/; CORPUS is a folder of transcripts.
+bench: build
+	testdata/install-tools.sh tiktoken
+	SKILLS='$(abspath $(SKILLS))' CORPUS='$(abspath $(CORPUS))' go test -run '^$$' -bench '$(RUN)' -timeout 30m ./testdata/bench
+
+eval:
+	go run ./testdata/eval '$(CORPUS)'
+
+%/node_modules: %/package-lock.json
+	npm ci --prefix $* --ignore-scripts
+	touch $@

@@ -1,0 +1,73 @@
+// Package textfile reads the files that people hand to tokenstamp, within a size limit.
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MiB is the unit of every size limit.
+const MiB = 1 << 20
+
+// ErrTooLarge is wrapped by the error for input past its limit.
+var ErrTooLarge = errors.New("larger than the limit")
+
+// Read returns the bytes of a file. One of more than limit bytes is refused unread.
+// An error is an *fs.PathError.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := ReadAll(f, limit)
+	if errors.Is(err, ErrTooLarge) {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, err
+}
+
+// ReadAll is Read for a stream, such as standard input.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	size := sizeOf(r)
+	if size > limit {
+		return nil, tooLarge(limit)
+	}
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	n, err := buf.ReadFrom(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if n > limit {
+		return nil, tooLarge(limit)
+	}
+	return buf.Bytes(), nil
+}
+
+// sizeOf returns the size of the file behind r, or 0 if r is a stream.
+func sizeOf(r io.Reader) int64 {
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("%w of %d MiB", ErrTooLarge, limit/MiB)
+}
+
+// Decode returns data as UTF-8 without a byte order mark. The mark tells
+// UTF-16, which Windows PowerShell writes, from UTF-8.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
