@@ -1,0 +1,133 @@
+package skill
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+)
+
+// A Budget caps the tokens of one SKILL.md. Zero means no cap.
+type Budget struct {
+	Always  int
+	OnUse   int
+	File    int
+	Exclude []Markers // blocks of the body that OnUse and File do not pay for
+}
+
+// Markers enclose a block, such as one that a tool generates. The block includes
+// them. A Start with no End after it encloses nothing.
+type Markers struct {
+	Start string
+	End   string
+}
+
+// Charged returns how many tokens of the skill's body and of its whole file count against b.
+func (s *Skill) Charged(b Budget) (onUse, file int) {
+	spans := outside(s.Source, s.Body(), b.Exclude)
+	if len(spans) == 1 {
+		return s.OnUse, s.Tokens
+	}
+	for _, span := range spans {
+		onUse += tokens.Count(normalize(s.text(span)))
+	}
+	return onUse, s.Tokens - s.OnUse + onUse
+}
+
+// outside returns the parts of a span that no markers enclose.
+func outside(src string, span Span, markers []Markers) []Span {
+	spans := []Span{span}
+	for _, m := range markers {
+		var kept []Span
+		for _, rest := range spans {
+			for m.Start != "" && m.End != "" {
+				before, inside, _ := strings.Cut(src[rest.Start:rest.End], m.Start)
+				_, after, closed := strings.Cut(inside, m.End)
+				if !closed {
+					break
+				}
+				kept = append(kept, Span{rest.Start, rest.Start + len(before)})
+				rest.Start = rest.End - len(after)
+			}
+			kept = append(kept, rest)
+		}
+		spans = kept
+	}
+	return spans
+}
+
+func (s *Skill) checkBudget(b Budget) []Finding {
+	var findings []Finding
+	over := func(what string, used, budget int, at Span) {
+		message := fmt.Sprintf("%s %d tokens, %d over the budget of %d", what, used, used-budget, budget)
+		findings = append(findings, Finding{Code: OverBudget, Span: at, Message: message})
+	}
+	if b.Always > 0 && s.Always > b.Always {
+		over("the always-loaded text has", s.Always, b.Always, s.alwaysRunsOut(b.Always))
+	}
+
+	body := outside(s.Source, s.Body(), b.Exclude)
+	onUse, file := s.Charged(b)
+	switch {
+	case b.OnUse > 0 && onUse > b.OnUse:
+		over("the body has", onUse, b.OnUse, s.runsOut(body, b.OnUse))
+	case b.OnUse == 0 && onUse > advisedBodyTokens:
+		blank, _ := cutBlankLines(s.text(s.Body()))
+		findings = append(findings, Finding{
+			Code:    LargeBody,
+			Span:    lineFrom(s.Source, s.front.body+len(blank)).Span,
+			Message: fmt.Sprintf("the body has %d tokens; the specification advises at most %d", onUse, advisedBodyTokens),
+		})
+	}
+	if b.File > 0 && file > b.File {
+		over("the file has", file, b.File, s.fileRunsOut(body, b.File))
+	}
+	return findings
+}
+
+// alwaysRunsOut returns the line of the frontmatter on which the always-loaded text passes budget.
+func (s *Skill) alwaysRunsOut(budget int) Span {
+	for _, key := range alwaysLoaded {
+		used := tokens.Count(s.Field(key))
+		if e, ok := s.front.entry(key); ok && used > budget {
+			// The value as written has indentation and quotes that YAML drops, so go by share.
+			written := Span{e.value.Start, e.lastLine().End}
+			return s.runsOut([]Span{written}, budget*Count(s.text(written))/used)
+		}
+		budget -= used
+	}
+	return s.front.open.Span
+}
+
+func (s *Skill) fileRunsOut(body []Span, budget int) Span {
+	var spans []Span
+	start := s.front.open.Start
+	for _, st := range s.stamps {
+		spans = append(spans, Span{start, st.line.Start})
+		start = st.line.next()
+	}
+	spans = append(spans, Span{start, body[0].End})
+	return s.runsOut(append(spans, body[1:]...), budget)
+}
+
+// runsOut returns the line on which the text in spans passes budget, or else its last line.
+func (s *Skill) runsOut(spans []Span, budget int) Span {
+	at := spans[0].Start // in the line that is being counted
+	for _, span := range spans {
+		start := span.Start
+		for l := range lines(s.Source, span) {
+			// Blank lines share a token with the line above, so they are counted with it.
+			if l.blank() {
+				continue
+			}
+			if budget -= Count(s.Source[start:l.Start]); budget < 0 {
+				return lineAround(s.Source, at).Span
+			}
+			start, at = l.Start, l.Start
+		}
+		if budget -= Count(s.Source[start:span.End]); budget < 0 {
+			break
+		}
+	}
+	return lineAround(s.Source, at).Span
+}

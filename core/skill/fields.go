@@ -1,0 +1,92 @@
+package skill
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxYAMLSize bounds the frontmatter that is read as YAML, whose check for
+// repeated keys takes quadratic time. Real ones are under a tenth of this.
+const maxYAMLSize = 64 << 10
+
+// alwaysLoaded are the keys whose values a host puts in its list of skills.
+var alwaysLoaded = []string{"name", "description", "when_to_use"}
+
+// fields is the frontmatter as YAML reads it.
+type fields struct {
+	values map[string]yaml.Node
+	err    error
+}
+
+// readFields leaves out the stamps, whose faults are reported on their own.
+func (f frontmatter) readFields(stamps []stamp) fields {
+	var result fields
+	result.err = f.unmarshal(stamps, &result.values)
+	return result
+}
+
+// unmarshal decodes the frontmatter, less the lines of some stamps. Those and
+// the delimiters become empty lines, so that an error names the file's own line.
+func (f frontmatter) unmarshal(omit []stamp, into any) error {
+	if f.body > maxYAMLSize {
+		return fmt.Errorf("the frontmatter is larger than the limit of %d KiB", maxYAMLSize>>10)
+	}
+	var text []byte
+	for _, l := range f.lines[:max(len(f.lines)-1, 0)] {
+		if len(omit) > 0 && omit[0].line.Span == l.Span {
+			omit = omit[1:]
+		} else if !isDelimiter(l) {
+			text = append(text, l.text...)
+		}
+		text = append(text, '\n')
+	}
+	return yaml.Unmarshal(text, into)
+}
+
+// Field returns the text of a top-level key, or "" if it is absent or not a scalar.
+// In invalid YAML, which hosts often read anyway, it is the text as written.
+func (s *Skill) Field(key string) string {
+	if s.fields.err == nil {
+		node := s.fields.values[key]
+		var text string
+		if node.IsZero() || node.Decode(&text) != nil {
+			return ""
+		}
+		return strings.TrimSpace(text)
+	}
+	e, ok := s.front.entry(key)
+	if !ok {
+		return ""
+	}
+	written := strings.Fields(s.text(Span{e.value.Start, e.lastLine().End}))
+	return strings.TrimLeft(strings.Join(written, " "), "|>-+ ")
+}
+
+// FieldLine returns the line of a top-level key.
+func (s *Skill) FieldLine(key string) (Span, bool) {
+	e, ok := s.front.entry(key)
+	if !ok {
+		return s.front.open.Span, false
+	}
+	return e.lines[0].Span, true
+}
+
+// yamlProblem splits the YAML error into the line that it names and its cause.
+func (s *Skill) yamlProblem() (Span, string) {
+	cause := strings.TrimPrefix(s.fields.err.Error(), "yaml: ")
+	if typeErr, ok := errors.AsType[*yaml.TypeError](s.fields.err); ok {
+		cause = typeErr.Errors[0]
+	}
+	var n int
+	if _, err := fmt.Sscanf(cause, "line %d:", &n); err != nil || n < 1 || n > len(s.front.lines) {
+		return s.front.open.Span, cause
+	}
+	_, cause, _ = strings.Cut(cause, ": ")
+	if strings.HasPrefix(cause, "cannot unmarshal") {
+		cause = "it must be a mapping of keys to values"
+	}
+	return s.front.lines[n-1].Span, cause
+}

@@ -1,0 +1,127 @@
+package skill
+
+import (
+	"slices"
+	"strings"
+)
+
+// A frontmatter is the layout of the lines between the two "---". It is read
+// line by line and not as YAML, so that invalid YAML does not prevent a stamp
+// and an edit can leave every other byte alone.
+type frontmatter struct {
+	open     line   // the file's first line
+	unclosed bool   // the first line is "---", and no other is
+	lines    []line // from "---" to "---"; empty if there is no frontmatter
+	entries  []entry
+	body     int // the offset after the frontmatter, or after a byte order mark
+}
+
+// An entry is a key of a YAML mapping with all the lines of its value.
+type entry struct {
+	key   string
+	value line   // the rest of the key's line, after the colon
+	lines []line // from the key's line to the last of its value
+	below []line // every line under the key's, up to the next key
+}
+
+func scanFrontmatter(src string) frontmatter {
+	start := len(src) - len(strings.TrimPrefix(src, bom))
+	f := frontmatter{open: lineFrom(src, start), body: start}
+	if !isDelimiter(f.open) {
+		return f
+	}
+	for l := range lines(src, Span{f.open.next(), len(src)}) {
+		if isDelimiter(l) {
+			f.body = l.next()
+			f.lines = slices.Collect(lines(src, Span{start, f.body}))
+			f.entries = scanEntries(f.lines[1 : len(f.lines)-1])
+			return f
+		}
+	}
+	f.unclosed = true
+	return f
+}
+
+func isDelimiter(l line) bool {
+	return strings.TrimRight(l.text, " \t") == "---"
+}
+
+func (f frontmatter) exists() bool { return len(f.lines) > 0 }
+
+// entry returns the first top-level entry with a key.
+func (f frontmatter) entry(key string) (entry, bool) {
+	for _, e := range f.entries {
+		if e.key == key {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+// scanEntries finds the keys on the least indented lines of a block.
+func scanEntries(block []line) []entry {
+	depth := -1
+	for _, l := range block {
+		if holdsData(l) && (depth < 0 || len(l.indent()) < depth) {
+			depth = len(l.indent())
+		}
+	}
+	var entries []entry
+	end := len(block)
+	for i := len(block) - 1; i >= 0; i-- {
+		if len(block[i].indent()) != depth {
+			continue
+		}
+		if e, ok := entryAt(block[i:end]); ok {
+			entries = append(entries, e)
+			end = i
+		}
+	}
+	slices.Reverse(entries)
+	return entries
+}
+
+// entryAt reads the entry whose key is on the first of some lines, and which
+// owns the rest. It reports false if that line holds no key.
+func entryAt(block []line) (entry, bool) {
+	first := block[0]
+	key, rest, found := strings.Cut(first.content(), ":")
+	if !found || !holdsData(first) || strings.HasPrefix(key, "- ") {
+		return entry{}, false
+	}
+	key = strings.Trim(key, " \t\"'")
+	// Without a space after it, the colon is part of a value such as a URL.
+	if rest != "" && rest[0] != ' ' && rest[0] != '\t' && key != stampKey {
+		return entry{}, false
+	}
+	e := entry{key: key, below: block[1:]}
+	e.value = line{Span{first.End - len(rest), first.End}, rest, first.eol}
+
+	// In a block scalar, blank lines and indented comments are text.
+	isText := strings.HasPrefix(e.value.content(), "|") || strings.HasPrefix(e.value.content(), ">")
+	last := 0
+	for i, l := range block {
+		inText := isText && i == last+1 && (l.blank() || len(l.indent()) > len(first.indent()))
+		if inText || holdsData(l) {
+			last = i
+		}
+	}
+	e.lines = block[:last+1]
+	return e, true
+}
+
+// holdsData reports whether a line is neither blank nor a comment.
+func holdsData(l line) bool {
+	return !l.blank() && l.content()[0] != '#'
+}
+
+func (e entry) lastLine() line { return e.lines[len(e.lines)-1] }
+
+// openingBrace finds the "{" of a mapping that is written in flow style.
+func (e entry) openingBrace() (l line, ok bool) {
+	l = e.value
+	if i := slices.IndexFunc(e.below, holdsData); !holdsData(l) && i >= 0 {
+		l = e.below[i]
+	}
+	return l, strings.HasPrefix(l.content(), "{")
+}

@@ -1,0 +1,207 @@
+package skill
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Placement says where stamps go. The zero value is Top.
+type Placement string
+
+const (
+	// Top puts a new stamp after license:, and rewrites an old one where it stands.
+	Top Placement = "top"
+	// Metadata puts every stamp under metadata:, where the Agent Skills specification allows it.
+	Metadata Placement = "metadata"
+)
+
+// UnmarshalText accepts the name of a placement.
+func (p *Placement) UnmarshalText(text []byte) error {
+	if name := Placement(text); name != Top && name != Metadata {
+		return fmt.Errorf("placement must be %q or %q, not %q", Top, Metadata, name)
+	}
+	*p = Placement(text)
+	return nil
+}
+
+// An Edit replaces a span with Text.
+type Edit struct {
+	Span
+	Text string
+}
+
+// A Fix makes a skill's stamp current.
+type Fix struct {
+	Edits  []Edit // in file order, and none if the stamp is right already
+	Tokens int    // what the stamp says afterwards
+}
+
+// Apply returns src with the edits made.
+func (f Fix) Apply(src string) []byte {
+	var out []byte
+	done := 0
+	for _, e := range f.Edits {
+		out = append(append(out, src[done:e.Start]...), e.Text...)
+		done = e.End
+	}
+	return append(out, src[done:]...)
+}
+
+// Restamp returns the least change that leaves one current stamp. The command
+// line and the editor both apply it, and therefore cannot disagree.
+func (s *Skill) Restamp(placement Placement) (Fix, error) {
+	if err := s.checkStampable(); err != nil {
+		return Fix{}, err
+	}
+	if s.Status() == Current && !s.misplaced(placement) {
+		return Fix{Tokens: s.Tokens}, nil
+	}
+	fix := s.fixFor(placement, s.Tokens)
+	if s.Status() == Stale && !s.misplaced(placement) {
+		return fix, nil // only digits change
+	}
+
+	// Lines come or go. A new metadata: line is counted, and a line in the wrong
+	// place could change its neighbour's value, so look at the result first.
+	after, err := Parse(fix.Apply(s.Source))
+	if err != nil {
+		return Fix{}, fmt.Errorf("with a stamp it would be %w", err)
+	}
+	if _, ok := after.Stamp(); !ok || after.misplaced(placement) || !sameData(s, after) {
+		if placement == Metadata {
+			return Fix{}, errors.New("metadata: cannot take a stamp as it is written; make it a mapping with one key on each line")
+		}
+		return Fix{}, errors.New("a stamp would change what the frontmatter means; write it with one key on each line")
+	}
+	return s.fixFor(placement, after.Tokens), nil
+}
+
+func (s *Skill) checkStampable() error {
+	if s.front.unclosed {
+		return errors.New("the frontmatter is never closed; end it with a --- line")
+	}
+	if !s.front.exists() {
+		if blank, rest := cutBlankLines(s.text(s.Body())); isDelimiter(lineFrom(strings.TrimLeft(rest, " \t"), 0)) {
+			if blank == "" {
+				return errors.New("no frontmatter to stamp, because --- is indented; move it to the margin")
+			}
+			return errors.New("no frontmatter to stamp, because --- is not on the first line; remove the blank lines above it")
+		}
+		return errors.New("no frontmatter to stamp; begin the file with name: and description: between two --- lines")
+	}
+	if slices.ContainsFunc(s.stamps, func(st stamp) bool { return st.overflows }) {
+		return errors.New(stampKey + " goes on below its line; leave one number after it")
+	}
+	return nil
+}
+
+func (s *Skill) misplaced(placement Placement) bool {
+	return placement == Metadata && len(s.stamps) == 1 && !s.stamps[0].inMetadata
+}
+
+// fixFor keeps the first stamp that stands where it may, and removes the others.
+func (s *Skill) fixFor(placement Placement, tokens int) Fix {
+	var edits []Edit
+	kept := false
+	for _, st := range s.stamps {
+		if kept || placement == Metadata && !st.inMetadata {
+			edits = append(edits, Edit{Span{st.line.Start, st.line.next()}, ""})
+			continue
+		}
+		kept = true
+		if st.isNumber {
+			edits = append(edits, Edit{st.value, strconv.Itoa(tokens)})
+		} else {
+			edits = append(edits, Edit{st.value, " " + stampValue(tokens, st.inMetadata)})
+		}
+	}
+	if !kept {
+		edits = append(edits, s.front.insertStamp(placement, tokens))
+	}
+	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	return Fix{edits, tokens}
+}
+
+// stampValue quotes the number under metadata, whose values must be strings.
+func stampValue(tokens int, inMetadata bool) string {
+	if inMetadata {
+		return strconv.Quote(strconv.Itoa(tokens))
+	}
+	return strconv.Itoa(tokens)
+}
+
+func (f frontmatter) insertStamp(placement Placement, tokens int) Edit {
+	text := stampKey + ": " + stampValue(tokens, placement == Metadata)
+	if metadata, ok := f.entry(metadataKey); ok && placement == Metadata {
+		return metadata.insertChild(text)
+	}
+	// Magpie's surface_hash: stands right before license:, and must not move.
+	anchor, indent := f.lines[len(f.lines)-2], ""
+	if license, ok := f.entry("license"); ok {
+		anchor = license.lastLine()
+	}
+	if len(f.entries) > 0 {
+		indent = f.entries[0].lines[0].indent()
+	}
+	if placement == Metadata {
+		text = metadataKey + ":" + anchor.eol + indent + "  " + text
+	}
+	return insertAfter(anchor, indent+text)
+}
+
+// insertChild adds a line to the mapping that is e's value.
+func (e entry) insertChild(text string) Edit {
+	indent := e.lines[0].indent() + "  "
+	if l, ok := e.openingBrace(); ok {
+		if strings.TrimSpace(l.text) == "{" {
+			return insertAfter(l, indent+text+",")
+		}
+		// The count leaves out the stamp's whole line, so it needs one to itself.
+		at := l.Start + len(l.indent()) + len("{")
+		return Edit{Span{at, at}, l.eol + indent + text + "," + l.eol + indent}
+	}
+	if children := e.children(); len(children) > 0 {
+		last := children[len(children)-1]
+		return insertAfter(last.lastLine(), last.lines[0].indent()+text)
+	}
+	return insertAfter(e.lastLine(), indent+text)
+}
+
+func insertAfter(l line, text string) Edit {
+	return Edit{Span{l.next(), l.next()}, text + l.eol}
+}
+
+// sameData reports whether YAML reads the same from both skills, stamps apart.
+// It is true if the first could not be read at all.
+func sameData(before, after *Skill) bool {
+	want, err := before.data()
+	if err != nil {
+		return true
+	}
+	got, err := after.data()
+	return err == nil && reflect.DeepEqual(got, want)
+}
+
+func (s *Skill) data() (map[string]any, error) {
+	data := map[string]any{}
+	if err := s.front.unmarshal(nil, &data); err != nil {
+		return nil, err
+	}
+	delete(data, stampKey)
+	switch metadata := data[metadataKey].(type) {
+	case nil:
+		delete(data, metadataKey)
+	case map[string]any:
+		if delete(metadata, stampKey); len(metadata) == 0 {
+			delete(data, metadataKey)
+		}
+	case map[any]any:
+		delete(metadata, stampKey)
+	}
+	return data, nil
+}
