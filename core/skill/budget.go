@@ -12,7 +12,7 @@ type Budget struct {
 	Always  int
 	OnUse   int
 	File    int
-	Exclude []Markers // blocks of the body that OnUse and File do not pay for
+	Exclude []Markers // blocks that no budget pays for
 }
 
 // Markers enclose a block, such as one that a tool generates. The block includes
@@ -24,14 +24,21 @@ type Markers struct {
 
 // Charged returns how many tokens of the skill's body and of its whole file count against b.
 func (s *Skill) Charged(b Budget) (onUse, file int) {
-	spans := outside(s.Source, s.Body(), b.Exclude)
-	if len(spans) == 1 {
-		return s.OnUse, s.Tokens
-	}
-	for _, span := range spans {
-		onUse += tokens.Count(normalize(s.text(span)))
-	}
+	onUse = b.Charge(s.text(s.Body()), s.OnUse)
 	return onUse, s.Tokens - s.OnUse + onUse
+}
+
+// Charge returns how much of a text counts against b, given the count of all of it.
+func (b Budget) Charge(text string, count int) int {
+	spans := outside(text, Span{0, len(text)}, b.Exclude)
+	if len(spans) == 1 {
+		return count
+	}
+	charged := 0
+	for _, span := range spans {
+		charged += Count(text[span.Start:span.End])
+	}
+	return charged
 }
 
 // outside returns the parts of a span that no markers enclose.
@@ -56,21 +63,23 @@ func outside(src string, span Span, markers []Markers) []Span {
 	return spans
 }
 
+// OverBudgetAt returns the finding that some text uses more tokens than its budget.
+func OverBudgetAt(span Span, what string, used, budget int) Finding {
+	message := fmt.Sprintf("%s has %d tokens, %d over the budget of %d", what, used, used-budget, budget)
+	return Finding{Code: OverBudget, Span: span, Message: message}
+}
+
 func (s *Skill) checkBudget(b Budget) []Finding {
 	var findings []Finding
-	over := func(what string, used, budget int, at Span) {
-		message := fmt.Sprintf("%s %d tokens, %d over the budget of %d", what, used, used-budget, budget)
-		findings = append(findings, Finding{Code: OverBudget, Span: at, Message: message})
-	}
 	if b.Always > 0 && s.Always > b.Always {
-		over("the always-loaded text has", s.Always, b.Always, s.alwaysRunsOut(b.Always))
+		findings = append(findings, OverBudgetAt(s.alwaysRunsOut(b.Always), "the always-loaded text", s.Always, b.Always))
 	}
 
 	body := outside(s.Source, s.Body(), b.Exclude)
 	onUse, file := s.Charged(b)
 	switch {
 	case b.OnUse > 0 && onUse > b.OnUse:
-		over("the body has", onUse, b.OnUse, s.runsOut(body, b.OnUse))
+		findings = append(findings, OverBudgetAt(s.runsOut(body, b.OnUse), "the body", onUse, b.OnUse))
 	case b.OnUse == 0 && onUse > advisedBodyTokens:
 		blank, _ := cutBlankLines(s.text(s.Body()))
 		findings = append(findings, Finding{
@@ -80,7 +89,7 @@ func (s *Skill) checkBudget(b Budget) []Finding {
 		})
 	}
 	if b.File > 0 && file > b.File {
-		over("the file has", file, b.File, s.fileRunsOut(body, b.File))
+		findings = append(findings, OverBudgetAt(s.fileRunsOut(body, b.File), "the file", file, b.File))
 	}
 	return findings
 }
@@ -96,7 +105,7 @@ func (s *Skill) alwaysRunsOut(budget int) Span {
 		}
 		budget -= used
 	}
-	return s.front.open.Span
+	return s.FirstLine()
 }
 
 func (s *Skill) fileRunsOut(body []Span, budget int) Span {

@@ -69,7 +69,7 @@ func (s *Skill) Field(key string) string {
 func (s *Skill) FieldLine(key string) (Span, bool) {
 	e, ok := s.front.entry(key)
 	if !ok {
-		return s.front.open.Span, false
+		return s.FirstLine(), false
 	}
 	return e.lines[0].Span, true
 }
@@ -82,7 +82,7 @@ func (s *Skill) yamlProblem() (Span, string) {
 	}
 	var n int
 	if _, err := fmt.Sscanf(cause, "line %d:", &n); err != nil || n < 1 || n > len(s.front.lines) {
-		return s.front.open.Span, cause
+		return s.FirstLine(), cause
 	}
 	_, cause, _ = strings.Cut(cause, ": ")
 	if strings.HasPrefix(cause, "cannot unmarshal") {

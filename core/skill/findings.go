@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A Code names a kind of finding. docs/findings.md explains each.
@@ -55,14 +56,13 @@ var severities = map[Code]Severity{
 // Severity returns the severity of the findings with this code.
 func (c Code) Severity() Severity { return severities[c] }
 
-// UnmarshalText accepts a known code.
-func (c *Code) UnmarshalText(text []byte) error {
-	if _, ok := severities[Code(text)]; !ok {
-		return fmt.Errorf("unknown code %q; the codes are %s", text, slices.Sorted(maps.Keys(severities)))
-	}
-	*c = Code(text)
-	return nil
+// IsAboutStamp reports whether a finding with this code calls for a restamp.
+func (c Code) IsAboutStamp() bool {
+	return strings.HasSuffix(string(c), "-stamp") || c == UnclosedFrontmatter
 }
+
+// Codes returns every code, sorted.
+func Codes() []Code { return slices.Sorted(maps.Keys(severities)) }
 
 // A Finding is one thing wrong with a skill.
 type Finding struct {

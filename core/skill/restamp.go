@@ -20,12 +20,11 @@ const (
 	Metadata Placement = "metadata"
 )
 
-// UnmarshalText accepts the name of a placement.
-func (p *Placement) UnmarshalText(text []byte) error {
-	if name := Placement(text); name != Top && name != Metadata {
-		return fmt.Errorf("placement must be %q or %q, not %q", Top, Metadata, name)
+// Validate fails for an unknown placement.
+func (p Placement) Validate() error {
+	if p != "" && p != Top && p != Metadata {
+		return fmt.Errorf("placement must be %q or %q, not %q", Top, Metadata, p)
 	}
-	*p = Placement(text)
 	return nil
 }
 

@@ -68,6 +68,11 @@ func Count(text string) int {
 	return tokens.Count(normalize(strings.TrimPrefix(text, bom)))
 }
 
+// FirstLine returns the file's first line, which opens the frontmatter.
+func (s *Skill) FirstLine() Span {
+	return s.front.open.Span
+}
+
 // Body returns the text after the frontmatter, which is all of it if there is none.
 func (s *Skill) Body() Span {
 	return Span{s.front.body, len(s.Source)}

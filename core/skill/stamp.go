@@ -125,7 +125,7 @@ func (s *Skill) Stamp() (tokens int, ok bool) {
 // StampLine returns the stamp's line. Without a stamp it returns the file's first line, and false.
 func (s *Skill) StampLine() (Span, bool) {
 	if len(s.stamps) == 0 {
-		return s.front.open.Span, false
+		return s.FirstLine(), false
 	}
 	return s.stamps[0].line.Span, true
 }

@@ -62,7 +62,7 @@ func (v *vocabulary) countInWindows(piece string, size int) (count int, ok bool)
 func (v *vocabulary) merge(buf []part, text string, n int) []part {
 	parts := buf[:0]
 	for i := range n - 1 {
-		parts = append(parts, part{uint32(i), v.rank(text[i:], 2)})
+		parts = append(parts, part{uint32(i), v.pairRank(text[i:])})
 	}
 	parts = append(parts, part{uint32(n - 1), noRank}, part{uint32(n), noRank})
 

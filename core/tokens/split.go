@@ -39,6 +39,27 @@ func pieceEnd(text string, i int) int {
 	}
 }
 
+func shortWordLen(text string) int {
+	if len(text) < 16 {
+		return 0
+	}
+	n := leadingASCIILetters(load(text[1:]))
+	if n == 8 {
+		n += leadingASCIILetters(load(text[8:]) >> 8)
+	}
+	if n == 0 || !leadsWord[text[0]] || n == 15 || text[n+1] >= utf8.RuneSelf {
+		return 0
+	}
+	return n + 1
+}
+
+var leadsWord = func() (t [256]bool) {
+	for c, class := range asciiClasses {
+		t[c] = class != number && class != newline && c != '\''
+	}
+	return t
+}()
+
 // contractionLen returns the length of the contraction that follows an apostrophe, or 0.
 func contractionLen(rest string) int {
 	// The long s is the one letter outside ASCII that folds to any of these.

@@ -2,7 +2,10 @@
 // The vocabularies are built in, so counting needs no network and no cache.
 package tokens
 
-import "math/bits"
+import (
+	"hash/maphash"
+	"math/bits"
+)
 
 // Encoding names the tokenizer of Count. Other models' tokenizers give other numbers.
 const Encoding = "cl100k_base"
@@ -15,7 +18,10 @@ func Count(text string) int {
 	memo := newMemo(len(text))
 	count := 0
 	for len(text) > 0 {
-		n := pieceEnd(text, 0)
+		n := shortWordLen(text)
+		if n == 0 {
+			n = pieceEnd(text, 0)
+		}
 		if n == 1 || v.rank(text, n) != noRank {
 			count++
 		} else {
@@ -35,6 +41,8 @@ type memoEntry struct {
 	count int
 }
 
+var memoSeed = maphash.MakeSeed()
+
 func newMemo(textLen int) memo {
 	const bytesPerEntry, minEntries, maxEntries = 64, 16, 4096
 	entries := min(textLen/bytesPerEntry, maxEntries)
@@ -49,8 +57,7 @@ func (m memo) count(v *vocabulary, text string, n int) int {
 	if m == nil {
 		return v.countMerged(text, n)
 	}
-	slot, _ := hash(text, n, head(text, n))
-	entry := &m[int(slot)&(len(m)-1)]
+	entry := &m[maphash.String(memoSeed, text[:n])&uint64(len(m)-1)]
 	if entry.piece != text[:n] {
 		*entry = memoEntry{text[:n], v.countMerged(text, n)}
 	}

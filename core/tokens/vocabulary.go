@@ -3,9 +3,8 @@ package tokens
 import (
 	"bytes"
 	"encoding/base64"
-	"math/bits"
+	"encoding/binary"
 	"sync"
-	"unsafe"
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
@@ -13,22 +12,24 @@ import (
 const (
 	vocabularyFile = "cl100k_base.tiktoken"
 	tokenCount     = 100_256
-	tokenBytes     = 643_830 // of all tokens together
+	longestToken   = 128
 
-	slotBits = 18 // a table that is 38% full
+	slotBits = 17
 	rankBits = 17
 	noRank   = 1<<rankBits - 1 // higher than any token's rank
 )
 
-// A vocabulary maps a token's bytes to its rank. It is a few flat arrays, so it
-// is built without an allocation per token and the collector never scans it.
+// A vocabulary maps a token's bytes to its rank. Counting waits on memory more
+// than on anything else, so each lookup is laid out to touch one cache line.
 type vocabulary struct {
-	// slots is a hash table with linear probing. A slot holds a rank under some bits
-	// of the token's hash, which settle most misses without a look at the token.
-	slots [1 << slotBits]uint32
-	// tokens holds every token in rank order, and starts where each begins.
-	tokens string
-	starts [tokenCount + 1]uint32
+	// long holds the two in a hundred tokens that do not fit in a key.
+	long map[string]uint32
+	// slots is a hash table with linear probing. A slot is a key with a rank in its spare bits.
+	slots [1 << slotBits]key
+	// filter has a bit set for each token's hash, which spares most misses the probing.
+	filter [1 << 14]uint64
+	// pairs ranks the tokens of two bytes, with which every merge begins. It holds rank^noRank.
+	pairs [1 << 16]uint32
 }
 
 var cl100k = sync.OnceValue(func() *vocabulary {
@@ -39,79 +40,92 @@ var cl100k = sync.OnceValue(func() *vocabulary {
 	return parseVocabulary(source)
 })
 
-// parseVocabulary reads lines of "BASE64 RANK", which come in rank order.
+// parseVocabulary reads lines of "BASE64 RANK". They come in rank order, so the
+// common tokens go in first and are found at the first probe.
 func parseVocabulary(source []byte) *vocabulary {
-	v := new(vocabulary)
-	decoded := make([]byte, tokenBytes+8) // padded, so that a load never runs off the end
-	end := 0
-	for rank := range tokenCount {
-		n, err := base64.StdEncoding.Decode(decoded[end:], source[:bytes.IndexByte(source, ' ')])
+	v := &vocabulary{long: make(map[string]uint32, 2048)}
+	var buf [longestToken]byte
+	for rank := range uint32(tokenCount) {
+		n, err := base64.StdEncoding.Decode(buf[:], source[:bytes.IndexByte(source, ' ')])
 		if err != nil {
 			panic(err)
 		}
-		end += n
-		v.starts[rank+1] = uint32(end)
 		source = source[bytes.IndexByte(source, '\n')+1:]
-	}
-	v.tokens = unsafe.String(&decoded[0], len(decoded))
-
-	// Common tokens have low ranks, so they go in first and are found at the first probe.
-	for rank := range uint32(tokenCount) {
-		rest, n := v.tokens[v.starts[rank]:], int(v.starts[rank+1]-v.starts[rank])
-		slot, tag := hash(rest, n, head(rest, n))
-		for v.slots[slot] != 0 {
-			slot = (slot + 1) % uint32(len(v.slots))
+		if n > keyBytes {
+			v.long[string(buf[:n])] = rank
+			continue
 		}
-		v.slots[slot] = tag | rank
+		v.add(keyOf(string(buf[:16]), n), rank)
+		if n == 2 {
+			v.pairs[uint16(buf[0])|uint16(buf[1])<<8] = rank ^ noRank
+		}
 	}
 	return v
 }
 
+func (v *vocabulary) add(k key, rank uint32) {
+	h := k.hash()
+	v.filter[h>>50] |= 1 << (h >> 44 % 64)
+	slot := h >> (64 - slotBits)
+	for v.slots[slot].hi != 0 {
+		slot = (slot + 1) % (1 << slotBits)
+	}
+	v.slots[slot] = key{k.lo, k.hi | uint64(rank)<<(64-rankBits)}
+}
+
 // rank returns the rank of the token text[:n], or noRank. It takes the rest of
-// the text, and not the token alone, to read eight bytes at once.
+// the text, and not the token alone, to read whole words.
 func (v *vocabulary) rank(text string, n int) uint32 {
-	first := head(text, n)
-	slot, tag := hash(text, n, first)
-	for ; v.slots[slot] != 0; slot = (slot + 1) % uint32(len(v.slots)) {
-		rank := v.slots[slot] ^ tag
-		if rank >= tokenCount {
-			continue
-		}
-		token := v.tokens[v.starts[rank]:]
-		if int(v.starts[rank+1]-v.starts[rank]) == n && load(token)&mask(n) == first && (n <= 8 || token[:n] == text[:n]) {
+	if n > keyBytes {
+		if rank, ok := v.long[text[:n]]; ok {
 			return rank
 		}
+		return noRank
 	}
-	return noRank
-}
-
-// hash returns the first slot to probe for text[:n] and its tag, which is never 0.
-func hash(text string, n int, head uint64) (slot, tag uint32) {
-	if n > 8 {
-		head += bits.RotateLeft64(load(text[n-8:]), 29)
-	}
-	h := (head + uint64(n)<<56) * 0x9e3779b97f4a7c15
-	return uint32(h >> (64 - slotBits)), (uint32(h>>14) | 1<<rankBits) &^ noRank
-}
-
-// head packs the first bytes of text[:n], eight at most.
-func head(text string, n int) uint64 {
-	if len(text) < 8 {
-		var padded [8]byte
+	if len(text) < 16 {
+		var padded [16]byte
 		copy(padded[:], text)
 		text = string(padded[:])
 	}
-	return load(text) & mask(n)
+	k := keyOf(text, n)
+	h := k.hash()
+	if v.filter[h>>50]>>(h>>44%64)&1 == 0 {
+		return noRank
+	}
+	for slot := h >> (64 - slotBits); ; slot = (slot + 1) % (1 << slotBits) {
+		switch s := &v.slots[slot]; {
+		case (s.lo^k.lo)|(s.hi^k.hi)<<rankBits == 0:
+			return uint32(s.hi >> (64 - rankBits))
+		case s.hi == 0:
+			return noRank
+		}
+	}
 }
 
-// mask covers the low n bytes of a word.
-func mask(n int) uint64 {
-	return 1<<(8*uint(n)) - 1
+func (v *vocabulary) pairRank(text string) uint32 {
+	return v.pairs[uint16(text[0])|uint16(text[1])<<8] ^ noRank
+}
+
+const keyBytes = 13
+
+type key struct{ lo, hi uint64 }
+
+var keyMasks = func() (masks [keyBytes + 1]key) {
+	for n := range masks {
+		masks[n] = key{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+func keyOf(text string, n int) key {
+	return key{load(text) & keyMasks[n].lo, load(text[8:])&keyMasks[n].hi | uint64(n)<<40}
+}
+
+func (k key) hash() uint64 {
+	return (k.lo + k.hi*0x10001) * 0x9e3779b97f4a7c15
 }
 
 // load packs eight bytes, the first lowest. It compiles to one instruction.
 func load(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	return binary.LittleEndian.Uint64([]byte(s[:8]))
 }

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Escape returns text as it must be written to stay literal in a table cell or a line of prose.
 func Escape(text string) string {
 	var out strings.Builder
-	for _, r := range text {
+	for i, r := range text {
 		switch {
+		case r == '_' && insideWord(text, i):
+			out.WriteRune(r)
 		case r == '|' || unicode.IsControl(r):
 			// An entity, because a backslash does not stop a line break.
 			fmt.Fprintf(&out, "&#%d;", r)
@@ -23,4 +26,11 @@ func Escape(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// insideWord reports whether text[i] stands between letters or digits, where "_" means nothing.
+func insideWord(text string, i int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:i])
+	after, _ := utf8.DecodeRuneInString(text[i+1:])
+	return unicode.In(before, unicode.Letter, unicode.Digit) && unicode.In(after, unicode.Letter, unicode.Digit)
 }

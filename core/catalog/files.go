@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/textfile"
+)
+
+// A File is a text file of a skill other than its SKILL.md. An agent reads it on demand.
+type File struct {
+	Path   string `json:"path"` // relative to the skill's folder, with slashes
+	Tokens int    `json:"tokens"`
+
+	charged int // what counts against a budget
+}
+
+// Tiers splits a skill's tokens by when an agent pays for them.
+type Tiers struct {
+	Always   int `json:"always"`
+	OnUse    int `json:"onUse"`
+	OnDemand int `json:"onDemand"`
+}
+
+// TiersOf adds up a skill and its files.
+func TiersOf(s *skill.Skill, files []File) Tiers {
+	tiers := Tiers{Always: s.Always, OnUse: s.OnUse}
+	for _, f := range files {
+		tiers.OnDemand += f.Tokens
+	}
+	return tiers
+}
+
+func charged(files []File) int {
+	total := 0
+	for _, f := range files {
+		total += f.charged
+	}
+	return total
+}
+
+// Files measures the text files in a skill's folder as they are now. It leaves out
+// links, hidden files, node_modules, nested skills, and files over skill.MaxSize.
+func (c *Catalog) Files(e *Entry) []File {
+	files := []File{}
+	folder := filepath.Dir(e.File)
+	_ = filepath.WalkDir(folder, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == folder || path == e.File {
+			return nil //nolint:nilerr // what cannot be read cannot be loaded either
+		}
+		hidden := strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules"
+		if d.IsDir() && (hidden || isSkillFolder(path)) {
+			return fs.SkipDir
+		}
+		if !hidden && d.Type().IsRegular() {
+			if file, ok := c.File(e, filepath.ToSlash(path[len(folder)+1:])); ok {
+				files = append(files, file)
+			}
+		}
+		return nil
+	})
+	return files
+}
+
+func isSkillFolder(folder string) bool {
+	_, err := os.Lstat(filepath.Join(folder, skill.FileName))
+	return err == nil
+}
+
+// A fileCount is a file's measurement, good for as long as its size and time stay the same.
+type fileCount struct {
+	size            int64
+	modified        time.Time
+	isText          bool
+	tokens, charged int
+}
+
+// File measures one file by its path from a skill's folder. It reports false
+// unless that is a text file inside the folder.
+func (c *Catalog) File(e *Entry, path string) (File, bool) {
+	file := filepath.Join(filepath.Dir(e.File), filepath.FromSlash(path))
+	info, err := os.Lstat(file)
+	if err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(path) || file == e.File {
+		return File{}, false
+	}
+	cached, _ := c.counts.Load(file)
+	count, ok := cached.(fileCount)
+	if !ok || count.size != info.Size() || !count.modified.Equal(info.ModTime()) {
+		count = fileCount{size: info.Size(), modified: info.ModTime()}
+		if text, ok := readText(file); ok {
+			count.isText, count.tokens = true, skill.Count(text)
+			count.charged = skill.Budget{Exclude: c.config.Budget.Exclude}.Charge(text, count.tokens)
+		}
+		c.counts.Store(file, count)
+	}
+	return File{path, count.tokens, count.charged}, count.isText
+}
+
+func readText(file string) (string, bool) {
+	data, err := textfile.Read(file, skill.MaxSize)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	return string(data), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
+}

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"io"
+
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/internal/version"
+)
+
+// object keeps the deep and mostly constant structure of SARIF readable.
+type object = map[string]any
+
+// SARIF writes the findings as SARIF 2.1.0, with a fix for each stamp. Paths are made relative to base.
+func (c Check) SARIF(w io.Writer, base string) error {
+	rules, results := []object{}, []object{}
+	ruleIndex := map[string]int{}
+	for _, p := range c.problems() {
+		if _, ok := ruleIndex[p.Code]; !ok {
+			ruleIndex[p.Code] = len(rules)
+			rules = append(rules, object{"id": p.Code})
+		}
+		artifact := object{"uri": escapePath(c.pathFrom(base, p.path))}
+		result := object{
+			"ruleId":    p.Code,
+			"ruleIndex": ruleIndex[p.Code],
+			"level":     p.Level,
+			"message":   object{"text": p.Message},
+			"locations": []object{{"physicalLocation": object{
+				"artifactLocation": artifact,
+				"region":           region(p.Line, p.Column, p.Line, p.endColumn),
+			}}},
+		}
+		if replacements := c.replacements(p.fixable); len(replacements) > 0 {
+			result["fixes"] = []object{{
+				"description":     object{"text": "Restamp"},
+				"artifactChanges": []object{{"artifactLocation": artifact, "replacements": replacements}},
+			}}
+		}
+		results = append(results, result)
+	}
+	return writeJSON(w, object{
+		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+		"version": "2.1.0",
+		"runs": []object{{
+			"tool":             object{"driver": object{"name": "tokenstamp", "version": version.Number, "rules": rules}},
+			"columnKind":       "utf16CodeUnits",
+			"newlineSequences": []string{"\r\n", "\n", "\r"},
+			"results":          results,
+		}},
+	})
+}
+
+func (c Check) replacements(e *catalog.Entry) []object {
+	if e == nil {
+		return nil
+	}
+	fix, err := c.Catalog.Restamp(e)
+	if err != nil {
+		return nil
+	}
+	var replacements []object
+	for _, edit := range fix.Edits {
+		startLine, startColumn := e.Skill.Position(edit.Start)
+		endLine, endColumn := e.Skill.Position(edit.End)
+		replacements = append(replacements, object{
+			"deletedRegion":   region(startLine, startColumn, endLine, endColumn),
+			"insertedContent": object{"text": edit.Text},
+		})
+	}
+	return replacements
+}
+
+func region(startLine, startColumn, endLine, endColumn int) object {
+	return object{"startLine": startLine, "startColumn": startColumn, "endLine": endLine, "endColumn": endColumn}
+}
