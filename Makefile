@@ -10,7 +10,7 @@ packages_in = $(sort $(dir $(shell find $(1) -name '*.go')))
 SUITE ?=
 RUN ?= .
 
-.PHONY: build install test lint e2e bench eval
+.PHONY: build install test lint e2e bench eval vsix dist
 
 build:
 	go build $(BUILD) -o bin/ ./cmd/tokenstamp
@@ -18,16 +18,25 @@ build:
 install:
 	go install $(BUILD) ./cmd/tokenstamp
 
+# The VS Code package, with this platform's binary inside.
+vsix: build editors/vscode/node_modules
+	npm run --silent --prefix editors/vscode package
+
+# Archives for every platform, or for PLATFORMS='linux/amd64 darwin/arm64'.
+dist:
+	go run ./internal/dist $(PLATFORMS)
+
 test:
 	go test ./...
 
-lint: .lint/node_modules
+lint: .lint/node_modules editors/vscode/node_modules
 	testdata/install-tools.sh golangci-lint
 	$(TOOLS)/golangci-lint/bin/golangci-lint run ./... $(call packages_in,./testdata)
 	.lint/node_modules/.bin/eslint --config .lint/eslint.config.js .
 	.lint/node_modules/.bin/tsc --project .lint
+	npm run --silent --prefix editors/vscode typecheck
 
-e2e: build
+e2e: build vsix
 	testdata/install-tools.sh nvim code-server playwright codex claude opencode opencode-v1 pre-commit actionlint
 	go test -count 1 -p 1 -timeout 30m -exec $(CURDIR)/testdata/e2e/isolate.sh -run '$(RUN)' $(call packages_in,./testdata/e2e/$(SUITE))
 

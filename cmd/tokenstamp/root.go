@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 		&cobra.Group{ID: groupSkills, Title: "Skills:"},
 		&cobra.Group{ID: groupHistory, Title: "History:"},
 	)
-	root.AddCommand(slices.Concat(engineCommands(), storeCommands(), hostCommands(), replayCommands())...)
+	root.AddCommand(slices.Concat(skillCommands(), lspCommands(), engineCommands(), storeCommands(), hostCommands(), replayCommands())...)
 	return root
 }
 
