@@ -1,0 +1,52 @@
+package compaction
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Options steer a compaction. Start from DefaultOptions.
+type Options struct {
+	Scorer Scorer
+	// Fallback, if set, scores when Scorer fails. Result.Notes then says so.
+	Fallback Scorer
+	// Archive stores what is cut, before Compact returns. Without one it is gone.
+	Archive Archive
+
+	// Budget caps the tokens of the whole output. With 0, ranked scores fill the default
+	// budget, and for other scores KeepThreshold alone decides what stays.
+	Budget int
+	// Ceiling is for a host, whose window sets a limit but no aim. If Budget is 0, any scores fill
+	// the default budget, widened for results at the threshold and never above Ceiling.
+	Ceiling int
+
+	// Goal tells the scorer what matters. The default is the user's newest words.
+	Goal string
+	// KeepThreshold is the score, from 0 to 1, at which a result is kept whole.
+	KeepThreshold float64
+	// PreserveRecent is how many of the newest messages are pinned.
+	PreserveRecent int
+	// HeadChars is how much of a result stays when the threshold alone decides.
+	HeadChars int
+}
+
+// DefaultOptions returns the defaults, with a scorer and no archive.
+func DefaultOptions(scorer Scorer) Options {
+	return Options{Scorer: scorer, KeepThreshold: 0.5, PreserveRecent: 6, HeadChars: 300}
+}
+
+func (o Options) validate() error {
+	if o.Scorer == nil {
+		return errors.New("no scorer is set")
+	}
+	if !isShare(o.KeepThreshold) {
+		return fmt.Errorf("KeepThreshold must be from 0 to 1, not %v", o.KeepThreshold)
+	}
+	if min(o.Budget, o.Ceiling, o.PreserveRecent, o.HeadChars) < 0 {
+		return errors.New("none of Budget, Ceiling, PreserveRecent and HeadChars can be negative")
+	}
+	return nil
+}
+
+// isShare is false for NaN too.
+func isShare(x float64) bool { return x >= 0 && x <= 1 }

@@ -1,0 +1,76 @@
+package compaction
+
+// A Result is a compacted transcript, and the report on it.
+type Result struct {
+	// Messages shares every untouched message and part with the input.
+	Messages  []*Message `json:"messages"`
+	Decisions []Decision `json:"decisions"`
+	Stats     Stats      `json:"stats"`
+	// Notes are for the user, one line each: a scorer fell back, or the budget cannot be met.
+	Notes []string `json:"notes,omitempty"`
+
+	replaced map[*Part]*Part
+}
+
+// Replacement returns what became of a part of the input: the same part,
+// a copy with another Output, or nil if it was removed.
+func (r *Result) Replacement(part *Part) *Part {
+	if replacement, ok := r.replaced[part]; ok {
+		return replacement
+	}
+	return part
+}
+
+// An Action is what happened to a pair.
+type Action string
+
+// The actions.
+const (
+	Keep           Action = "keep"
+	TruncateResult Action = "truncate_result"
+	DropCall       Action = "drop_call"
+)
+
+// A Decision reports on one pair. Characters are UTF-16 units.
+type Decision struct {
+	ID           string  `json:"id"`
+	CallID       string  `json:"callId"`
+	Name         string  `json:"name"`
+	InputPreview string  `json:"inputPreview"` // one line, with secrets masked
+	ResultChars  int     `json:"resultChars"`
+	SavedChars   int     `json:"savedChars"`
+	KeepCall     float64 `json:"keepCall"`
+	KeepResult   float64 `json:"keepResult"`
+	Action       Action  `json:"action"`
+	Reason       string  `json:"reason"` // pinned, kept, result_truncated or call_dropped
+	ResultTokens int     `json:"resultTokens"`
+	SavedTokens  int     `json:"savedTokens"`
+	RecallID     string  `json:"recallId,omitempty"`
+}
+
+// Stats adds up a compaction. Tokens are cl100k_base, and characters are UTF-16 units.
+type Stats struct {
+	MessagesBefore   int    `json:"messagesBefore"`
+	MessagesAfter    int    `json:"messagesAfter"`
+	CharsBefore      int    `json:"charsBefore"`
+	CharsAfter       int    `json:"charsAfter"`
+	TokensBefore     int    `json:"tokensBefore"`
+	TokensAfter      int    `json:"tokensAfter"`
+	Budget           int    `json:"budget"` // 0 if the threshold alone decided
+	OverBudget       bool   `json:"overBudget"`
+	Calls            int    `json:"calls"`
+	Kept             int    `json:"kept"` // without the pinned
+	ResultsTruncated int    `json:"resultsTruncated"`
+	CallsDropped     int    `json:"callsDropped"`
+	Pinned           int    `json:"pinned"`
+	Scorer           string `json:"scorer"`
+	StateTokens      int    `json:"stateTokens"`
+	StateStage       string `json:"stateStage"`
+	Requests         int    `json:"requests"`
+	Milliseconds     int64  `json:"ms"`
+}
+
+// Reduction returns the share of the tokens that went.
+func (s Stats) Reduction() float64 {
+	return float64(s.TokensBefore-s.TokensAfter) / float64(max(s.TokensBefore, 1))
+}
