@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 )
 
 // Exit statuses. Any error that is not an exitError means invalid input or usage.
@@ -35,7 +36,10 @@ func run(args []string) int {
 	exit := exitError{exitInvalid, err}
 	errors.As(err, &exit)
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "tokenstamp:", exit.err)
+		// Joined errors come one to a line.
+		for message := range strings.SplitSeq(exit.err.Error(), "\n") {
+			fmt.Fprintln(os.Stderr, "tokenstamp:", message)
+		}
 	}
 	return exit.status
 }

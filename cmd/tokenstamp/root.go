@@ -2,7 +2,11 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,11 +32,28 @@ var modeFlags = map[string]string{
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "tokenstamp",
-		Version:       version.Number,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:     "tokenstamp [PATH...]",
+		Version: version.Number,
+		Long: `Tokenstamp measures the skills that an agent loads and shrinks the history that it carries.
+
+With no command it runs check. The flags --check, --write, --table, --prepare-tokenizer,
+--lsp and --compact select the commands of the same names.`,
+		Example: `  tokenstamp                                   check the stamps of the skills here
+  tokenstamp --write                           restamp them
+  tokenstamp --table --tiers                   see where their tokens go
+  tokenstamp diff main                         see what a change adds
+  tokenstamp --compact --input session.jsonl   shrink a transcript's old tool results
+  tokenstamp recall ID                         print something that was cut
+  tokenstamp install codex                     compact inside an agent host`,
+		Args:                       refuseUnknownCommand,
+		SuggestionsMinimumDistance: 2,
+		SilenceUsage:               true,
+		SilenceErrors:              true,
 	}
+	makeCheck(root)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
 	root.AddGroup(
 		&cobra.Group{ID: groupSkills, Title: "Skills:"},
 		&cobra.Group{ID: groupHistory, Title: "History:"},
@@ -41,18 +62,41 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
+// refuseUnknownCommand takes a bare word that names no file for a mistyped command.
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 || strings.ContainsAny(args[0], `./\`) {
+		return nil
+	}
+	folder, _ := root.Flags().GetString("root")
+	for _, path := range []string{args[0], filepath.Join(folder, args[0])} {
+		if _, err := os.Lstat(path); err == nil {
+			return nil
+		}
+	}
+	advice := "see tokenstamp --help"
+	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
+		advice = "did you mean " + strings.Join(similar, " or ") + "?"
+	}
+	return fmt.Errorf("%q is neither a command nor a path; %s", args[0], advice)
+}
+
 func execute(args []string) error {
-	args, err := expandMode(args)
+	cobra.EnableCommandSorting = false // the help lists the most used first
+	root := newRootCommand()
+	args, err := expandMode(root, args)
 	if err != nil {
 		return err
 	}
-	root := newRootCommand()
 	root.SetArgs(args)
 	return root.Execute()
 }
 
 // expandMode turns a mode flag into its command.
-func expandMode(args []string) ([]string, error) {
+func expandMode(root *cobra.Command, args []string) ([]string, error) {
+	if named, _, _ := root.Find(args[:min(1, len(args))]); named != root {
+		// Editors add --stdio to "lsp". Any other mode flag is the command's to judge.
+		return slices.DeleteFunc(args, func(arg string) bool { return modeFlags[arg] == named.Name() }), nil
+	}
 	var flag string
 	rest := []string{}
 	for _, arg := range args {
@@ -69,4 +113,13 @@ func expandMode(args []string) ([]string, error) {
 		return rest, nil
 	}
 	return slices.Insert(rest, 0, modeFlags[flag]), nil
+}
+
+// chooseFormat returns what a value of --format stands for.
+func chooseFormat[T any](formats map[string]T, name string) (T, error) {
+	format, ok := formats[name]
+	if !ok {
+		return format, fmt.Errorf("unknown format %q; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+	}
+	return format, nil
 }

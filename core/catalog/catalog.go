@@ -5,7 +5,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -97,7 +96,7 @@ func Open(root string) (*Catalog, error) {
 func open(options Options) (*Catalog, error) {
 	root, err := resolve(options.Root)
 	if err != nil {
-		return nil, fmt.Errorf("root %s: %w", options.Root, cause(err))
+		return nil, fmt.Errorf("root %s: %w", options.Root, textfile.Cause(err))
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("root %s: not a folder", options.Root)
@@ -129,7 +128,7 @@ func (c *Catalog) measure(entries []*Entry, earlier map[string]*Entry) {
 func readSkill(file string, earlier *Entry) (*skill.Skill, error) {
 	src, err := textfile.Read(file, skill.MaxSize)
 	if err != nil {
-		return nil, cause(err)
+		return nil, textfile.Cause(err)
 	}
 	if earlier != nil && earlier.Skill != nil && earlier.Skill.Source == string(src) {
 		return earlier.Skill, nil
@@ -201,12 +200,4 @@ func resolve(path string) (string, error) {
 func within(folder, path string) bool {
 	rel, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(rel)
-}
-
-// cause drops the operation and path from an error, for a message that names the file already.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

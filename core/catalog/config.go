@@ -91,7 +91,7 @@ func readConfig(root string) (config, []*ConfigError) {
 		text, err = textfile.Decode(text)
 	}
 	if err != nil {
-		return config{}, []*ConfigError{{1, cause(err).Error()}}
+		return config{}, []*ConfigError{{1, textfile.Cause(err).Error()}}
 	}
 
 	var c config

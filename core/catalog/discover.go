@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
 
 const (
@@ -77,12 +78,12 @@ func (f *finder) addPath(p string) {
 	}
 	info, err := os.Lstat(listed)
 	if err != nil {
-		f.add(listed, listed, cause(err))
+		f.add(listed, listed, textfile.Cause(err))
 		return
 	}
 	folder, err := resolve(filepath.Dir(listed))
 	if err != nil {
-		f.add(listed, listed, cause(err))
+		f.add(listed, listed, textfile.Cause(err))
 		return
 	}
 	f.addFile(listed, filepath.Join(folder, filepath.Base(listed)), info.Mode())
@@ -115,7 +116,7 @@ func (f *finder) start(s search, listed string) {
 	case err == nil:
 		f.walk(s, listed, actual, 0)
 	case errors.Is(err, fs.ErrPermission):
-		f.add(listed, listed, cause(err))
+		f.add(listed, listed, textfile.Cause(err))
 	default:
 		f.folders = append(f.folders, listed) // it may be made later
 	}
@@ -125,7 +126,7 @@ func (f *finder) start(s search, listed string) {
 func (f *finder) walk(s search, listed, actual string, level int) {
 	children, err := os.ReadDir(actual)
 	if errors.Is(err, fs.ErrPermission) {
-		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", cause(err)))
+		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", textfile.Cause(err)))
 	}
 	f.folders = append(f.folders, actual)
 	for _, child := range children {

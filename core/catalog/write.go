@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/natefinch/atomic"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
@@ -31,6 +33,38 @@ func (c *Catalog) Restamp(e *Entry) (skill.Fix, error) {
 	return e.Skill.Restamp(skill.Top)
 }
 
+// parallelWrites exceeds the number of cores because a write mostly waits for the disk.
+const parallelWrites = 16
+
+// An Outcome is what became of one skill in WriteAll.
+type Outcome struct {
+	Entry *Entry
+	Fix   skill.Fix // without edits if the file was left alone
+	Err   error
+}
+
+// WriteAll is Write for every skill, with outcomes in the order of Entries.
+// Once ctx is done it starts no more writes, and returns fewer outcomes.
+func (c *Catalog) WriteAll(ctx context.Context) []Outcome {
+	outcomes := make([]Outcome, len(c.Entries))
+	var group errgroup.Group
+	group.SetLimit(parallelWrites)
+	started := 0
+	for i, e := range c.Entries {
+		if ctx.Err() != nil {
+			break
+		}
+		started++
+		group.Go(func() error {
+			fix, err := c.Write(e)
+			outcomes[i] = Outcome{e, fix, err}
+			return nil
+		})
+	}
+	_ = group.Wait() // errors stay with their outcomes
+	return outcomes[:started]
+}
+
 // Write restamps a skill on disk. The file is replaced atomically, and keeps its mode.
 func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	fix, err := c.Restamp(e)
@@ -39,7 +73,7 @@ func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	}
 	now, err := textfile.Read(e.File, skill.MaxSize)
 	if err != nil {
-		return skill.Fix{}, cause(err)
+		return skill.Fix{}, textfile.Cause(err)
 	}
 	if string(now) != e.Skill.Source {
 		return skill.Fix{}, errors.New("changed while it was being measured; restamp it again")

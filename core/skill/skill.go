@@ -68,6 +68,11 @@ func Count(text string) int {
 	return tokens.Count(normalize(strings.TrimPrefix(text, bom)))
 }
 
+// Counted returns the text whose count is Tokens.
+func (s *Skill) Counted() string {
+	return s.front.without(s.stamps) + normalize(s.text(s.Body()))
+}
+
 // FirstLine returns the file's first line, which opens the frontmatter.
 func (s *Skill) FirstLine() Span {
 	return s.front.open.Span

@@ -17,7 +17,9 @@ type Check struct {
 	Catalog *catalog.Catalog
 	Strict  bool // notes fail too
 	Quiet   bool // notes that do not fail are left out
-	// FixCommand returns the command that restamps a skill.
+	// Checkout is the folder from which annotations and SARIF give paths.
+	Checkout string
+	// FixCommand, if set, returns the command that restamps a skill.
 	FixCommand func(e *catalog.Entry) string
 }
 
@@ -29,7 +31,8 @@ type problem struct {
 	Column  int    `json:"column"`
 	Message string `json:"message"`
 
-	path      string
+	path      string // from the root
+	file      string // absolute, with links resolved
 	endColumn int
 	severity  skill.Severity
 	fixable   *catalog.Entry
@@ -48,7 +51,7 @@ func (c Check) problems() []problem {
 	for _, fault := range c.Catalog.ConfigErrors {
 		problems = append(problems, problem{
 			Code: configCode, Level: levelError, Line: fault.Line, Column: 1, Message: fault.Message,
-			path: catalog.ConfigName, endColumn: 1, severity: skill.Fatal,
+			path: catalog.ConfigName, file: filepath.Join(c.Catalog.Root, catalog.ConfigName), endColumn: 1, severity: skill.Fatal,
 		})
 	}
 	for _, e := range c.Catalog.Entries {
@@ -62,7 +65,7 @@ func (c Check) problemsOf(e *catalog.Entry) []problem {
 	for _, f := range c.Catalog.Findings(e) {
 		p := problem{
 			Code: string(f.Code), Level: levelError, Line: 1, Column: 1, Message: f.Message,
-			path: e.Path, endColumn: 1, severity: c.severity(f),
+			path: e.Path, file: e.File, endColumn: 1, severity: c.severity(f),
 		}
 		if p.severity == skill.Note {
 			if c.Quiet {
@@ -74,7 +77,7 @@ func (c Check) problemsOf(e *catalog.Entry) []problem {
 			p.Line, p.Column = e.Skill.Position(f.Start)
 			_, p.endColumn = e.Skill.Position(f.End)
 		}
-		if f.Fixable {
+		if f.Fixable && c.FixCommand != nil {
 			p.Message += "; run: " + c.FixCommand(e)
 			p.fixable = e
 		}
@@ -116,6 +119,21 @@ func (c Check) Summary() (string, skill.Severity) {
 	return summary, skill.Note
 }
 
+// Invalid returns an error for each problem that makes the input invalid.
+func (c Check) Invalid() []error {
+	var invalid []error
+	for _, p := range c.problems() {
+		if p.severity == skill.Fatal {
+			invalid = append(invalid, errorAt(p.path, p.Line, p.Message))
+		}
+	}
+	return invalid
+}
+
+func errorAt(path string, line int, message string) error {
+	return fmt.Errorf("%s:%d: %s", OneLine(path), line, OneLine(message))
+}
+
 // Text writes a line for each finding. Errors come last, where a log's reader looks.
 func (c Check) Text(w io.Writer) error {
 	var notes, errors strings.Builder
@@ -130,8 +148,8 @@ func (c Check) Text(w io.Writer) error {
 	return err
 }
 
-// GitHub writes a workflow annotation for each finding. Paths are made relative to base, the checkout.
-func (c Check) GitHub(w io.Writer, base string) error {
+// GitHub writes a workflow annotation for each finding.
+func (c Check) GitHub(w io.Writer) error {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, p := range c.problems() {
@@ -139,7 +157,7 @@ func (c Check) GitHub(w io.Writer, base string) error {
 		if p.Level == levelNote {
 			level = "notice"
 		}
-		file := property.Replace(c.pathFrom(base, p.path))
+		file := property.Replace(c.checkoutPath(p))
 		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", level, file, p.Line, p.Code, message.Replace(p.Message)); err != nil {
 			return err
 		}
@@ -147,10 +165,12 @@ func (c Check) GitHub(w io.Writer, base string) error {
 	return nil
 }
 
-// pathFrom returns a path from the root as a path from base, if it lies inside base.
-func (c Check) pathFrom(base, path string) string {
-	if rel, err := filepath.Rel(base, filepath.Join(c.Catalog.Root, path)); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
+// checkoutPath returns the path by which git knows a problem's file, which is not the one through a link.
+func (c Check) checkoutPath(p problem) string {
+	for _, base := range []string{c.Checkout, c.Catalog.Root} {
+		if rel, err := filepath.Rel(base, p.file); err == nil && filepath.IsLocal(rel) {
+			return filepath.ToSlash(rel)
+		}
 	}
-	return path
+	return p.path
 }

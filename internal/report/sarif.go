@@ -10,8 +10,8 @@ import (
 // object keeps the deep and mostly constant structure of SARIF readable.
 type object = map[string]any
 
-// SARIF writes the findings as SARIF 2.1.0, with a fix for each stamp. Paths are made relative to base.
-func (c Check) SARIF(w io.Writer, base string) error {
+// SARIF writes the findings as SARIF 2.1.0, with a fix for each stamp.
+func (c Check) SARIF(w io.Writer) error {
 	rules, results := []object{}, []object{}
 	ruleIndex := map[string]int{}
 	for _, p := range c.problems() {
@@ -19,7 +19,7 @@ func (c Check) SARIF(w io.Writer, base string) error {
 			ruleIndex[p.Code] = len(rules)
 			rules = append(rules, object{"id": p.Code})
 		}
-		artifact := object{"uri": escapePath(c.pathFrom(base, p.path))}
+		artifact := object{"uri": escapePath(c.checkoutPath(p))}
 		result := object{
 			"ruleId":    p.Code,
 			"ruleIndex": ruleIndex[p.Code],

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/report"
+)
+
+var checkFormats = map[string]func(report.Check, io.Writer) error{
+	"text":   report.Check.Text,
+	"json":   report.Check.JSON,
+	"github": report.Check.GitHub,
+	"sarif":  report.Check.SARIF,
+}
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "check [PATH...]",
+		GroupID: groupSkills,
+		Short:   "Verify stamps and budgets (also --check, and the default)",
+		Long: `Check compares each skill's measured_tokens: stamp with its cl100k_base count, and
+holds the skill to the budgets in .tokenstamp.toml. It never writes.
+
+The skills are skills/*/SKILL.md under the root or, if there are none, every SKILL.md
+under it. A PATH is a skill's file, or a folder to search.
+
+Exit status: 0 if all is well, 1 for findings, 2 for invalid input.`,
+		Example: `  tokenstamp check
+  tokenstamp check --strict skills/release-notes
+  tokenstamp check --all --format sarif > tokenstamp.sarif`,
+	}
+	makeCheck(cmd)
+	return cmd
+}
+
+// makeCheck gives a command the flags and the action of check. The root command has them too.
+func makeCheck(cmd *cobra.Command) {
+	var (
+		skills selection
+		check  report.Check
+		format string
+	)
+	skills.addFlags(cmd)
+	skills.addPlacementFlag(cmd)
+	cmd.Flags().BoolVar(&check.Strict, "strict", false, "fail on notes too: invalid YAML, a large body, a bad name or description")
+	cmd.Flags().BoolVarP(&check.Quiet, "quiet", "q", false, "leave out notes")
+	cmd.Flags().StringVar(&format, "format", "text", "text, json, github or sarif")
+
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		write, err := chooseFormat(checkFormats, format)
+		if err != nil {
+			return err
+		}
+		if check.Catalog, err = skills.loadSome(paths); err != nil {
+			return err
+		}
+		check.Checkout = checkoutFolder()
+		check.FixCommand = func(e *catalog.Entry) string { return skills.fixCommand(check.Catalog, e) }
+		if err := write(check, cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		summary, worst := check.Summary()
+		fmt.Fprintln(cmd.ErrOrStderr(), summary)
+		switch worst {
+		case skill.Fatal:
+			return fmt.Errorf("invalid input, beginning with %w", check.Invalid()[0])
+		case skill.Failure:
+			return exitError{status: exitFailed}
+		}
+		return nil
+	}
+}
+
+// checkoutFolder returns the folder from which a CI service expects paths.
+func checkoutFolder() string {
+	folder, _ := filepath.EvalSymlinks(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), workingFolder()))
+	return folder
+}

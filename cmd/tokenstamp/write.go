@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenstamp/tokenstamp/internal/report"
+)
+
+func newWriteCommand() *cobra.Command {
+	var skills selection
+	cmd := &cobra.Command{
+		Use:     "write [PATH...]",
+		GroupID: groupSkills,
+		Short:   "Restamp the skills whose stamps are stale or missing (also --write)",
+		Long: `Write makes each skill's measured_tokens: stamp current. Nothing but the stamp
+changes, each file is replaced atomically, and a current file is not touched.
+
+A new stamp goes after license:, or else last in the frontmatter. With
+--placement metadata every stamp goes under metadata:, where validators of the
+Agent Skills specification accept it.
+
+Exit status: 0 if every stamp is now current, else 2. A bad file does not stop the others.`,
+		Example: `  tokenstamp write
+  tokenstamp write skills/release-notes/SKILL.md
+  tokenstamp write --all --placement metadata`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			c, err := skills.loadSome(paths)
+			if err != nil {
+				return err
+			}
+			// An interrupt lets the writes under way finish, so that it leaves no temporary file.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			written := report.Write{Catalog: c, Outcomes: c.WriteAll(ctx)}
+
+			err = written.Text(cmd.OutOrStdout())
+			fmt.Fprintln(cmd.ErrOrStderr(), written.Summary())
+			if ctx.Err() != nil {
+				err = errors.New("interrupted; run the command again for the other skills")
+			}
+			return errors.Join(append(written.Errors(), err)...)
+		},
+	}
+	skills.addFlags(cmd)
+	skills.addPlacementFlag(cmd)
+	return cmd
+}
