@@ -1,0 +1,74 @@
+// Package redact masks secrets in text that is shown, stored as a label or sent to a scorer.
+//
+// A secret is known by its own shape or by the name before it. The text is read
+// once, word by word, and may be JSON inside JSON, so escapes count as what they stand for.
+package redact
+
+import "strings"
+
+// Mask stands where a secret was.
+const Mask = "[redacted]"
+
+// A span is the bytes in [start, end). An empty one means that nothing was found.
+type span struct{ start, end int }
+
+func (s span) found() bool { return s.end > s.start }
+
+// Text returns text with its secrets masked.
+func Text(text string) string {
+	var masked strings.Builder
+	copied := 0
+	for word := nextWord(text, 0); word.found(); {
+		next := word.end
+		secret := byShape(text, word)
+		if !secret.found() {
+			secret = byName(text, word)
+		}
+		if secret.found() {
+			masked.WriteString(text[copied:secret.start])
+			masked.WriteString(Mask)
+			copied, next = secret.end, secret.end
+		}
+		word = nextWord(text, next)
+	}
+	if copied == 0 {
+		return text
+	}
+	return masked.String() + text[copied:]
+}
+
+// nextWord returns the first run of letters, digits, dashes and underscores from an offset on.
+func nextWord(text string, at int) span {
+	for at < len(text) && !isWordByte(text[at]) {
+		if isEscapedSpace(text[at:]) {
+			at++
+		}
+		at++
+	}
+	return span{at, skip(text, at, isWordByte)}
+}
+
+// skip returns the offset of the first byte from at on that is not in a class.
+func skip(text string, at int, inClass func(byte) bool) int {
+	for at < len(text) && inClass(text[at]) {
+		at++
+	}
+	return at
+}
+
+func isEscapedSpace(text string) bool {
+	return len(text) > 1 && text[0] == '\\' && (text[1] == 'n' || text[1] == 'r' || text[1] == 't')
+}
+
+func isWordByte(c byte) bool  { return isLower(c) || isUpper(c) || isDigit(c) || c == '_' || c == '-' }
+func isLower(c byte) bool     { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool     { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool     { return '0' <= c && c <= '9' }
+func isBlank(c byte) bool     { return c == ' ' || c == '\t' }
+func isBackslash(c byte) bool { return c == '\\' }
+func isQuote(c byte) bool     { return c == '"' || c == '\'' || c == '`' }
+
+// noneOf returns the class of the bytes that are no white space and not in stops.
+func noneOf(stops string) func(byte) bool {
+	return func(c byte) bool { return c > ' ' && strings.IndexByte(stops, c) < 0 }
+}
