@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
@@ -62,7 +61,7 @@ func (s *selection) loadSome(paths []string) (*catalog.Catalog, error) {
 func (s *selection) fixCommand(c *catalog.Catalog, e *catalog.Entry) string {
 	command := "tokenstamp --write"
 	if s.root != "" {
-		command += " --root " + shellPath(s.root)
+		command += " --root " + report.ShellPath(s.root)
 	}
 	if s.placement != "" {
 		command += " --placement " + s.placement
@@ -73,20 +72,11 @@ func (s *selection) fixCommand(c *catalog.Catalog, e *catalog.Entry) string {
 		if rel, err := filepath.Rel(workingFolder(), path); err == nil && filepath.IsLocal(rel) {
 			path = rel
 		}
-		command += " " + shellPath(path)
+		command += " " + report.ShellPath(path)
 	case s.all:
 		command += " --all"
 	}
 	return command
-}
-
-// shellPath writes a path so that a shell passes it on as it is, and it is not taken for a flag.
-func shellPath(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	quoted, _ := syntax.Quote(filepath.ToSlash(path), syntax.LangBash) // fails only for a NUL, which no path has
-	return quoted
 }
 
 // workingFolder returns the current folder, with links resolved as they are in a catalog's root.

@@ -88,9 +88,14 @@ func (c *Catalog) Reload() (*Catalog, error) {
 	return next, nil
 }
 
-// Open reads the configuration under root and looks for no skills. The result serves Edit.
-func Open(root string) (*Catalog, error) {
-	return open(Options{Root: root})
+// Open reads the configuration under root and looks for no skills. The result
+// serves Edit, even for a root that does not exist.
+func Open(root string) *Catalog {
+	c, err := open(Options{Root: root})
+	if err != nil {
+		return &Catalog{Root: root, options: Options{Root: root}, counts: new(sync.Map)}
+	}
+	return c
 }
 
 func open(options Options) (*Catalog, error) {
@@ -166,6 +171,18 @@ func (c *Catalog) Edit(file string, src []byte) *Entry {
 	}
 	e.findings = c.check(e)
 	return e
+}
+
+// Reread returns an entry as its file is now.
+func (c *Catalog) Reread(e *Entry) *Entry {
+	now := &Entry{Path: e.Path, File: e.File, files: e.files}
+	if _, ok := errors.AsType[placeError](e.Err); ok {
+		now.Err = e.Err
+	} else {
+		now.Skill, now.Err = readSkill(e.File, e)
+	}
+	now.findings = c.check(now)
+	return now
 }
 
 // With returns a catalog in which edited entries, keyed by File, stand in for the saved ones.

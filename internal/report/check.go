@@ -42,15 +42,15 @@ const (
 	levelError = "error"
 	levelNote  = "note"
 
-	// configCode stands in formats that need a code. It cannot be switched off, as it is no finding.
-	configCode = "config"
+	// ConfigCode stands in formats that need a code. It cannot be switched off, as it is no finding.
+	ConfigCode = "config"
 )
 
 func (c Check) problems() []problem {
 	var problems []problem
 	for _, fault := range c.Catalog.ConfigErrors {
 		problems = append(problems, problem{
-			Code: configCode, Level: levelError, Line: fault.Line, Column: 1, Message: fault.Message,
+			Code: ConfigCode, Level: levelError, Line: fault.Line, Column: 1, Message: fault.Message,
 			path: catalog.ConfigName, file: filepath.Join(c.Catalog.Root, catalog.ConfigName), endColumn: 1, severity: skill.Fatal,
 		})
 	}

@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"io"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Comma writes a number with thousands separators.
@@ -32,6 +35,15 @@ func OneLine(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+// ShellPath writes a path so that a shell passes it on as it is, and it is not taken for a flag.
+func ShellPath(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	quoted, _ := syntax.Quote(filepath.ToSlash(path), syntax.LangBash) // fails only for a NUL, which no path has
+	return quoted
 }
 
 // escapePath percent-encodes all but the slashes and unreserved characters of a path.
