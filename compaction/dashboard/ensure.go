@@ -1,0 +1,106 @@
+package dashboard
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+const (
+	// folderHeader tells a dashboard of ours, and its data folder, from whatever else has the port.
+	folderHeader = "Tokenstamp-Folder"
+
+	hookIdle     = 30 * time.Minute
+	probeTimeout = 500 * time.Millisecond
+	probeRetry   = 5 * time.Millisecond
+	startTimeout = 2 * time.Second
+)
+
+var errNotListening = errors.New("nothing listens there")
+
+// Ensure returns the address of the dashboard for a data folder on a port. If the port is free, it first
+// starts one, which outlives the caller and exits when idle. That runs the current executable
+// as "tokenstamp dashboard", so other programs call Serve instead.
+func Ensure(dataDir string, port int) (url string, err error) {
+	dataDir, err = filepath.Abs(dataDir)
+	if err != nil {
+		return "", err
+	}
+	url = fmt.Sprintf("http://127.0.0.1:%d", port)
+	err = probe(url, dataDir)
+	if errors.Is(err, errNotListening) {
+		err = start(url, dataDir, port)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no dashboard on port %d: %w", port, err)
+	}
+	return url, nil
+}
+
+func probe(url, dataDir string) error {
+	// The transport is new so that no proxy is asked.
+	client := http.Client{
+		Timeout:       probeTimeout,
+		Transport:     &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Get(url + "/api/health")
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return errNotListening
+	}
+	const way = "set TOKENSTAMP_DASHBOARD_PORT to another"
+	if err != nil {
+		return errors.New("what has it does not answer; " + way)
+	}
+	defer response.Body.Close()
+	switch response.Header.Get(folderHeader) {
+	case fingerprint(dataDir):
+		return nil
+	case "":
+		return errors.New("another program has it; " + way)
+	default:
+		return errors.New("the one there shows another data folder; " + way)
+	}
+}
+
+func fingerprint(dataDir string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(dataDir)))
+}
+
+// start returns once a dashboard answers. When hooks start several at once, one gets the port and the others exit.
+func start(url, dataDir string, port int) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// It gets none of our streams, since a host waits for those to close, and keeps no project folder busy.
+	cmd := exec.Command(executable, "dashboard", "--data-dir", dataDir, "--port", strconv.Itoa(port), "--idle", hookIdle.String())
+	cmd.Dir = filepath.VolumeName(executable) + string(filepath.Separator)
+	cmd.SysProcAttr = detached()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+
+	deadline := time.After(startTimeout)
+	for {
+		select {
+		case <-exited:
+			return probe(url, dataDir)
+		case <-deadline:
+			return fmt.Errorf("it did not start within %v", startTimeout)
+		case <-time.After(probeRetry):
+			if probe(url, dataDir) == nil {
+				return nil
+			}
+		}
+	}
+}
