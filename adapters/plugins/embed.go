@@ -1,0 +1,10 @@
+// Package plugins holds each host's plugin, so that the binary can install it.
+// A host can also load the folders here as they are.
+package plugins
+
+import "embed"
+
+// Files has a folder for each host.
+//
+//go:embed all:codex
+var Files embed.FS

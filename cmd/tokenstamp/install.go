@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenstamp/tokenstamp/adapters/hooks/install"
+	"github.com/tokenstamp/tokenstamp/internal/report"
+)
+
+func newInstallCommand() *cobra.Command {
+	return planCommand(install.Host.Install, "tokenstamp is already installed in %s.", &cobra.Command{
+		Use:   "install HOST",
+		Short: "Connect tokenstamp to Codex, Claude Code or OpenCode",
+		Long: `Install makes a host call tokenstamp when it compacts. HOST is codex, claude or opencode.
+
+It adds to the host's settings and keeps everything else in them. A settings file
+that cannot be parsed is left alone. Running it again changes nothing.`,
+		Example: `  tokenstamp install codex
+  tokenstamp install claude --project --dry-run`,
+	})
+}
+
+func newUninstallCommand() *cobra.Command {
+	return planCommand(install.Host.Uninstall, "tokenstamp is not installed there for %s.", &cobra.Command{
+		Use:   "uninstall HOST",
+		Short: "Disconnect tokenstamp from a host",
+		Long: `Uninstall takes out what install put in, and nothing else. HOST is codex, claude or opencode.
+
+The data folder stays, so that the marks in old conversations can still be recalled.`,
+		Example: `  tokenstamp uninstall codex
+  tokenstamp uninstall opencode --project`,
+	})
+}
+
+// planCommand completes a command that plans changes to a host's settings and applies them.
+// It prints unchanged, with the host's title, if the plan is empty.
+func planCommand(plan func(install.Host, install.Target) (*install.Plan, error), unchanged string, cmd *cobra.Command) *cobra.Command {
+	forProject := cmd.Flags().Bool("project", false, "change the settings of the project in this folder, not the user's")
+	dryRun := cmd.Flags().Bool("dry-run", false, "say what would change, and change nothing")
+	cmd.GroupID = groupHistory
+	cmd.ValidArgs = install.Names()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s needs one host: %s", cmd.Name(), strings.Join(install.Names(), ", "))
+		}
+		host, err := install.Find(args[0])
+		if err != nil {
+			return err
+		}
+		target, err := install.NewTarget(*forProject)
+		if err != nil {
+			return err
+		}
+		p, err := plan(host, target)
+		if err != nil {
+			return err
+		}
+		if !*dryRun {
+			if err := p.Apply(); err != nil {
+				return exitError{exitFailed, err}
+			}
+		}
+		if len(p.Changes) == 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "Nothing to change: "+unchanged+"\n", host.Title)
+		}
+		printPlan(cmd.OutOrStdout(), p, *dryRun)
+		return nil
+	}
+	return cmd
+}
+
+func printPlan(w io.Writer, plan *install.Plan, dryRun bool) {
+	for _, change := range plan.Changes {
+		verb := string(change.Action) + "d"
+		if dryRun {
+			verb = "would " + string(change.Action)
+		}
+		fmt.Fprintln(w, verb, report.OneLine(change.Path))
+	}
+	for _, note := range plan.Notes {
+		fmt.Fprintf(w, "\n%s\n", note)
+	}
+}
