@@ -1,6 +1,7 @@
 package compaction
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -71,4 +72,17 @@ func quote(text string) json.RawMessage {
 func unquote(raw []byte) string {
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
 	return string(text)
+}
+
+// valueText returns a string as it is, and any other value as compact JSON.
+func valueText(raw json.RawMessage) string {
+	raw = bytes.TrimSpace(raw)
+	if bytes.HasPrefix(raw, []byte(`"`)) {
+		return unquote(raw)
+	}
+	compact, err := jsontext.AppendFormat(nil, []byte(raw), asWritten, jsontext.PreserveRawStrings(false))
+	if err != nil {
+		return string(raw)
+	}
+	return string(compact)
 }

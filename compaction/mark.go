@@ -4,11 +4,112 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
 )
+
+// Marks end a result, each on its own line. Every later release must know these
+// spellings, because they live on in hosts' histories.
+const (
+	cutFormat     = "[cut from %s: %s]"
+	removalFormat = "[%s removed: %s]"
+	recallCommand = "tokenstamp recall "
+	notStored     = "not stored"
+)
+
+var markPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\[(?:cut from \d+ lines?|\d+ earlier tool calls? (removed)): (?:` + recallCommand + `(\d{15})|` + notStored + `)\]$`)
+})
 
 // RecallID returns the id under which a text is stored. It is 15 decimal digits
 // of the text's SHA-256, because a model pays less for digits than for hex.
 func RecallID(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("%015d", binary.BigEndian.Uint64(sum[:])%1e15)
+}
+
+// A mark is a line that stands for a text which is no longer there.
+type mark struct {
+	line     string // empty for no mark
+	id       string // empty if the text is not stored
+	original string
+}
+
+func newMark(format, what, original string, archive Archive) mark {
+	if archive == nil {
+		return mark{line: fmt.Sprintf(format, what, notStored)}
+	}
+	id := RecallID(original)
+	return mark{fmt.Sprintf(format, what, recallCommand+id), id, original}
+}
+
+func cutMark(original string, archive Archive) mark {
+	lines := strings.Count(strings.TrimSuffix(original, "\n"), "\n") + 1
+	return newMark(cutFormat, plural(lines, "line"), original, archive)
+}
+
+func removalMark(calls int, list string, archive Archive) mark {
+	return newMark(removalFormat, plural(calls, "earlier tool call"), list, archive)
+}
+
+func plural(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(n, " ", thing)
+}
+
+// A marked is a result's text, split from the marks that end it.
+type marked struct {
+	body    string
+	cut     mark // says that body is what is left of a longer text
+	removal mark // says that calls before this one are gone
+}
+
+func (m marked) String() string {
+	text := m.body
+	for _, line := range []string{m.cut.line, m.removal.line} {
+		if text != "" && line != "" {
+			text += "\n"
+		}
+		text += line
+	}
+	return text
+}
+
+// readMarks finds the marks of an earlier compaction. Any tool can print what looks
+// like one, and to believe it would lose the text above, so the archive must agree.
+func readMarks(text string, archive Archive) marked {
+	m := marked{body: text}
+	if body, last, isRemoval := lastMark(m.body, archive); last.line != "" && isRemoval {
+		m.body, m.removal = body, last
+	}
+	body, last, isRemoval := lastMark(m.body, archive)
+	if last.line != "" && !isRemoval && (last.original == "" || excerpt.IsOf(body, last.original)) {
+		m.body, m.cut = body, last
+	}
+	return m
+}
+
+// lastMark splits off the last line of text, if it is a mark that could be ours.
+func lastMark(text string, archive Archive) (before string, last mark, isRemoval bool) {
+	start := strings.LastIndexByte(text, '\n') + 1
+	if !strings.HasPrefix(text[start:], "[") {
+		return text, mark{}, false
+	}
+	match := markPattern().FindStringSubmatch(text[start:])
+	if match == nil {
+		return text, mark{}, false
+	}
+	last = mark{line: match[0], id: match[2]}
+	if archive != nil {
+		var err error
+		if last.original, err = archive.Get(last.id); last.id == "" || err != nil {
+			return text, mark{}, false
+		}
+	}
+	return text[:max(start-1, 0)], last, match[1] != ""
 }

@@ -1,0 +1,18 @@
+package compaction
+
+// worthCutting is how many characters a result must have beyond its head for a mark to pay.
+const worthCutting = 120
+
+// applyThreshold is save-token-jev's rule: keep the result, else keep its head, else remove the pair.
+func (p *plan) applyThreshold() {
+	threshold, headChars := p.options.KeepThreshold, p.options.HeadChars
+	for _, c := range p.old {
+		switch {
+		case c.score.Result >= threshold:
+		case c.score.Call < threshold && c.isRemovable():
+			c.removed = true
+		case utf16Len(c.found.body) > headChars+worthCutting:
+			c.text = c.cutTo(head(c.found.body, headChars))
+		}
+	}
+}
