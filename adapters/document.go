@@ -1,0 +1,112 @@
+package adapters
+
+import (
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/compaction"
+)
+
+// A document is a format whose messages are the items of one JSON array, bare or in a request body.
+// Documents are no Adapters, so that detecting and decoding can share one check of the JSON.
+type document interface {
+	Name() string
+	// fit says how well one item fits the format.
+	fit(item gjson.Result) fit
+	// read returns the live history in list. Body is the whole JSON value.
+	read(body, list gjson.Result) []*compaction.Message
+}
+
+// A fit grades the evidence for a format. The formats overlap, and only tool calls tell them apart for sure.
+type fit int
+
+const (
+	unfit fit = iota
+	possible
+	likely
+	certain
+)
+
+// findList returns the array of messages in a JSON value, if there is one.
+func findList(data []byte) gjson.Result {
+	body := rawjson.Parse(data)
+	if body.IsArray() {
+		return body
+	}
+	for _, path := range []string{"messages", "input", "output.messages"} {
+		if list := body.Get(path); list.IsArray() {
+			return list
+		}
+	}
+	return gjson.Result{}
+}
+
+// bestFit returns the format with the best evidence in list, or nil. An empty list fits the first.
+func bestFit(list gjson.Result, formats []document) (best document, evidence fit) {
+	if list.IsArray() && !list.Get("0").Exists() {
+		return formats[0], possible
+	}
+	for _, item := range rawjson.Elements(list) {
+		for _, format := range formats {
+			if fit := format.fit(item); fit > evidence {
+				best, evidence = format, fit
+			}
+			if evidence == certain {
+				return best, evidence
+			}
+		}
+	}
+	return best, evidence
+}
+
+// decodeNamedDocument refuses what is plainly in another format, where it would find nothing to cut.
+func decodeNamedDocument(format document, data []byte) (*Transcript, error) {
+	if err := rawjson.Check(data); err != nil {
+		if startsWithRecord(data) {
+			return nil, notIn(format.Name())
+		}
+		return nil, err
+	}
+	list := findList(data)
+	if _, evidence := bestFit(list, []document{format}); evidence < certain {
+		if other, evidence := bestFit(list, documents()); evidence == certain {
+			return nil, fmt.Errorf("%w; it looks like %s", notIn(format.Name()), other.Name())
+		}
+		if evidence == unfit {
+			return nil, notIn(format.Name())
+		}
+	}
+	return decodeDocument(format, data, list)
+}
+
+func decodeDocument(format document, data []byte, list gjson.Result) (*Transcript, error) {
+	for i, item := range rawjson.Elements(list) {
+		if !item.IsObject() {
+			return nil, fmt.Errorf("message %d is not a JSON object", i+1)
+		}
+	}
+	transcript := &Transcript{Format: format.Name(), Messages: format.read(rawjson.Parse(data), list)}
+	if format, ok := format.(writable); ok {
+		transcript.source = newSource(format, data, list, transcript.Messages)
+	}
+	return transcript, nil
+}
+
+// readEach returns one message for each item of list.
+func readEach(list gjson.Result, read func(item gjson.Result) *compaction.Message) []*compaction.Message {
+	var messages []*compaction.Message
+	for _, item := range rawjson.Elements(list) {
+		messages = append(messages, read(item))
+	}
+	return messages
+}
+
+// fitOfChat is the fit of an item that shows nothing but a role and content, as every API has them.
+func fitOfChat(item gjson.Result) fit {
+	if item.Get("role").Type == gjson.String && item.Get("content").Exists() {
+		return possible
+	}
+	return unfit
+}

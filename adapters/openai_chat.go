@@ -1,0 +1,88 @@
+package adapters
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/compaction"
+)
+
+// openAIChat is the Chat Completions API, and any chat of plain roles and content.
+type openAIChat struct{}
+
+func (openAIChat) Name() string { return "openai-chat" }
+
+func (openAIChat) fit(item gjson.Result) fit {
+	if rawjson.First(item, "tool_calls.0", "tool_call_id").Exists() {
+		return certain
+	}
+	return fitOfChat(item)
+}
+
+func (openAIChat) read(_, list gjson.Result) []*compaction.Message {
+	return readEach(list, chatMessage)
+}
+
+// chatMessage puts the calls last, where write finds them.
+func chatMessage(item gjson.Result) *compaction.Message {
+	if item.Get("role").Str == string(compaction.RoleTool) {
+		return blocks.Message(item, blocks.Result(item.Get("tool_call_id").String(), item.Get("content"), false))
+	}
+	parts := chatExtras(item)
+	hasExtras := len(parts) > 0
+	parts = append(parts, blocks.Joined(item.Get("content"))...)
+	calls := item.Get("tool_calls")
+	for _, call := range rawjson.Elements(calls) {
+		parts = append(parts, chatCall(call))
+	}
+	// Providers want reasoning back with the calls that it led to. Gemini signs the first call instead.
+	if hasExtras || calls.Get("0.extra_content").IsObject() || blocks.Has(item.Get("content"), "thinking", "redacted_thinking") {
+		blocks.Require(parts)
+	}
+	return blocks.Message(item, parts...)
+}
+
+// chatExtras returns an opaque part for each member that holds output of the model beside its content.
+func chatExtras(item gjson.Result) []*compaction.Part {
+	var parts []*compaction.Part
+	item.ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "refusal", "audio", "function_call":
+			if value.String() != "" && value.Raw != "[]" {
+				parts = append(parts, compaction.Opaque([]byte("{"+name.Raw+":"+value.Raw+"}")))
+			}
+		}
+		return true
+	})
+	return parts
+}
+
+func chatCall(call gjson.Result) *compaction.Part {
+	id := call.Get("id").String()
+	if function := call.Get("function"); function.IsObject() {
+		return compaction.ToolCall(id, function.Get("name").Str, blocks.Arguments(function.Get("arguments")))
+	}
+	if custom := call.Get("custom"); custom.IsObject() {
+		return compaction.ToolCall(id, custom.Get("name").Str, rawjson.Bytes(custom.Get("input")))
+	}
+	return blocks.Opaque(call)
+}
+
+func (openAIChat) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+	if parts[0].Type == compaction.TypeToolResult {
+		return blocks.SetOutput(item, "content", result.Replacement(parts[0]).Output)
+	}
+	calls := item.Get("tool_calls")
+	parts = parts[len(parts)-int(calls.Get("#").Int()):]
+	list, left := rawjson.Rewrite(calls, func(i int, call gjson.Result) string {
+		if result.Replacement(parts[i]) == nil {
+			return ""
+		}
+		return call.Raw
+	})
+	if left == 0 {
+		return rawjson.Delete(item, "tool_calls") // the API refuses an empty list
+	}
+	return rawjson.Set(item, "tool_calls", list)
+}

@@ -1,0 +1,99 @@
+package adapters
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
+)
+
+// An openCodeItem is a message in any of OpenCode's shapes.
+type openCodeItem struct {
+	id      string
+	info    gjson.Result // the info of V1, or else the whole message
+	content gjson.Result
+}
+
+func openCodeItems(list gjson.Result) []openCodeItem {
+	var items []openCodeItem
+	for _, message := range rawjson.Elements(list) {
+		item := openCodeItem{info: message}
+		message.ForEach(func(name, value gjson.Result) bool {
+			switch name.Str {
+			case "info":
+				item.info = value
+			case "parts", "content":
+				item.content = value
+			}
+			return true
+		})
+		item.id = item.info.Get("id").Str
+		items = append(items, item)
+	}
+	return items
+}
+
+// isSummary reports whether the item is the outcome of a compaction that succeeded.
+func (item openCodeItem) isSummary() bool {
+	switch rawjson.First(item.info, "role", "type").Str {
+	case "compaction":
+		return item.info.Get("status").Str == "completed"
+	case "assistant":
+		return item.info.Get("summary").Type == gjson.True && !rawjson.First(item.info, "error").Exists() &&
+			item.info.Get("finish").Exists()
+	}
+	return false
+}
+
+// openCodeLive returns what the model still sees of an export, which holds all that ever happened.
+// Revert is the session's note of an undo, whose messages stay stored until the next prompt.
+func openCodeLive(list, revert gjson.Result) []openCodeItem {
+	items := openCodeItems(list)
+	if i := indexOfItem(items, revert.Get("messageID")); i >= 0 {
+		items = append(items[:i:i], items[i].before(revert.Get("partID"))...)
+	}
+	for i, item := range slices.Backward(items) {
+		if !item.isSummary() {
+			continue
+		}
+		if native := item.info.Get("native.messages"); native.IsArray() {
+			return append(openCodeItems(native), items[i+1:]...)
+		}
+		// In V1 the summary answers a user message that asks for it. Either version may keep a tail.
+		start, tailID := i, item.info.Get("metadata.keepID")
+		if i > 0 && blocks.Has(items[i-1].content, "compaction") {
+			start, tailID = i-1, items[i-1].content.Get(`#(type=="compaction").tail_start_id`)
+		}
+		var tail []openCodeItem
+		if from := indexOfItem(items[:start], tailID); from >= 0 {
+			tail = slices.DeleteFunc(slices.Clone(items[from:start]), openCodeItem.isSummary)
+		}
+		return slices.Concat(items[start:i+1], tail, items[i+1:])
+	}
+	return items
+}
+
+// before returns what an undo leaves of its message: the parts before the one that it names, if it names one.
+func (item openCodeItem) before(partID gjson.Result) []openCodeItem {
+	if partID.Str == "" || !item.content.IsArray() {
+		return nil
+	}
+	undone := false
+	content, left := rawjson.Rewrite(item.content, func(_ int, part gjson.Result) string {
+		if undone = undone || part.Get("id").Str == partID.Str; undone {
+			return ""
+		}
+		return part.Raw
+	})
+	if left == 0 {
+		return nil
+	}
+	item.content = gjson.Parse(content)
+	return []openCodeItem{item}
+}
+
+func indexOfItem(items []openCodeItem, id gjson.Result) int {
+	return slices.IndexFunc(items, func(item openCodeItem) bool { return item.id != "" && item.id == id.Str })
+}
