@@ -1,0 +1,89 @@
+package replay
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/internal/textfile"
+)
+
+const maxCorpusSize = 16 * textfile.MiB
+
+// corpusPlaces are where a corpus is looked for under the root. The second is Apache Magpie's.
+var corpusPlaces = []string{"replay.json", "tools/skill-token-count/benchmarks/replay-v1.json"}
+
+type corpus struct {
+	Common json.RawMessage `json:"common"` // captured context, which every case gets
+	Cases  []corpusCase    `json:"cases"`
+
+	path, hash string
+}
+
+type corpusCase struct {
+	ID       string `json:"id"`
+	Mode     string `json:"mode"`
+	Skill    string `json:"skill"`    // a folder under skills/
+	Workload string `json:"workload"` // a label for the report
+	Input    string `json:"input"`
+}
+
+func findCorpus(root string) (string, error) {
+	for _, place := range corpusPlaces {
+		path := filepath.Join(root, place)
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("no corpus: %s has no %s; name one with --corpus", root, strings.Join(corpusPlaces, " and no "))
+}
+
+func readCorpus(path string) (*corpus, error) {
+	c := &corpus{path: path}
+	saved, err := readJSON(path, maxCorpusSize, c)
+	if err == nil {
+		err = c.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("corpus %s: %w", path, err)
+	}
+	c.hash = hash(saved)
+	return c, nil
+}
+
+func (c *corpus) validate() error {
+	if len(c.Cases) == 0 {
+		return errors.New(`it has no "cases"`)
+	}
+	if len(c.Cases) > maxCalls {
+		return errTooManyCalls()
+	}
+	seen := map[string]bool{}
+	for i, each := range c.Cases {
+		// The mode may be absent, for a skill that declares none.
+		key := firstBlank(field{"id", each.ID}, field{"skill", each.Skill}, field{"workload", each.Workload}, field{"input", each.Input})
+		if key != "" {
+			return fmt.Errorf("case %d has no %q", i+1, key)
+		}
+		if seen[each.ID] {
+			return fmt.Errorf("case %d has the duplicate id %q", i+1, each.ID)
+		}
+		seen[each.ID] = true
+	}
+	return nil
+}
+
+type field struct{ key, value string }
+
+// firstBlank returns the key of the first field that has no text, or "".
+func firstBlank(fields ...field) string {
+	for _, f := range fields {
+		if strings.TrimSpace(f.value) == "" {
+			return f.key
+		}
+	}
+	return ""
+}

@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/natefinch/atomic"
+
+	"github.com/tokenstamp/tokenstamp/internal/textfile"
+)
+
+const (
+	kind           = "synthetic-full-entrypoint-replay"
+	maxRecordsSize = 256 * textfile.MiB
+
+	statusSuccess = "success"
+	statusError   = "error"
+)
+
+// Results is the content of a records file.
+type Results struct {
+	document document
+}
+
+// A document is a records file as it is stored. Apache Magpie's lack the fields that are marked as ours.
+type document struct {
+	Schema     int     `json:"schema"`
+	Kind       string  `json:"kind"`
+	Model      string  `json:"model_requested"`
+	CLIVersion string  `json:"cli_version"`
+	Commit     *string `json:"source_commit"`
+	CorpusFile string  `json:"corpus_file"`
+	CorpusHash string  `json:"corpus_sha256"`
+	Correction struct {
+		Reason             string `json:"reason"`
+		OriginalCorpusHash string `json:"original_corpus_sha256,omitzero"`
+	} `json:"metadata_correction,omitzero"`
+
+	// Ours: what a run needs to be resumed, even before a skill has a record.
+	Repetitions int               `json:"repetitions"`
+	Planned     int               `json:"calls_planned"`
+	Sources     map[string]string `json:"sources"`
+
+	Records []record `json:"records"`
+}
+
+// A record is one call.
+type record struct {
+	Case       string            `json:"case"`
+	Mode       string            `json:"mode"`
+	Skill      string            `json:"skill"`
+	Workload   string            `json:"workload"`
+	Repetition int               `json:"repetition"`
+	StartedAt  string            `json:"started_at"`
+	PromptHash string            `json:"prompt_sha256"`
+	Sources    map[string]string `json:"sources"`
+	Status     string            `json:"status"`
+	Error      string            `json:"error,omitzero"`
+
+	SkillTokens *int   `json:"skill_tokens,omitzero"` // ours
+	CLIVersion  string `json:"cli_version,omitzero"`  // ours: set if the CLI was updated before a resume
+
+	Usage             *usage          `json:"usage,omitzero"`
+	ModelUsage        json.RawMessage `json:"model_usage,omitzero"`
+	ConversationUsage json.RawMessage `json:"conversation_usage,omitzero"`
+	DurationMS        float64         `json:"duration_ms"`
+	Turns             *int            `json:"turns,omitzero"`
+	Response          *string         `json:"response,omitzero"`
+}
+
+// usage is the tokens of one call, summed over the models that served it.
+type usage struct {
+	Input         int  `json:"inputTokens"`
+	CacheRead     int  `json:"cacheReadInputTokens"`
+	CacheCreation int  `json:"cacheCreationInputTokens"`
+	Output        int  `json:"outputTokens"`
+	Total         *int `json:"totalTokens"` // a pointer, so that a missing total is not read as zero
+}
+
+func (r record) completed() bool { return r.Status == statusSuccess }
+
+// Open reads a records file that tokenstamp or Apache Magpie wrote.
+func Open(path string) (*Results, error) {
+	results := &Results{}
+	_, err := readJSON(path, maxRecordsSize, &results.document)
+	if err == nil {
+		err = results.document.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("records %s: %w", path, err)
+	}
+	return results, nil
+}
+
+func (d *document) validate() error {
+	if d.Records == nil {
+		return errors.New(`it has no "records" array, so it is not a records file`)
+	}
+	for i, r := range d.Records {
+		if key := firstBlank(field{"case", r.Case}, field{"skill", r.Skill}, field{"status", r.Status}); key != "" {
+			return fmt.Errorf("record %d has no %q", i+1, key)
+		}
+		if r.completed() && (r.Usage == nil || r.Usage.Total == nil || *r.Usage.Total < 0) {
+			return fmt.Errorf("record %d is a success, but its usage.totalTokens is missing or negative", i+1)
+		}
+	}
+	return nil
+}
+
+// Failed counts the calls that were made and did not complete.
+func (r *Results) Failed() int {
+	failed := 0
+	for _, each := range r.document.Records {
+		if !each.completed() {
+			failed++
+		}
+	}
+	return failed
+}
+
+// create writes a file that must not exist yet.
+func (d *document) create(path string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(writeJSON(f, d), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+// save replaces the file in one step, so that it is whole whenever the run ends.
+func (d *document) save(path string) error {
+	var out bytes.Buffer
+	if err := writeJSON(&out, d); err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, &out)
+}

@@ -1,0 +1,113 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/textfile"
+)
+
+var errOutsideRoot = errors.New("lies outside the root")
+
+// sources are the Markdown files directly in a skill's folder.
+type sources struct {
+	files  []sourceFile      // sorted by name
+	hashes map[string]string // by path
+	mode   string
+	tokens int // of SKILL.md, as its stamp counts them
+}
+
+type sourceFile struct {
+	path string // relative to the root, with slashes
+	text string // with LF line endings
+}
+
+// resolveRoot returns an absolute path without links.
+func resolveRoot(root string) (string, error) {
+	resolved, err := filepath.Abs(root)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return "", fmt.Errorf("root %s: %w", root, cause(err))
+	}
+	return resolved, nil
+}
+
+// readSources reads the skill of that name under a resolved root.
+func readSources(root, name string) (*sources, error) {
+	folder := path.Join("skills", name)
+	if path.IsAbs(name) || filepath.IsAbs(name) || !filepath.IsLocal(folder) {
+		return nil, fmt.Errorf("skill %q %w", name, errOutsideRoot)
+	}
+	entryPath := path.Join(folder, skill.FileName)
+	entry, err := readEntry(root, entryPath)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", entryPath, err)
+	}
+	listing, err := os.ReadDir(filepath.Join(root, folder))
+	if err != nil {
+		return nil, err
+	}
+
+	s := &sources{hashes: map[string]string{}, mode: entry.Field("mode"), tokens: entry.Tokens}
+	size := 0
+	for _, item := range listing {
+		if item.IsDir() || path.Ext(item.Name()) != ".md" {
+			continue
+		}
+		file := sourceFile{path: path.Join(folder, item.Name())}
+		if file.text, err = readSource(root, file.path); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.path, err)
+		}
+		if size += len(file.text); size > skill.MaxSize {
+			return nil, fmt.Errorf("%s: its Markdown files are larger than the limit of %d MiB", folder, skill.MaxSize/textfile.MiB)
+		}
+		s.files = append(s.files, file)
+		s.hashes[file.path] = hash([]byte(file.text))
+	}
+	return s, nil
+}
+
+func readEntry(root, file string) (*skill.Skill, error) {
+	text, err := readSource(root, file)
+	if err != nil {
+		return nil, err
+	}
+	return skill.Parse([]byte(text))
+}
+
+// readSource follows links only within the root, because what it reads is sent to a model.
+func readSource(root, file string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(filepath.Join(root, file))
+	if err != nil {
+		return "", cause(err)
+	}
+	if rel, err := filepath.Rel(root, resolved); err != nil || !filepath.IsLocal(rel) {
+		return "", fmt.Errorf("it %w, at %s", errOutsideRoot, resolved)
+	}
+	saved, err := textfile.Read(resolved, skill.MaxSize)
+	if err != nil {
+		return "", cause(err)
+	}
+	text, err := decodeText(saved)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
+}
+
+// firstDifference returns the first path, in order, that was edited, added or removed, or "".
+func firstDifference(then, now map[string]string) string {
+	first := ""
+	for _, hashes := range []map[string]string{then, now} {
+		for file := range hashes {
+			if then[file] != now[file] && (first == "" || file < first) {
+				first = file
+			}
+		}
+	}
+	return first
+}
