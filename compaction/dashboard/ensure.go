@@ -70,8 +70,9 @@ func probe(url, dataDir string) error {
 	}
 }
 
-func fingerprint(dataDir string) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(dataDir)))
+// fingerprint stands for a text, such as a path, in a header or an id.
+func fingerprint(text string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 }
 
 // start returns once a dashboard answers. When hooks start several at once, one gets the port and the others exit.

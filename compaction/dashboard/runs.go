@@ -1,0 +1,95 @@
+package dashboard
+
+import (
+	"fmt"
+	"net/http"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tokenstamp/tokenstamp/internal/history"
+)
+
+// runs serves the page its data. It reads a history file again only when that has changed.
+type runs struct {
+	dataDir string
+
+	mu     sync.Mutex
+	byFile map[history.File][]run // guarded by mu
+}
+
+// serveAll sends a summary of every run, unless the page has them as they are.
+func (rs *runs) serveAll(w http.ResponseWriter, r *http.Request) {
+	files, err := history.Files(rs.dataDir)
+	if err != nil {
+		fail(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	tag := strconv.Quote(fingerprint(fmt.Sprint(rs.dataDir, files)))
+	w.Header().Set("ETag", tag)
+	if r.Header.Get("If-None-Match") == tag {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	all, err := rs.load(files)
+	if err != nil {
+		fail(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	reply(w, http.StatusOK, map[string]any{"dataDir": rs.dataDir, "runs": all})
+}
+
+func (rs *runs) load(files []history.File) ([]run, error) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	loaded := make([][]run, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
+		if known, ok := rs.byFile[file]; ok {
+			loaded[i] = known
+			continue
+		}
+		group.Go(func() error {
+			prefix := fingerprint(file.Path)
+			return file.Scan(0, func(offset int64, record history.Record) bool {
+				loaded[i] = append(loaded[i], summarize(fmt.Sprint(prefix, "-", offset), record))
+				return true
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	rs.byFile = map[history.File][]run{}
+	for i, file := range files {
+		rs.byFile[file] = loaded[i]
+	}
+	return slices.Concat(loaded...), nil
+}
+
+// serveOne sends the whole record of a run. Its id names a file and the offset of a line.
+func (rs *runs) serveOne(w http.ResponseWriter, r *http.Request) {
+	prefix, digits, _ := strings.Cut(r.URL.Query().Get("id"), "-")
+	offset, _ := strconv.ParseInt(digits, 10, 64)
+	files, _ := history.Files(rs.dataDir)
+	var found *history.Record
+	if i := slices.IndexFunc(files, func(f history.File) bool { return fingerprint(f.Path) == prefix }); i >= 0 {
+		_ = files[i].Scan(offset, func(at int64, record history.Record) bool {
+			if at == offset {
+				found = &record
+			}
+			return false
+		})
+	}
+	if found == nil {
+		fail(w, http.StatusNotFound, "this run is no longer in the history")
+		return
+	}
+	mask(found)
+	reply(w, http.StatusOK, found)
+}
