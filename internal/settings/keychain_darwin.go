@@ -1,0 +1,21 @@
+package settings
+
+import (
+	"os/user"
+
+	"github.com/zalando/go-keyring"
+)
+
+// keychainKey returns the current user's password for our service, or else for save-token-jev's.
+func keychainKey() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	for _, service := range []string{"tokenstamp", "save-token-jev"} {
+		if key, err := keyring.Get(service, current.Username); err == nil {
+			return key
+		}
+	}
+	return ""
+}

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package settings
+
+func keychainKey() string { return "" }
