@@ -49,7 +49,7 @@ func documents() []document {
 
 // logs are the formats in which a host appends one record per line.
 func logs() []Adapter {
-	return []Adapter{claudeJSONL{}, piJSONL{}}
+	return []Adapter{codexJSONL{}, claudeJSONL{}, piJSONL{}}
 }
 
 // Formats returns the names of the built-in formats.

@@ -1,0 +1,154 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/dashboard"
+	"github.com/tokenstamp/tokenstamp/internal/history"
+	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/settings"
+)
+
+// Shares of the window, for a host whose history we replace.
+const (
+	// aimShare is how full the context should be at most afterwards.
+	aimShare = 0.5
+	// fullShare is how full it may be. With less headroom the host would soon
+	// compact again, and its own summary, which is smaller, serves better.
+	fullShare = 0.7
+)
+
+// defaultWindow is assumed when a host does not say how large its model's window is.
+const defaultWindow = 200_000
+
+// A run is one call of a hook.
+type run struct {
+	host     string
+	event    gjson.Result // a JSON object
+	settings *settings.Settings
+
+	// mu guards what follows, since a handler may outlive its deadline.
+	mu     sync.Mutex
+	record *history.Record // nil until begin
+	link   string          // ends each message to the user, once showDashboard has set it
+}
+
+// begin says that the event is a compaction, which the history is to record however it ends.
+func (r *run) begin(sessionID, trigger string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record = &history.Record{Host: r.host, SessionID: sessionID, Trigger: cmp.Or(trigger, "unknown")}
+}
+
+// amend changes the record that begin started.
+func (r *run) amend(change func(*history.Record)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.record != nil {
+		change(r.record)
+	}
+}
+
+// discard undoes begin.
+func (r *run) discard() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record = nil
+}
+
+// showDashboard starts the dashboard unless it is switched off. Compaction goes on without one.
+func (r *run) showDashboard() {
+	if !r.settings.Dashboard {
+		return
+	}
+	url, err := dashboard.Ensure(r.settings.DataDir, r.settings.DashboardPort)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.link = ". Dashboard: " + url; err != nil {
+		r.link = " (" + oneLine(err) + ")"
+	}
+}
+
+// withLink completes a message to the user.
+func (r *run) withLink(message string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return message + r.link
+}
+
+// finish records the run, with the reason if it fell back.
+func (r *run) finish(fallback string) (err error) {
+	defer recoverInto(&err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.record == nil {
+		return nil
+	}
+	r.record.Fallback = fallback
+	return history.Append(r.settings.DataDir, *r.record, r.settings.StoreLimits)
+}
+
+// A window is a model's context, in tokens.
+type window struct {
+	size int // 0 if the host does not say
+	// fixed is what the host sends besides the messages, such as its system prompt and its tools.
+	fixed int
+}
+
+// room returns how many tokens of messages fill a share of the window.
+func (w window) room(share float64) int {
+	return int(share*float64(cmp.Or(w.size, defaultWindow))) - w.fixed
+}
+
+// replace compacts a history that the result is to stand in for. Focus is what the user
+// asked to keep in mind, if anything. It fails unless the result is worth having.
+func (r *run) replace(ctx context.Context, messages []*compaction.Message, w window, focus string) (*compaction.Result, error) {
+	options, err := r.settings.Options()
+	if err != nil {
+		return nil, err
+	}
+	options.Ceiling = max(w.room(aimShare), 1)
+	options.Goal = cmp.Or(focus, options.Goal)
+	result, err := r.compact(ctx, messages, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkReduction(result.Stats); err != nil {
+		return nil, err
+	}
+	if room := max(w.room(fullShare), 0); result.Stats.TokensAfter > room {
+		return nil, fmt.Errorf("too little headroom: %s would stay, and the window has room for %s",
+			report.Plural(result.Stats.TokensAfter, "token"), report.Comma(room))
+	}
+	return result, nil
+}
+
+// compact is compaction.Compact, with the outcome entered in the record.
+func (r *run) compact(ctx context.Context, messages []*compaction.Message, options compaction.Options) (*compaction.Result, error) {
+	result, err := compaction.Compact(ctx, messages, options)
+	if err != nil {
+		return nil, err
+	}
+	r.amend(func(record *history.Record) {
+		record.Stats, record.Decisions, record.Notes = result.Stats, result.Decisions, result.Notes
+	})
+	return result, nil
+}
+
+func (r *run) checkReduction(stats compaction.Stats) error {
+	switch least := r.settings.MinReduction; {
+	case stats.Reduction() >= least:
+		return nil
+	case stats.TokensAfter >= stats.TokensBefore:
+		return errors.New("nothing to cut, so the reduction is under the minimum")
+	default:
+		return fmt.Errorf("a reduction of %.1f%% is under the minimum of %.4g%%", 100*stats.Reduction(), 100*least)
+	}
+}
