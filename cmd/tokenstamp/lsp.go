@@ -1,0 +1,27 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tokenstamp/tokenstamp/lsp"
+)
+
+func newLSPCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "lsp",
+		GroupID: groupSkills,
+		Short:   "Run the language server",
+		Long: `Speak the Language Server Protocol on standard input and output. An editor starts
+this to show token counts in SKILL.md as you type, report stale stamps and budgets
+across the workspace, and restamp with a quick fix. --lsp and --stdio do the same.`,
+		Example: `  tokenstamp lsp
+  tokenstamp --stdio`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := lsp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil {
+				return exitError{exitFailed, err}
+			}
+			return nil
+		},
+	}
+}

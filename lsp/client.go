@@ -1,0 +1,83 @@
+package lsp
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+)
+
+// refreshTimeout is how long to wait for an answer that nothing depends on.
+const refreshTimeout = 10 * time.Second
+
+// A client is the editor at the other end.
+type client struct {
+	ctx  context.Context
+	conn jsonrpc2.Conn
+	can  abilities // set once, by initialize
+}
+
+// abilities are the client's capabilities that change what the server sends.
+type abilities struct {
+	codeActions    bool
+	resolveEdits   bool
+	versionedEdits bool
+	markdownHover  bool
+	refreshHints   bool
+	refreshLenses  bool
+	showCount      bool
+}
+
+func abilitiesOf(c protocol.ClientCapabilities) abilities {
+	document, workspace := orZero(c.TextDocument), orZero(c.Workspace)
+	edits := orZero(workspace.WorkspaceEdit)
+	formats := orZero(document.Hover).ContentFormat
+	var experimental struct {
+		Count bool `json:"tokenstampCount"`
+	}
+	_ = protocol.Unmarshal(c.Experimental, &experimental) // it may be absent, or meant for another server
+	return abilities{
+		codeActions:  document.CodeAction != nil,
+		resolveEdits: slices.Contains(orZero(document.CodeAction).ResolveSupport.Properties, "edit"),
+		// Neovim names only resource operations, which travel in the same versioned list.
+		versionedEdits: orZero(edits.DocumentChanges) || edits.DocumentChanges == nil && len(edits.ResourceOperations) > 0,
+		markdownHover:  len(formats) == 0 || slices.Contains(formats, protocol.MarkupKindMarkdown),
+		refreshHints:   orZero(orZero(workspace.InlayHint).RefreshSupport),
+		refreshLenses:  orZero(orZero(workspace.CodeLens).RefreshSupport),
+		showCount:      experimental.Count,
+	}
+}
+
+func orZero[T any](optional *T) T {
+	if optional == nil {
+		return *new(T)
+	}
+	return *optional
+}
+
+func (c client) notify(method string, params any) {
+	_ = c.conn.Notify(c.ctx, method, params) // a failed write ends the connection, and Serve reports it
+}
+
+func (c client) warn(message string) {
+	c.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeWarning, Message: message})
+}
+
+// refresh asks for hints and lenses to be fetched again, after a change that was not an edit.
+func (c client) refresh() {
+	if c.can.refreshHints {
+		go c.ask(protocol.MethodWorkspaceInlayHintRefresh)
+	}
+	if c.can.refreshLenses {
+		go c.ask(protocol.MethodWorkspaceCodeLensRefresh)
+	}
+}
+
+// ask must not run on the read loop, which has to read the answer.
+func (c client) ask(method string) {
+	ctx, cancel := context.WithTimeout(c.ctx, refreshTimeout)
+	defer cancel()
+	_, _ = c.conn.Call(ctx, method, nil, nil) // at worst the view is old until the next edit
+}

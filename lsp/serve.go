@@ -1,0 +1,171 @@
+// Package lsp is the language server for SKILL.md files. It reports the findings
+// and offers the edits of the command line, and never writes a file itself.
+//
+// Messages are handled one at a time, in the order of their arrival. Offsets are
+// in bytes everywhere but on the wire, where a mapper turns them into UTF-16.
+package lsp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"runtime/debug"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+)
+
+// Serve speaks the Language Server Protocol until the client sends exit, in ends or
+// ctx is done. It fails if the stream breaks, or if exit came without a shutdown.
+// Faults that it survives are written to logs.
+func Serve(ctx context.Context, in io.Reader, out, logs io.Writer) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	stream := forgivingStream{jsonrpc2.NewStream(pipe{in, out})}
+	conn := jsonrpc2.NewConn(stream, jsonrpc2.WithCodec(codec{}))
+	s := newServer(ctx, conn, log.New(logs, "tokenstamp: ", 0))
+	// protocol.NewServer would handle messages concurrently, and apply edits out of order.
+	conn.Go(ctx, s.handle)
+	select {
+	case err := <-s.exited:
+		return err
+	case <-conn.Done():
+		return conn.Err()
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// A reply finishes a request off the read loop and without the lock, where it may
+// take its time or wait for the client. A handler returns one in place of a result.
+type reply func(ctx context.Context) (any, error)
+
+// handle answers one message. It keeps a notification's error and any panic from
+// the connection, which would end on either.
+func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.logPanic(req.Method(), cause)
+			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "internal error: %v", cause)
+		}
+		if err != nil && !req.IsCall() {
+			if !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
+				s.log.Printf("ignored %s: %v", req.Method(), err)
+			}
+			err = nil
+		}
+	}()
+	result, err = s.dispatch(req.Method(), req.Params())
+	if finish, ok := result.(reply); ok {
+		jsonrpc2.Async(ctx)
+		return finish(ctx)
+	}
+	return result, err
+}
+
+func (s *server) logPanic(work string, cause any) {
+	s.log.Printf("panic in %s: %v\n%s", work, cause, debug.Stack())
+}
+
+func (s *server) dispatch(method string, params []byte) (any, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admit(method); err != nil {
+		return nil, err
+	}
+	switch method {
+	case protocol.MethodInitialize:
+		return request(s.initialize, params)
+	case protocol.MethodInitialized:
+		s.syncProjects()
+		return nil, nil
+	case protocol.MethodShutdown:
+		s.shutdown()
+		return nil, nil
+	case protocol.MethodExit:
+		s.exit()
+		return nil, nil
+	case protocol.MethodWorkspaceDidChangeConfiguration:
+		return notification(s.didChangeConfiguration, params)
+	case protocol.MethodWorkspaceDidChangeWorkspaceFolders:
+		return notification(s.didChangeWorkspaceFolders, params)
+	case protocol.MethodWorkspaceDidChangeWatchedFiles:
+		s.rescan()
+		return nil, nil
+	case protocol.MethodWorkspaceExecuteCommand:
+		return request(s.executeCommand, params)
+	case protocol.MethodTextDocumentDidOpen:
+		return notification(s.didOpen, params)
+	case protocol.MethodTextDocumentDidChange:
+		return notification(s.didChange, params)
+	case protocol.MethodTextDocumentWillSaveWaitUntil:
+		return request(s.willSaveWaitUntil, params)
+	case protocol.MethodTextDocumentDidSave:
+		return notification(s.didSave, params)
+	case protocol.MethodTextDocumentDidClose:
+		return notification(s.didClose, params)
+	case protocol.MethodTextDocumentInlayHint:
+		return request(s.inlayHint, params)
+	case protocol.MethodTextDocumentHover:
+		return request(s.hover, params)
+	case protocol.MethodTextDocumentCodeLens:
+		return request(s.codeLens, params)
+	case protocol.MethodTextDocumentCodeAction:
+		return request(s.codeAction, params)
+	case protocol.MethodCodeActionResolve:
+		return request(s.resolveCodeAction, params)
+	}
+	return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "method %q is not supported", method)
+}
+
+// request decodes the parameters for a handler. protocol.ServerHandler would
+// answer bad ones, and some unknown methods, as if the JSON were broken.
+func request[P, R any](handler func(*P) (R, error), raw []byte) (any, error) {
+	var params P
+	if err := protocol.Unmarshal(raw, &params); err != nil {
+		return nil, invalidParams(err)
+	}
+	return handler(&params)
+}
+
+func notification[P any](handler func(*P), raw []byte) (any, error) {
+	return request(func(params *P) (any, error) {
+		handler(params)
+		return nil, nil
+	}, raw)
+}
+
+func invalidParams(err error) error {
+	return jsonrpc2.Errorf(jsonrpc2.InvalidParams, "invalid parameters: %v", err)
+}
+
+// codec knows the protocol's unions. The protocol package keeps its own private.
+type codec struct{}
+
+func (codec) Marshal(v any) ([]byte, error)      { return protocol.Marshal(v) }
+func (codec) Unmarshal(data []byte, v any) error { return protocol.Unmarshal(data, v) }
+
+// A pipe leaves closing its two ends to the caller of Serve.
+type pipe struct {
+	io.Reader
+	io.Writer
+}
+
+func (pipe) Close() error { return nil }
+
+// A forgivingStream answers a whole frame that holds no valid message with an error, and reads on.
+type forgivingStream struct{ jsonrpc2.Stream }
+
+func (s forgivingStream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
+	for {
+		message, size, err := s.Stream.Read(ctx)
+		if _, isMalformed := errors.AsType[*jsonrpc2.Error](err); !isMalformed {
+			return message, size, err
+		}
+		if _, err := s.Write(ctx, jsonrpc2.NewResponse(jsonrpc2.ID{}, nil, err)); err != nil {
+			return nil, 0, err
+		}
+	}
+}

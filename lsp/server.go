@@ -1,0 +1,136 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"log"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/tokenstamp/tokenstamp/internal/version"
+)
+
+const serverName = "tokenstamp"
+
+// A phase is a step of the protocol's lifecycle.
+type phase int
+
+const (
+	starting phase = iota
+	running
+	stopped
+)
+
+type server struct {
+	ctx    context.Context // ends with Serve, and with it all background work
+	client client
+	log    *log.Logger
+	exited chan error
+
+	mu        sync.Mutex // guards the rest, and all projects and documents
+	phase     phase
+	settings  settings
+	folders   []string   // of the workspace, as the client spells them
+	projects  []*project // the workspace's, deepest first, then those of stray documents
+	open      map[uri.URI]*document
+	saved     []*document // the workspace's skills that are not open
+	published map[uri.URI]*publication
+	round     int // counts calls of publish
+}
+
+func newServer(ctx context.Context, conn jsonrpc2.Conn, log *log.Logger) *server {
+	return &server{
+		ctx:       ctx,
+		client:    client{ctx: ctx, conn: conn},
+		log:       log,
+		exited:    make(chan error, 1),
+		settings:  defaultSettings(),
+		open:      map[uri.URI]*document{},
+		published: map[uri.URI]*publication{},
+	}
+}
+
+// admit refuses a method that the lifecycle does not allow now.
+func (s *server) admit(method string) error {
+	switch isInitialize := method == protocol.MethodInitialize; {
+	case method == protocol.MethodExit:
+		return nil
+	case s.phase == stopped:
+		return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server is shut down")
+	case s.phase == starting && !isInitialize:
+		return jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "the server is not initialized")
+	case s.phase == running && isInitialize:
+		return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server is initialized already")
+	}
+	return nil
+}
+
+func (s *server) initialize(params *protocol.InitializeParams) (*protocol.InitializeResult, error) {
+	s.phase = running
+	s.client.can = abilitiesOf(params.Capabilities)
+	s.configure(params.InitializationOptions)
+	folders, _ := params.WorkspaceFolders.Get()
+	s.addFolders(append(folders, legacyRoot(params)...))
+
+	return &protocol.InitializeResult{
+		ServerInfo: protocol.ServerInfo{Name: serverName, Version: protocol.NewOptional(version.Number)},
+		Capabilities: protocol.ServerCapabilities{
+			PositionEncoding: protocol.PositionEncodingKindUTF16,
+			TextDocumentSync: &protocol.TextDocumentSyncOptions{
+				OpenClose:         new(true),
+				Change:            new(protocol.TextDocumentSyncKindIncremental),
+				WillSaveWaitUntil: new(true),
+				Save:              protocol.Boolean(true),
+			},
+			InlayHintProvider:      protocol.Boolean(true),
+			HoverProvider:          protocol.Boolean(true),
+			CodeLensProvider:       &protocol.CodeLensOptions{ResolveProvider: new(false)},
+			CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: actionKinds, ResolveProvider: new(true)},
+			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: commands},
+			Workspace: &protocol.WorkspaceOptions{
+				WorkspaceFolders: &protocol.WorkspaceFoldersServerCapabilities{
+					Supported:           new(true),
+					ChangeNotifications: protocol.Boolean(true),
+				},
+			},
+		},
+	}, nil
+}
+
+// legacyRoot returns the root of a client that sends no workspace folders.
+//
+//nolint:staticcheck // the fields are deprecated, and still all that some clients send
+func legacyRoot(params *protocol.InitializeParams) []protocol.WorkspaceFolder {
+	folders, _ := params.WorkspaceFolders.Get()
+	switch path, _ := params.RootPath.Get(); {
+	case len(folders) > 0:
+		return nil
+	case params.RootURI != nil:
+		return []protocol.WorkspaceFolder{{URI: *params.RootURI}}
+	case path != "":
+		return []protocol.WorkspaceFolder{{URI: uri.File(path)}}
+	}
+	return nil
+}
+
+func (s *server) shutdown() {
+	s.phase = stopped
+	for _, p := range s.projects {
+		p.watcher.stop()
+	}
+	s.projects = nil
+}
+
+func (s *server) exit() {
+	var err error
+	if s.phase != stopped {
+		err = errors.New("the client sent exit without shutdown")
+	}
+	select {
+	case s.exited <- err:
+	default: // a second exit
+	}
+}
