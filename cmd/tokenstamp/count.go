@@ -37,13 +37,9 @@ the stamp's own line.`,
 				return err
 			}
 			printCount := func(path, label string) error {
-				text, err := readCountInput(path, cmd.InOrStdin())
+				n, err := countFile(path, cmd.InOrStdin(), count)
 				if err != nil {
 					return err
-				}
-				n, err := count(text)
-				if err != nil {
-					return fmt.Errorf("%s: %w", report.OneLine(path), err)
 				}
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%d%s\n", n, label)
 				return err
@@ -62,8 +58,9 @@ the stamp's own line.`,
 	return cmd
 }
 
-func readCountInput(path string, stdin io.Reader) (text string, err error) {
+func countFile(path string, stdin io.Reader, count func(string) (int, error)) (n int, err error) {
 	var data []byte
+	var text string
 	if path == "-" {
 		path = "standard input"
 		data, err = textfile.ReadAll(stdin, maxCountSize)
@@ -73,10 +70,13 @@ func readCountInput(path string, stdin io.Reader) (text string, err error) {
 	if err == nil {
 		text, err = countedText(path, data)
 	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", report.OneLine(path), textfile.Cause(err))
+	if err == nil {
+		n, err = count(text)
 	}
-	return text, nil
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", report.OneLine(path), textfile.Cause(err))
+	}
+	return n, nil
 }
 
 func countedText(path string, data []byte) (string, error) {

@@ -50,7 +50,7 @@ func (c *Catalog) check(e *Entry) []skill.Finding {
 		findings = []skill.Finding{{Code: skill.BadFile, Message: e.Err.Error()}}
 	} else {
 		r.Folders = []string{folderName(filepath.Join(c.Root, e.Path)), folderName(e.File)}
-		findings = append(e.Skill.Check(r.Rules), checkFiles(e, r)...)
+		findings = append(checkFiles(e, r), e.Skill.Check(r.Rules)...)
 	}
 	return slices.DeleteFunc(findings, func(f skill.Finding) bool { return slices.Contains(r.disabled, f.Code) })
 }

@@ -93,10 +93,13 @@ func readConfig(root string) (config, []*ConfigError) {
 	if err != nil {
 		return config{}, []*ConfigError{{1, textfile.Cause(err).Error()}}
 	}
+	return parseConfig(text)
+}
 
+func parseConfig(text []byte) (config, []*ConfigError) {
 	var c config
 	var faults []*ConfigError
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, key := range unknown.Errors {
 			line, _ := key.Position()
@@ -106,10 +109,17 @@ func readConfig(root string) (config, []*ConfigError) {
 		return config{}, []*ConfigError{decodeFault(err)}
 	}
 	if bad, err := c.validate(); err != nil {
-		before := text[:max(bytes.Index(text, []byte(bad)), 0)]
-		return config{}, append(faults, &ConfigError{1 + bytes.Count(before, []byte("\n")), err.Error()})
+		return config{}, append(faults, &ConfigError{lineOf(string(text), bad), err.Error()})
 	}
 	return c, faults
+}
+
+// lineOf returns the first line that holds part and is no comment, or else 1. The
+// decoder keeps no positions, so this is how a value that it accepted is found again.
+func lineOf(text, part string) int {
+	return 1 + max(0, slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool {
+		return strings.Contains(line, part) && !strings.HasPrefix(strings.TrimSpace(line), "#")
+	}))
 }
 
 // decodeFault words an error of syntax or type without the names of Go types.

@@ -1,8 +1,11 @@
 package skill
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -43,7 +46,16 @@ func (f frontmatter) unmarshal(omit []stamp, into any) error {
 		}
 		text = append(text, '\n')
 	}
-	return yaml.Unmarshal(text, into)
+	// A decoder stops at the end of a value such as {...}, so ask it for what follows.
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(into)
+	if err == nil {
+		err = cmp.Or(decoder.Decode(new(yaml.Node)), errors.New("it holds a second document"))
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // Field returns the text of a top-level key, or "" if it is absent or not a scalar.
@@ -84,9 +96,11 @@ func (s *Skill) yamlProblem() (Span, string) {
 	if _, err := fmt.Sscanf(cause, "line %d:", &n); err != nil || n < 1 || n > len(s.front.lines) {
 		return s.FirstLine(), cause
 	}
-	_, cause, _ = strings.Cut(cause, ": ")
-	if strings.HasPrefix(cause, "cannot unmarshal") {
+	switch _, cause, _ = strings.Cut(cause, ": "); {
+	case strings.HasPrefix(cause, "cannot unmarshal"):
 		cause = "it must be a mapping of keys to values"
+	case strings.HasPrefix(cause, "mapping values are not allowed"):
+		cause += "; put quotes around a value that holds a colon"
 	}
 	return s.front.lines[n-1].Span, cause
 }

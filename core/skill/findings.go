@@ -105,6 +105,10 @@ func (s *Skill) checkStamp(placement Placement) []Finding {
 		f.Code, f.Message = StaleStamp, fmt.Sprintf("stale stamp says %d tokens, measured %d", claimed, s.Tokens)
 	case s.misplaced(placement):
 		f.Code, f.Message = MisplacedStamp, "the stamp belongs under metadata:"
+		if fix, _ := s.Restamp(placement); len(fix.Edits) == 0 {
+			f.Message += "; first make that a mapping with one key on each line"
+			return []Finding{f}
+		}
 	default:
 		return nil
 	}

@@ -16,7 +16,8 @@ type Placement string
 const (
 	// Top puts a new stamp after license:, and rewrites an old one where it stands.
 	Top Placement = "top"
-	// Metadata puts every stamp under metadata:, where the Agent Skills specification allows it.
+	// Metadata puts every stamp under metadata:, where the Agent Skills specification
+	// allows it. It acts as Top for a skill whose metadata is not a mapping.
 	Metadata Placement = "metadata"
 )
 
@@ -73,7 +74,8 @@ func (s *Skill) Restamp(placement Placement) (Fix, error) {
 	}
 	if _, ok := after.Stamp(); !ok || after.misplaced(placement) || !sameData(s, after) {
 		if placement == Metadata {
-			return Fix{}, errors.New("metadata: cannot take a stamp as it is written; make it a mapping with one key on each line")
+			// metadata: is a string or a list. A stamp beside it is better than none.
+			return s.Restamp(Top)
 		}
 		return Fix{}, errors.New("a stamp would change what the frontmatter means; write it with one key on each line")
 	}

@@ -1,0 +1,27 @@
+package skill_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/tokenstamp/tokenstamp/core/skill"
+)
+
+func ExampleSkill_Restamp() {
+	s, err := skill.Parse([]byte("---\nname: greet\nlicense: MIT\n---\nSay hello.\n"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fix, err := s.Restamp(skill.Top)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s", fix.Apply(s.Source))
+	// Output:
+	// ---
+	// name: greet
+	// license: MIT
+	// measured_tokens: 13
+	// ---
+	// Say hello.
+}

@@ -1,0 +1,100 @@
+package skill
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const valid = "name: a\ndescription: b\n"
+
+// check compares findings, written as "line code". A stamp of "@" is current.
+func check(t *testing.T, src string, rules Rules, want ...string) {
+	t.Helper()
+	s := parse(t, withCount(t, src))
+	var got []string
+	for _, f := range s.Check(rules) {
+		line, _ := s.Position(f.Start)
+		got = append(got, fmt.Sprint(line, " ", f.Code))
+	}
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("%.200q: got %q, want %q", src, got, want)
+	}
+}
+
+// stamped returns a skill with a current stamp on line 2.
+func stamped(front, body string) string {
+	return "---\nmeasured_tokens: @\n" + front + "---\n" + body
+}
+
+func TestStampFindings(t *testing.T) {
+	for lines, want := range map[string]string{
+		"":                                         "1 missing-stamp",
+		"measured_tokens: 1\n":                     "4 stale-stamp",
+		"measured_tokens: many\n":                  "4 bad-stamp",
+		"measured_tokens:\n":                       "4 bad-stamp",
+		"measured_tokens: -1\n":                    "4 bad-stamp",
+		"measured_tokens: 012\n":                   "4 bad-stamp",
+		"measured_tokens: 1,200\n":                 "4 bad-stamp",
+		"measured_tokens:@\n":                      "4 bad-stamp",
+		"measured_tokens:\n  - 12\n":               "4 bad-stamp",
+		"measured_tokens: 99999999999999999999\n":  "4 bad-stamp",
+		"measured_tokens: @\nmeasured_tokens: @\n": "5 duplicate-stamp",
+		"measured_tokens: @\nmetadata:\n  measured_tokens: @\n": "6 duplicate-stamp",
+	} {
+		check(t, "---\n"+valid+lines+"---\n", Rules{}, want)
+	}
+	check(t, "---\n"+valid+"metadata:\n  measured_tokens: '@' # generated\n---\n", Rules{})
+	check(t, stamped(valid, ""), Rules{Placement: Metadata}, "2 misplaced-stamp")
+	check(t, "---\n"+valid, Rules{}, "1 unclosed-frontmatter")
+	check(t, "", Rules{}, "1 missing-stamp")
+}
+
+func TestMisplacedStampIsNotFixableBesideAString(t *testing.T) {
+	findings := parse(t, withCount(t, stamped(valid+"metadata: text\n", ""))).Check(Rules{Placement: Metadata})
+	if len(findings) != 1 || findings[0].Code != MisplacedStamp || findings[0].Fixable {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestSpecFindings(t *testing.T) {
+	for _, name := range []string{"", "Upper", "a_b", "-a", "a-", "a--b", "[a]", strings.Repeat("a", 65)} {
+		check(t, stamped("name: "+name+"\ndescription: b\n", ""), Rules{}, "3 bad-name")
+	}
+	check(t, stamped("name: "+strings.Repeat("é", 64)+"\ndescription: b\n", ""), Rules{})
+	check(t, stamped(valid, ""), Rules{Folders: []string{"other"}}, "3 bad-name")
+	check(t, stamped(valid, ""), Rules{Folders: []string{"other", "a"}})
+
+	check(t, stamped("name: a\n", ""), Rules{}, "1 bad-description")
+	check(t, stamped("name: a\ndescription: "+strings.Repeat("語", 1024)+"\n", ""), Rules{})
+	check(t, stamped("name: a\ndescription: "+strings.Repeat("語", 1025)+"\n", ""), Rules{}, "4 bad-description")
+
+	check(t, stamped("name: a\ndescription: Use when: asked\n", ""), Rules{}, "4 invalid-yaml")
+	check(t, stamped(valid+"name: again\n", ""), Rules{}, "5 invalid-yaml")
+	check(t, stamped(valid+strings.Repeat("# padding\n", maxYAMLSize/10), ""), Rules{}, "1 invalid-yaml")
+
+	check(t, stamped(valid, strings.Repeat("word\n", 2500)), Rules{})
+	check(t, stamped(valid, "\n"+strings.Repeat("word\n", 2500)), Rules{}, "7 large-body")
+}
+
+func TestBudgetIsReportedWhereItRunsOut(t *testing.T) {
+	src := stamped(valid, strings.Repeat("word\n", 10)) // two tokens on each of lines 6 to 15
+	head := parse(t, src).Tokens - 20
+	check(t, src, Rules{Budget: Budget{OnUse: 20, File: head + 20, Always: 2}})
+	check(t, src, Rules{Budget: Budget{OnUse: 19}}, "15 over-budget")
+	check(t, src, Rules{Budget: Budget{OnUse: 6}}, "9 over-budget")
+	check(t, src, Rules{Budget: Budget{OnUse: 5}}, "8 over-budget")
+	check(t, src, Rules{Budget: Budget{File: head + 6}}, "9 over-budget")
+	check(t, src, Rules{Budget: Budget{Always: 1}}, "4 over-budget")
+
+	long := stamped("name: a\ndescription: |\n"+strings.Repeat("  one two three four five six seven eight nine\n", 3), "")
+	check(t, long, Rules{Budget: Budget{Always: 16}}, "6 over-budget")
+}
+
+func TestBudgetLeavesOutMarkedBlocks(t *testing.T) {
+	budget := Budget{OnUse: 6, Exclude: []Markers{{"<!-- begin -->", "<!-- end -->"}}}
+	block := "<!-- begin -->\n" + strings.Repeat("word\n", 10)
+	check(t, stamped(valid, "word\n"+block+"<!-- end -->\nword\n"), Rules{Budget: budget})
+	check(t, stamped(valid, "word\n"+block+"<!-- end -->\nword\nword\n"), Rules{Budget: budget}, "20 over-budget")
+	check(t, stamped(valid, "word\n"+block), Rules{Budget: budget}, "8 over-budget")
+}

@@ -1,0 +1,125 @@
+package skill
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+)
+
+// failer is what the helpers need of a testing.T or a rapid.T.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func parse(t failer, src string) *Skill {
+	t.Helper()
+	s, err := Parse([]byte(src))
+	if err != nil {
+		t.Fatalf("Parse(%q): %v", src, err)
+	}
+	return s
+}
+
+func TestCountIgnoresHowTheFileWasSaved(t *testing.T) {
+	const clean = "---\nname: a\nlicense: MIT\n---\n\n# Title\n\nText <|endoftext|>.\n"
+	stamped := strings.Replace(clean, "MIT\n", "MIT\nmeasured_tokens: 12345\n", 1)
+	for name, src := range map[string]string{
+		"clean":   clean,
+		"stamped": stamped,
+		"CRLF":    strings.ReplaceAll(stamped, "\n", "\r\n"),
+		"CR":      strings.ReplaceAll(stamped, "\n", "\r"),
+		"mixed":   strings.Replace(stamped, "\n", "\r\n", 2),
+		"BOM":     bom + stamped,
+	} {
+		if s := parse(t, src); s.Counted() != clean || s.Tokens != tokens.Count(clean) {
+			t.Errorf("%s: %d tokens in %q, want %d", name, s.Tokens, s.Counted(), tokens.Count(clean))
+		}
+	}
+}
+
+func TestOnlyAKeyOfTheFrontmatterIsAStamp(t *testing.T) {
+	for _, src := range []string{
+		"measured_tokens: 1\n",
+		"---\nname: a\n---\nmeasured_tokens: 1\n",
+		"---\nname: a\n---\n---\nmeasured_tokens: 1\n---\n",
+		"---\ndescription: |\n  measured_tokens: 1\n---\n",
+		"---\nname: a\n# measured_tokens: 1\n---\n",
+		"---\nother:\n  measured_tokens: 1\n---\n",
+		"---\nmetadata:\n  nested:\n    measured_tokens: 1\n---\n",
+		"---\nmeasured_tokens_v2: 1\n---\n",
+	} {
+		if s := parse(t, src); s.Status() != Missing || s.Counted() != src {
+			t.Errorf("%q is %s and counts %q", src, s.Status(), s.Counted())
+		}
+	}
+}
+
+func TestTiers(t *testing.T) {
+	const body = "\n# Title\n\nSome text.\n"
+	s := parse(t, "---\nname: pdf-forms\ndescription: >\n  Fill in\n  forms.\nwhen_to_use: 'On request'\nlicense: MIT\n---\n"+body)
+	if want := tokens.Count("pdf-forms") + tokens.Count("Fill in forms.") + tokens.Count("On request"); s.Always != want {
+		t.Errorf("Always = %d, want %d", s.Always, want)
+	}
+	if want := tokens.Count(body); s.OnUse != want {
+		t.Errorf("OnUse = %d, want %d", s.OnUse, want)
+	}
+}
+
+func TestFieldOfInvalidYAML(t *testing.T) {
+	s := parse(t, "---\ndescription: Use when: asked\n  to.\n---\n")
+	if got, want := s.Field("description"), "Use when: asked to."; got != want {
+		t.Errorf("description = %q, want %q", got, want)
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for _, tc := range []struct{ src, want string }{
+		{"---\nname: caf\xe9\n---\n", "not UTF-8 (byte 0xe9 on line 2)"},
+		{"\xff\xfe-\x00", "not UTF-8 but UTF-16"},
+		{"-\x00-\x00-\x00", "probably UTF-16"},
+		{strings.Repeat(" ", MaxSize+1), "larger than the limit of 8 MiB"},
+	} {
+		if _, err := Parse([]byte(tc.src)); err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("Parse(%.20q) = %v, want %q", tc.src, err, tc.want)
+		}
+	}
+}
+
+func TestPosition(t *testing.T) {
+	s := parse(t, bom+"a\r\nb\r😀c")
+	for text, want := range map[string][2]int{"a": {1, 1}, "b": {2, 1}, "c": {3, 3}} {
+		if line, column := s.Position(strings.Index(s.Source, text)); [2]int{line, column} != want {
+			t.Errorf("%s is at %d:%d, want %v", text, line, column, want)
+		}
+	}
+}
+
+func TestOutline(t *testing.T) {
+	const (
+		top    = "# Top\n\nSee [a](ref/a%20b.md#part), [web](https://example.com) and `[no](code.md)`.\n\n"
+		nested = "## Nested\n\n```sh\n# a comment\n```\n\n> # Quoted\n\n"
+		second = "Second\n======\n\nLast.\n"
+	)
+	for _, eol := range []string{"\n", "\r\n", "\r"} {
+		s := parse(t, strings.ReplaceAll("---\n# comment\nname: a\n---\n"+top+nested+second, "\n", eol))
+		spanOf := func(text string) Span {
+			start := strings.Index(s.Source, text)
+			return Span{start, start + len(text)}
+		}
+		want := Outline{
+			Sections: []Section{
+				{spanOf("# Top"), "Top", 1, Count(top + nested), Count(top)},
+				{spanOf("## Nested"), "Nested", 2, Count(nested), Count(nested)},
+				{spanOf("Second"), "Second", 1, Count(second), Count(second)},
+			},
+			Links: []Link{{spanOf("#part)").End, "ref/a b.md"}},
+		}
+		if diff := cmp.Diff(want, s.Outline()); diff != "" {
+			t.Errorf("with %q (-want +got):\n%s", eol, diff)
+		}
+	}
+}
