@@ -27,7 +27,7 @@ var ruleTitles = map[skill.Code]string{
 	skill.InvalidYAML:         "The frontmatter is invalid YAML",
 	skill.BadName:             "The name breaks the specification",
 	skill.BadDescription:      "The description breaks the specification",
-	configCode:                "The configuration has a fault",
+	ConfigCode:                "The configuration has a fault",
 }
 
 // SARIF writes the findings as SARIF 2.1.0, with a fix for each stamp.

@@ -80,7 +80,7 @@ func TestEveryCodeHasATitleAndAnEntryInTheManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, code := range append(skill.Codes(), configCode) {
+	for _, code := range append(skill.Codes(), ConfigCode) {
 		if ruleTitles[code] == "" || !strings.Contains(string(manual), "\n## "+string(code)+"\n") {
 			t.Errorf("%s needs a title in ruleTitles and a heading in findings.md", code)
 		}
