@@ -23,7 +23,7 @@ type Message struct {
 	ID       string          `json:"id,omitempty"`
 	Role     Role            `json:"role"`
 	Parts    []*Part         `json:"parts"`
-	Metadata json.RawMessage `json:"metadata,omitempty"`
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
 }
 
 // A PartType says which fields of a Part are in use.
