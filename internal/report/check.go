@@ -77,9 +77,11 @@ func (c Check) problemsOf(e *catalog.Entry) []problem {
 			p.Line, p.Column = e.Skill.Position(f.Start)
 			_, p.endColumn = e.Skill.Position(f.End)
 		}
-		if f.Fixable && c.FixCommand != nil {
-			p.Message += "; run: " + c.FixCommand(e)
+		if f.Fixable {
 			p.fixable = e
+			if c.FixCommand != nil {
+				p.Message += "; run: " + c.FixCommand(e)
+			}
 		}
 		problems = append(problems, p)
 	}
