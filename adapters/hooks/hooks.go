@@ -39,6 +39,8 @@ type host struct {
 func hosts() []host {
 	return []host{
 		{"codex", isCodexEvent, handleCodex, declineCodex},
+		{"claude", nil, handleClaude, declineClaude},
+		{"opencode", nil, handleOpenCode, declineOpenCode},
 	}
 }
 

@@ -7,4 +7,6 @@ import "embed"
 // Files has a folder for each host.
 //
 //go:embed all:codex
+//go:embed claude/.claude-plugin/plugin.json claude/.lsp.json claude/hooks
+//go:embed opencode
 var Files embed.FS

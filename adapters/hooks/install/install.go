@@ -27,6 +27,8 @@ type Host struct {
 func Hosts() []Host {
 	return []Host{
 		{"codex", "Codex", installCodex, uninstallCodex, inspectCodex},
+		{"claude", "Claude Code", installClaude, uninstallClaude, inspectClaude},
+		{"opencode", "OpenCode", installOpenCode, uninstallOpenCode, inspectOpenCode},
 	}
 }
 
