@@ -6,6 +6,7 @@ package adapters
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,22 +134,21 @@ func detect(data []byte, extra []Adapter) (*Transcript, error) {
 			return decodeDocument(format, data, list)
 		}
 	}
-	if i := slices.IndexFunc(logs(), canDecode); i >= 0 {
-		return decodeWith(logs()[i], data)
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		if i := slices.IndexFunc(logs(), canDecode); i >= 0 {
+			return decodeWith(logs()[i], data)
+		}
 	}
-	if errors.Is(err, rawjson.ErrSeveralValues) && startsWithRecord(data) {
+	if isLog(data) {
 		err = rawjson.Lines(data, func(gjson.Result) {})
 	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, errUnknown
+	return nil, cmp.Or(err, errUnknown)
 }
 
-// startsWithRecord reports whether the first line is a whole object, as in a log.
-func startsWithRecord(data []byte) bool {
+// isLog reports whether the first line is a whole object that holds no list of messages.
+func isLog(data []byte) bool {
 	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-	return bytes.HasPrefix(line, []byte("{")) && rawjson.Check(line) == nil
+	return bytes.HasPrefix(line, []byte("{")) && rawjson.Check(line) == nil && !findList(line).Exists()
 }
 
 func decodeAs(data []byte, name string, extra []Adapter) (*Transcript, error) {

@@ -25,8 +25,10 @@ func (anthropic) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func (anthropic) read(_, list gjson.Result) []*compaction.Message {
-	messages := readEach(list, anthropicMessage)
+func (anthropic) read(_ gjson.Result, items []gjson.Result) []*compaction.Message {
+	messages := readEach(items, func(item gjson.Result) *compaction.Message {
+		return blocks.Message(item, blocks.Parts(item.Get("content"), anthropicPart)...)
+	})
 	// The API joins neighbouring messages of one role into a turn, and
 	// refuses a turn that ends in thinking. So a turn that thinks keeps its calls.
 	var turn []*compaction.Part
@@ -46,10 +48,6 @@ func (anthropic) read(_, list gjson.Result) []*compaction.Message {
 func isThinking(part *compaction.Part) bool {
 	kind := blocks.Type(rawjson.Parse(part.Value))
 	return kind == "thinking" || kind == "redacted_thinking"
-}
-
-func anthropicMessage(item gjson.Result) *compaction.Message {
-	return blocks.Message(item, blocks.Parts(item.Get("content"), anthropicPart)...)
 }
 
 func anthropicPart(block gjson.Result) *compaction.Part {

@@ -19,9 +19,6 @@ func (claudeJSONL) Name() string { return "claude-jsonl" }
 // CanDecode may have to look far, because a log can start with any number of bookkeeping records.
 func (claudeJSONL) CanDecode(data []byte) bool {
 	for line := range bytes.Lines(data) {
-		if !bytes.HasPrefix(line, []byte("{")) {
-			continue
-		}
 		record := rawjson.Parse(line)
 		kind := blocks.Type(record)
 		if (kind == "user" || kind == "assistant") && record.Get("message").IsObject() || record.Get("parentUuid").Exists() {
@@ -30,6 +27,9 @@ func (claudeJSONL) CanDecode(data []byte) bool {
 	}
 	return false
 }
+
+// claudeBoundary is the kind of the record that a compaction leaves.
+const claudeBoundary = "compact_boundary"
 
 // A claudeRecord is a line of the log, with what it takes to place it.
 type claudeRecord struct {
@@ -43,18 +43,9 @@ type claudeRecord struct {
 }
 
 func (claudeJSONL) Decode(data []byte) (*Transcript, error) {
-	var records []claudeRecord
-	err := rawjson.Lines(data, func(line gjson.Result) {
-		if record := readClaudeRecord(line); record.uuid != "" || record.isMessage() {
-			records = append(records, record)
-		}
-	})
+	records, err := readClaudeRecords(data)
 	if err != nil {
 		return nil, err
-	}
-	// A sub-agent's own log is a side chain throughout. In any other, side chains are not the model's context.
-	if slices.ContainsFunc(records, func(r claudeRecord) bool { return r.isMessage() && !r.sidechain }) {
-		records = slices.DeleteFunc(records, func(r claudeRecord) bool { return r.sidechain })
 	}
 	transcript := &Transcript{}
 	for _, record := range claudeLive(records) {
@@ -64,6 +55,29 @@ func (claudeJSONL) Decode(data []byte) (*Transcript, error) {
 		}
 	}
 	return transcript, nil
+}
+
+// readClaudeRecords returns the records of the log's own agent, without bookkeeping.
+func readClaudeRecords(data []byte) ([]claudeRecord, error) {
+	var records []claudeRecord
+	var queue claudeQueue
+	err := rawjson.Lines(data, func(line gjson.Result) {
+		record := readClaudeRecord(line)
+		if record.kind == "assistant" && !record.sidechain {
+			records = append(records, queue.take()...)
+		}
+		if record.kind == "queue-operation" {
+			queue.move(line)
+		} else if record.uuid != "" || record.isHistory() {
+			records = append(records, record)
+		}
+	})
+	records = append(records, queue.take()...)
+	// A sub-agent's own log is a side chain throughout. In any other, side chains are not the model's context.
+	if slices.ContainsFunc(records, func(r claudeRecord) bool { return r.isMessage() && !r.sidechain }) {
+		records = slices.DeleteFunc(records, func(r claudeRecord) bool { return r.sidechain })
+	}
+	return withoutRepeats(records), err
 }
 
 // readClaudeRecord passes over the line once, because most of a log is copies that the model never saw.
@@ -97,11 +111,18 @@ func readClaudeRecord(line gjson.Result) claudeRecord {
 
 func (r claudeRecord) isMessage() bool { return r.kind == "user" || r.kind == "assistant" }
 
+func (r claudeRecord) isHistory() bool {
+	return r.isMessage() || r.kind == "attachment" || r.kind == claudeBoundary
+}
+
 // message returns nil for a record that is not history, or that the host writes afresh for each request.
 func (r claudeRecord) message() *compaction.Message {
 	body := gjson.Parse(r.body)
 	if r.isMessage() {
 		return &compaction.Message{Role: compaction.Role(r.kind), Parts: blocks.Parts(body.Get("content"), anthropicPart)}
+	}
+	if r.kind == claudeQueued {
+		return userMessage(body)
 	}
 	if r.kind != "attachment" {
 		return nil

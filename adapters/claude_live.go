@@ -9,103 +9,109 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
 )
 
-const claudeBoundary = "compact_boundary"
-
-// A claudeTree finds the live context in a log that is only ever appended to.
-//
-// The path from the newest message to the root is not that context: it misses parallel
-// results, and real logs name parents that were never written. So records are read in
-// the order of the file, and the path only tells which prompts and compactions were rewound.
-type claudeTree struct {
-	records []claudeRecord
-	parents []int // for each record an earlier index, or -1
-	// kept has the records that a compaction kept without writing them again, by the index of its boundary.
-	kept map[int][]int
+// claudeLive returns the records that the model still sees of a log that is only ever appended to.
+func claudeLive(records []claudeRecord) []claudeRecord {
+	for i, record := range slices.Backward(records) {
+		if record.kind != claudeBoundary {
+			continue
+		}
+		live := withoutRewound(records[i:])
+		kept, anchor := keptBy(gjson.Parse(record.body), records[:i])
+		return slices.Insert(live, indexOfRecord(live, anchor)+1, kept...)
+	}
+	return withoutRewound(records)
 }
 
-func claudeLive(records []claudeRecord) []claudeRecord {
-	tree := newClaudeTree(records)
-	onPath, start := tree.path()
+// keptBy returns the earlier records that a compaction kept without writing them again,
+// and the uuid of the record that they follow. Its metadata lists them, or gives a range.
+func keptBy(metadata gjson.Result, earlier []claudeRecord) (kept []claudeRecord, anchor string) {
+	if list := metadata.Get("preservedMessages"); list.Exists() {
+		wanted := map[string]bool{}
+		for _, uuid := range rawjson.Elements(list.Get("uuids")) {
+			wanted[uuid.Str] = true
+		}
+		for _, record := range earlier {
+			// Words that only the queue holds have no uuid to be listed by.
+			if wanted[record.uuid] || record.kind == claudeQueued && len(kept) > 0 {
+				kept = append(kept, record)
+				delete(wanted, record.uuid)
+			}
+		}
+		return kept, list.Get("anchorUuid").Str
+	}
+	segment := metadata.Get("preservedSegment")
+	head, tail := indexOfRecord(earlier, segment.Get("headUuid").Str), indexOfRecord(earlier, segment.Get("tailUuid").Str)
+	if head < 0 || tail < head {
+		return nil, ""
+	}
+	return earlier[head : tail+1], segment.Get("anchorUuid").Str
+}
+
+func indexOfRecord(records []claudeRecord, uuid string) int {
+	return slices.IndexFunc(records, func(record claudeRecord) bool { return uuid != "" && record.uuid == uuid })
+}
+
+// withoutRewound leaves out the branches that a rewind or a retry abandoned.
+//
+// The path from the newest message to the root is not the history, because it misses parallel results.
+// So the order of the file holds, and the path only tells which prompts and responses were abandoned.
+func withoutRewound(records []claudeRecord) []claudeRecord {
+	parents := claudeParents(records)
+	tip := len(records) - 1
+	for tip >= 0 && !records[tip].isMessage() {
+		tip--
+	}
+	onPath := make([]bool, len(records))
+	responses := map[string]bool{}
+	for i := tip; i >= 0; i = parents[i] {
+		onPath[i] = true
+		if records[i].kind == "assistant" {
+			responses[records[i].responseID()] = true
+		}
+	}
+
 	var live []claudeRecord
 	rewound := make([]bool, len(records))
-	for i := start; i < len(records); i++ {
-		if !onPath[i] {
-			parent := tree.parents[i]
-			rewound[i] = records[i].isPrompt() || records[i].kind == claudeBoundary || parent >= 0 && rewound[parent]
+	for i, record := range records {
+		switch {
+		case onPath[i]:
+		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID()]:
+			rewound[i] = true
+		case parents[i] >= 0:
+			rewound[i] = rewound[parents[i]]
 		}
 		if !rewound[i] {
-			live = append(live, records[i])
+			live = append(live, record)
 		}
 	}
-	if len(tree.kept[start]) == 0 {
-		return live
-	}
-	anchor := rawjson.First(gjson.Parse(records[start].body), "preservedMessages.anchorUuid", "preservedSegment.anchorUuid")
-	at := slices.IndexFunc(live, func(r claudeRecord) bool { return r.uuid == anchor.Str })
-	var kept []claudeRecord
-	for _, i := range tree.kept[start] {
-		kept = append(kept, records[i])
-	}
-	return slices.Insert(live, at+1, kept...)
+	return live
 }
 
-func newClaudeTree(records []claudeRecord) *claudeTree {
-	tree := &claudeTree{records: records, parents: make([]int, len(records)), kept: map[int][]int{}}
+// claudeParents returns for each record an earlier index, or -1. Where the log
+// names a parent that it never wrote, as real ones do, that is the record before.
+func claudeParents(records []claudeRecord) []int {
+	parents := make([]int, len(records))
 	byUUID := make(map[string]int, len(records))
 	linked := false // whether the log names parents at all
 	for i, record := range records {
-		parent, known := byUUID[record.parentUUID]
-		linked = linked || known
-		switch {
-		case record.kind == claudeBoundary:
-			tree.kept[i] = claudeKept(gjson.Parse(record.body), byUUID)
-			parent = i - 1
-		case record.isRoot && linked && record.isPrompt():
-			parent = -1
-		case !known, parent < i-1 && !record.canBranch():
-			parent = i - 1
+		parents[i] = i - 1
+		if parent, ok := byUUID[record.parentUUID]; ok {
+			linked = true
+			if parent < i-1 && record.canBranch() {
+				parents[i] = parent
+			}
+		} else if record.isRoot && linked && record.isPrompt() {
+			parents[i] = -1
 		}
-		tree.parents[i] = parent
 		if record.uuid != "" {
 			byUUID[record.uuid] = i
 		}
 	}
-	return tree
+	return parents
 }
 
-// path marks the ancestors of the newest message, back to a compaction, whose index it returns, or else 0.
-func (t *claudeTree) path() (onPath []bool, start int) {
-	onPath = make([]bool, len(t.records))
-	tip := len(t.records) - 1
-	for tip >= 0 && !t.records[tip].isMessage() && t.records[tip].kind != claudeBoundary {
-		tip--
-	}
-	for i := tip; i >= 0; i = t.parents[i] {
-		onPath[i] = true
-		if t.records[i].kind == claudeBoundary {
-			return onPath, i
-		}
-	}
-	return onPath, 0
-}
-
-// claudeKept returns the indexes of the records that a boundary lists, or gives as a range.
-func claudeKept(metadata gjson.Result, byUUID map[string]int) []int {
-	var kept []int
-	for _, uuid := range rawjson.Elements(metadata.Get("preservedMessages.uuids")) {
-		if i, ok := byUUID[uuid.Str]; ok {
-			kept = append(kept, i)
-		}
-	}
-	head, hasHead := byUUID[metadata.Get("preservedSegment.headUuid").Str]
-	tail, hasTail := byUUID[metadata.Get("preservedSegment.tailUuid").Str]
-	if kept == nil && hasHead && hasTail {
-		for i := head; i <= tail; i++ {
-			kept = append(kept, i)
-		}
-	}
-	return kept
-}
+// responseID is shared by the records that hold the blocks of one response.
+func (r claudeRecord) responseID() string { return gjson.Get(r.body, "id").Str }
 
 // isPrompt reports whether the record starts a turn, which is where a rewind can lead.
 func (r claudeRecord) isPrompt() bool { return r.kind == "user" && !r.meta && !r.isResult() }

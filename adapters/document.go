@@ -2,6 +2,8 @@ package adapters
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -15,8 +17,8 @@ type document interface {
 	Name() string
 	// fit says how well one item fits the format.
 	fit(item gjson.Result) fit
-	// read returns the live history in list. Body is the whole JSON value.
-	read(body, list gjson.Result) []*compaction.Message
+	// read returns the live history in items. Body is the whole JSON value.
+	read(body gjson.Result, items []gjson.Result) []*compaction.Message
 }
 
 // A fit grades the evidence for a format. The formats overlap, and only tool calls tell them apart for sure.
@@ -45,7 +47,7 @@ func findList(data []byte) gjson.Result {
 
 // bestFit returns the format with the best evidence in list, or nil. An empty list fits the first.
 func bestFit(list gjson.Result, formats []document) (best document, evidence fit) {
-	if list.IsArray() && !list.Get("0").Exists() {
+	if list.IsArray() && strings.HasPrefix(strings.TrimSpace(list.Raw[1:]), "]") {
 		return formats[0], possible
 	}
 	for _, item := range rawjson.Elements(list) {
@@ -64,7 +66,7 @@ func bestFit(list gjson.Result, formats []document) (best document, evidence fit
 // decodeNamedDocument refuses what is plainly in another format, where it would find nothing to cut.
 func decodeNamedDocument(format document, data []byte) (*Transcript, error) {
 	if err := rawjson.Check(data); err != nil {
-		if startsWithRecord(data) {
+		if isLog(data) {
 			return nil, notIn(format.Name())
 		}
 		return nil, err
@@ -82,23 +84,25 @@ func decodeNamedDocument(format document, data []byte) (*Transcript, error) {
 }
 
 func decodeDocument(format document, data []byte, list gjson.Result) (*Transcript, error) {
+	var items []gjson.Result
 	for i, item := range rawjson.Elements(list) {
 		if !item.IsObject() {
 			return nil, fmt.Errorf("message %d is not a JSON object", i+1)
 		}
+		items = append(items, item)
 	}
-	transcript := &Transcript{Format: format.Name(), Messages: format.read(rawjson.Parse(data), list)}
+	transcript := &Transcript{Format: format.Name(), Messages: format.read(rawjson.Parse(data), items)}
 	if format, ok := format.(writable); ok {
-		transcript.source = newSource(format, data, list, transcript.Messages)
+		transcript.source = &source{format: format, data: data, list: list, messages: slices.Clone(transcript.Messages)}
 	}
 	return transcript, nil
 }
 
-// readEach returns one message for each item of list.
-func readEach(list gjson.Result, read func(item gjson.Result) *compaction.Message) []*compaction.Message {
-	var messages []*compaction.Message
-	for _, item := range rawjson.Elements(list) {
-		messages = append(messages, read(item))
+// readEach returns one message for each item.
+func readEach(items []gjson.Result, read func(item gjson.Result) *compaction.Message) []*compaction.Message {
+	messages := make([]*compaction.Message, len(items))
+	for i, item := range items {
+		messages[i] = read(item)
 	}
 	return messages
 }

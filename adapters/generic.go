@@ -18,14 +18,16 @@ func (generic) fit(item gjson.Result) fit {
 	switch {
 	case item.Get("role").Type != gjson.String || !parts.IsArray():
 		return unfit
+	case parts.Get("0").Exists() && blocks.Type(parts.Get("0")) == "": // such as Gemini's
+		return unfit
 	case blocks.Has(parts, string(compaction.TypeToolCall), string(compaction.TypeToolResult)):
 		return certain
 	}
 	return likely
 }
 
-func (generic) read(_, list gjson.Result) []*compaction.Message {
-	return readEach(list, func(item gjson.Result) *compaction.Message {
+func (generic) read(_ gjson.Result, items []gjson.Result) []*compaction.Message {
+	return readEach(items, func(item gjson.Result) *compaction.Message {
 		parts := item.Get("parts")
 		if !parts.Exists() {
 			return blocks.Message(item, blocks.Opaque(item))

@@ -26,10 +26,6 @@ type source struct {
 	messages []*compaction.Message // one for each item of list
 }
 
-func newSource(format writable, data []byte, list gjson.Result, messages []*compaction.Message) *source {
-	return &source{format: format, data: data, list: list, messages: slices.Clone(messages)}
-}
-
 // CheckNative returns the error that Native would: nil if the format can be written back.
 func (t *Transcript) CheckNative() error {
 	if t.source != nil {
@@ -39,7 +35,7 @@ func (t *Transcript) CheckNative() error {
 		_, ok := format.(writable)
 		return !ok
 	})
-	return fmt.Errorf("the format %s has no native output; only %s have", t.Format, strings.Join(names(formats), ", "))
+	return fmt.Errorf("the format %s has no native output; that is for %s", t.Format, strings.Join(names(formats), ", "))
 }
 
 // Native returns the JSON that t was read from, with the changes of a result that compacted

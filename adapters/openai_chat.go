@@ -20,8 +20,8 @@ func (openAIChat) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func (openAIChat) read(_, list gjson.Result) []*compaction.Message {
-	return readEach(list, chatMessage)
+func (openAIChat) read(_ gjson.Result, items []gjson.Result) []*compaction.Message {
+	return readEach(items, chatMessage)
 }
 
 // chatMessage puts the calls last, where write finds them.

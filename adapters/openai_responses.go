@@ -27,10 +27,10 @@ func (openAIResponses) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func (openAIResponses) read(_, list gjson.Result) []*compaction.Message {
+func (openAIResponses) read(_ gjson.Result, items []gjson.Result) []*compaction.Message {
 	// The API refuses a reasoning item without the items that came with it, up to the next input.
 	reasoned := false
-	return readEach(list, func(item gjson.Result) *compaction.Message {
+	return readEach(items, func(item gjson.Result) *compaction.Message {
 		message := responses.Message(item)
 		switch message.Role {
 		case compaction.RoleUnknown:

@@ -31,9 +31,9 @@ func (openCode) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func (openCode) read(body, list gjson.Result) []*compaction.Message {
+func (openCode) read(body gjson.Result, items []gjson.Result) []*compaction.Message {
 	var messages []*compaction.Message
-	for _, item := range openCodeLive(list, body.Get("info.revert")) {
+	for _, item := range openCodeLive(openCodeItems(items), body.Get("info").Get("revert")) {
 		if message := openCodeMessage(item); message != nil {
 			message.Metadata = openCodeMetadata(item)
 			messages = append(messages, message)

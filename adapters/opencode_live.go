@@ -16,14 +16,14 @@ type openCodeItem struct {
 	content gjson.Result
 }
 
-func openCodeItems(list gjson.Result) []openCodeItem {
+func openCodeItems(messages []gjson.Result) []openCodeItem {
 	var items []openCodeItem
-	for _, message := range rawjson.Elements(list) {
+	for _, message := range messages {
 		item := openCodeItem{info: message}
 		message.ForEach(func(name, value gjson.Result) bool {
 			switch name.Str {
 			case "info":
-				item.info = value
+				item.info = withoutDiffs(value)
 			case "parts", "content":
 				item.content = value
 			}
@@ -33,6 +33,15 @@ func openCodeItems(list gjson.Result) []openCodeItem {
 		items = append(items, item)
 	}
 	return items
+}
+
+// withoutDiffs drops the copies of changed files from the info of a user
+// message. They are most of an export, and each look-up would pass over them.
+func withoutDiffs(info gjson.Result) gjson.Result {
+	if info.Get("role").Str != "user" {
+		return info
+	}
+	return gjson.Parse(rawjson.Delete(info, "summary"))
 }
 
 // isSummary reports whether the item is the outcome of a compaction that succeeded.
@@ -49,8 +58,7 @@ func (item openCodeItem) isSummary() bool {
 
 // openCodeLive returns what the model still sees of an export, which holds all that ever happened.
 // Revert is the session's note of an undo, whose messages stay stored until the next prompt.
-func openCodeLive(list, revert gjson.Result) []openCodeItem {
-	items := openCodeItems(list)
+func openCodeLive(items []openCodeItem, revert gjson.Result) []openCodeItem {
 	if i := indexOfItem(items, revert.Get("messageID")); i >= 0 {
 		items = append(items[:i:i], items[i].before(revert.Get("partID"))...)
 	}
@@ -59,7 +67,7 @@ func openCodeLive(list, revert gjson.Result) []openCodeItem {
 			continue
 		}
 		if native := item.info.Get("native.messages"); native.IsArray() {
-			return append(openCodeItems(native), items[i+1:]...)
+			return append(openCodeItems(native.Array()), items[i+1:]...)
 		}
 		// In V1 the summary answers a user message that asks for it. Either version may keep a tail.
 		start, tailID := i, item.info.Get("metadata.keepID")

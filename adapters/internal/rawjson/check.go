@@ -14,9 +14,6 @@ import (
 // MaxDepth is how deep arrays and objects may nest.
 const MaxDepth = 500
 
-// ErrSeveralValues is wrapped by the error for JSON that goes on after its first value.
-var ErrSeveralValues = errors.New("more follows the end of the value")
-
 var errTooDeep = fmt.Errorf("JSON nests deeper than the limit of %d levels", MaxDepth)
 
 // Check returns an error that names a line unless data is one JSON value.
@@ -65,7 +62,7 @@ func check(decoder *jsontext.Decoder, data []byte, line int) error {
 		if len(rest) == 0 {
 			return nil
 		}
-		offset, err = len(data)-len(rest), fmt.Errorf("broken JSON: %w", ErrSeveralValues)
+		offset, err = len(data)-len(rest), errors.New("broken JSON: more follows the end of the value")
 	}
 	line += bytes.Count(data[:min(offset, len(data))], []byte("\n"))
 	return fmt.Errorf("line %d: %w", line, err)

@@ -59,6 +59,7 @@ func Elements(array gjson.Result) iter.Seq2[int, gjson.Result] {
 // or removed if that is empty. The layout stays. It also returns how many elements are left.
 func Rewrite(array gjson.Result, edit func(index int, element gjson.Result) string) (raw string, left int) {
 	var out strings.Builder
+	out.Grow(len(array.Raw))
 	end := len("[")
 	out.WriteByte('[')
 	for i, element := range Elements(array) {
