@@ -11,6 +11,9 @@ import (
 // removeOldest removes pairs, guidance last, until that has saved excess tokens.
 // Every result is at its least by now.
 func (p *plan) removeOldest(excess int) {
+	if len(p.old) == 0 {
+		return
+	}
 	// The newest result is held back, to say that the others are gone.
 	newest := p.old[len(p.old)-1]
 	var plain, guidance []*choice
