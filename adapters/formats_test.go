@@ -1,6 +1,7 @@
 package adapters_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +16,13 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the outlines in testdata/transcripts")
+
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 type fixture struct {
 	path, format string

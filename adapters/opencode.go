@@ -25,7 +25,7 @@ func (openCode) fit(item gjson.Result) fit {
 		return certain
 	case kind == "user" && item.Get("text").Exists(), kind == "assistant" && content.IsArray(), kind == "idle":
 		return likely
-	case content.IsArray():
+	case blocks.Type(content.Get("0")) != "":
 		return possible
 	}
 	return fitOfChat(item)
