@@ -1,0 +1,45 @@
+package ci
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/testdata/e2e/harness"
+)
+
+const preCommitConfig = `repos:
+  - repo: %s
+    rev: %s
+    hooks:
+      - id: %s
+`
+
+func TestPreCommit(t *testing.T) {
+	u := newMaintainer(t)
+	preCommit := harness.Tool("pre-commit/bin/pre-commit")
+	url, commit := source(u)
+	useHook := func(id string) {
+		u.Write(".pre-commit-config.yaml", fmt.Sprintf(preCommitConfig, url, commit, id))
+		u.Run("git", "add", ".")
+	}
+	u.Write(skillFile, u.Read(skillFile)+"\nSay who is affected.\n")
+	edited := u.Read(skillFile)
+
+	useHook("tokenstamp-check")
+	u.Run(preCommit, "install", "--install-hooks")
+	expectFailure(t, u, skillFile+":6: error[stale-stamp]", "git", "commit", "--message", "Edit")
+	if u.Read(skillFile) != edited {
+		t.Fatal("the check hook changed the skill")
+	}
+
+	useHook("tokenstamp-write")
+	expectFailure(t, u, "files were modified by this hook", "git", "commit", "--message", "Edit")
+
+	useHook("tokenstamp-check")
+	u.Run("git", "commit", "--message", "Edit")
+
+	// A change to the configuration alone runs the hook too.
+	u.Write(".tokenstamp.toml", "[budget]\non_use = 10\n")
+	u.Run("git", "add", ".")
+	expectFailure(t, u, "error[over-budget]", "git", "commit", "--message", "Set a budget")
+}
