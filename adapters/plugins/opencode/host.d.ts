@@ -1,15 +1,15 @@
-// The part of OpenCode's plugin interface that index.js uses, and the binary's answer.
+// The part of OpenCode's plugin interface that this plugin uses, and the binary's answer.
 
-export type Options = Record<string, unknown>;
+export interface Options {
+  binary?: string;
+  apiKey?: string;
+  /** Any other option is a setting of the binary. */
+  [setting: string]: unknown;
+}
 
 export interface Outcome {
   summary: string;
   metadata: Record<string, unknown>;
-}
-
-export interface CompactionEvent {
-  model: { id: string; providerID: string };
-  result?: Outcome;
 }
 
 export interface Model {
@@ -18,11 +18,46 @@ export interface Model {
   limit?: unknown;
 }
 
+export interface CompactionEvent {
+  sessionID: string;
+  model: Model;
+  result?: Outcome;
+}
+
+export interface StoredMessage {
+  id: string;
+  type: string;
+  tokens?: unknown;
+  error?: unknown;
+}
+
+export interface Sessions {
+  hook(name: "compaction", hook: (event: CompactionEvent) => Promise<void>): Promise<unknown>;
+  /** Returns the messages since the last compaction. */
+  context(input: { sessionID: string }): Promise<StoredMessage[]>;
+}
+
+export interface Toast {
+  message: string;
+  variant: "success" | "warning";
+  sessionID: string;
+}
+
+export interface Channel {
+  events: { emit(name: "notice", toast: Toast): Promise<void> };
+}
+
 export interface Context {
   options?: Options;
   model: { list(): Promise<{ data: Model[] }> };
+  rpc?: { register(definition: object, handlers: object): Promise<Channel> };
   /** Missing under V1. */
-  session?: { hook(name: "compaction", hook: (event: CompactionEvent) => Promise<void>): Promise<unknown> };
+  session?: Sessions;
+}
+
+export interface TuiContext {
+  data?: { on(type: "rpc.tokenstamp.notice", handler: (event: { data: Toast }) => void): () => void };
+  ui: { toast: { show(toast: Toast): void } };
 }
 
 export interface Answer {
