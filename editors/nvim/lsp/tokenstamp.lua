@@ -1,0 +1,35 @@
+---@type vim.lsp.Config
+return {
+  cmd = { 'tokenstamp', 'lsp' },
+  filetypes = { 'markdown' },
+
+  -- Other Markdown files start no server. With no root, the server looks around the file itself.
+  ---@param bufnr integer
+  ---@param on_dir fun(root_dir?: string)
+  root_dir = function(bufnr, on_dir)
+    if vim.fs.basename(vim.api.nvim_buf_get_name(bufnr)) == 'SKILL.md' then
+      on_dir(vim.fs.root(bufnr, { { '.tokenstamp.toml', '.git' }, 'skills' }))
+    end
+  end,
+
+  -- The text that is counted must be the text that is saved. Neovim's incremental
+  -- changes and 'fixendofline' both add a final newline to a file that has none.
+  flags = { allow_incremental_sync = false },
+
+  ---@param _ vim.lsp.Client
+  ---@param bufnr integer
+  on_attach = function(_, bufnr)
+    vim.bo[bufnr].fixendofline = false
+    vim.lsp.inlay_hint.enable(true, { bufnr = bufnr })
+  end,
+
+  capabilities = { experimental = { tokenstampCount = true } },
+  handlers = {
+    ---@param _ lsp.ResponseError?
+    ---@param count { uri: string, tokens: integer|vim.NIL, status: string }
+    ['tokenstamp/count'] = function(_, count)
+      local tokens = count.tokens ~= vim.NIL and count.tokens or nil
+      vim.b[vim.uri_to_bufnr(count.uri)].tokenstamp_tokens = tokens
+    end,
+  },
+}
