@@ -3,9 +3,11 @@ package compaction
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction/internal/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
+	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
 )
 
 // defaultShare is the part of the old results that the default budget has room for.
@@ -76,7 +78,7 @@ func (c *choice) isGuidance() bool { return c.activity.Kind == activity.Guidance
 
 // weight ranks a result. No score is so low that spare room goes unused, or so high that it passes guidance.
 func (c *choice) weight() float64 {
-	const leastWeight, guidanceWeight = 0.001, 1000
+	const leastWeight, guidanceWeight = 0.00001, 1000
 	if c.isGuidance() {
 		return guidanceWeight * (1 + c.score.Result)
 	}
@@ -94,15 +96,13 @@ func (p *plan) keepLines(results []*choice, room int) {
 			IsFile:    c.activity.Kind == activity.Read,
 		}
 	}
-	picker := excerpt.NewPicker(sources)
-	p.eachKeptText(picker.Know)
-	picker.Favor(p.options.Goal)
+	picker := excerpt.NewPicker(sources, p.keptTexts(), p.options.Goal)
 
 	// The picker adds up lines, and a token can span two. Count its answer, and ask for less until it fits.
 	spent := make([]int, len(results))
 	for aim, caution := room, 1; ; caution *= 2 {
 		bodies := picker.Pick(aim)
-		inParallel(len(results), func(i int) {
+		parallel.Each(len(results), func(i int) {
 			c := results[i]
 			c.text = c.cutTo(bodies[i])
 			if spent[i] = c.sizeWith(c.text).tokens - c.least; spent[i] >= c.Tokens-c.least {
@@ -120,24 +120,24 @@ func (p *plan) keepLines(results []*choice, room int) {
 	}
 }
 
-// eachKeptText yields what the transcript says as it now stands, oldest first.
-func (p *plan) eachKeptText(yield func(text string)) {
+// keptTexts returns what the transcript says as it now stands, oldest first.
+func (p *plan) keptTexts() []string {
 	results := map[*Part]*choice{}
 	for _, c := range p.pairs {
 		results[c.Result] = c
 	}
+	var texts []string
 	for _, m := range p.history.Messages {
 		for _, part := range m.Parts {
 			switch c := results[part]; {
 			case part.Type == TypeText:
-				yield(part.Text)
+				texts = append(texts, part.Text)
 			case part.Type == TypeToolCall:
-				for text := range activity.Strings(part.Input) {
-					yield(text)
-				}
+				texts = append(texts, strings.Join(slices.Collect(activity.Strings(part.Input)), "\n"))
 			case c != nil && !c.isChanged():
-				yield(c.Text)
+				texts = append(texts, c.Text)
 			}
 		}
 	}
+	return texts
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/tokenstamp/tokenstamp/compaction/internal/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
@@ -65,8 +66,8 @@ func newPlan(messages []*Message, options Options) *plan {
 	}
 
 	sizes := make([]size, len(others))
-	inParallel(len(others), func(i int) { sizes[i] = others[i].size() })
-	inParallel(len(p.pairs), func(i int) { p.pairs[i].measure() })
+	parallel.Each(len(others), func(i int) { sizes[i] = others[i].size() })
+	parallel.Each(len(p.pairs), func(i int) { p.pairs[i].measure() })
 	for _, s := range sizes {
 		p.before = p.before.plus(s)
 	}

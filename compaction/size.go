@@ -2,10 +2,7 @@ package compaction
 
 import (
 	"encoding/json"
-	"runtime"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -80,18 +77,4 @@ func head(text string, n int) string {
 		}
 	}
 	return text
-}
-
-// inParallel calls do for each index below n, on all cores.
-func inParallel(n int, do func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
 }

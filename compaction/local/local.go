@@ -3,8 +3,12 @@ package local
 
 import (
 	"context"
+	"math"
+	"slices"
+	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/internal/activity"
 )
 
 // Scorer ranks results by what their calls did and by what the agent has done since.
@@ -15,10 +19,120 @@ func (Scorer) Name() string { return "local" }
 
 // Score ranks every pair. It never fails.
 func (Scorer) Score(_ context.Context, history *compaction.History) (*compaction.Scores, error) {
-	scores := &compaction.Scores{ByID: map[string]compaction.Score{}, Ranked: true}
-	for i, pair := range history.Pairs {
-		age := float64(len(history.Pairs) - i)
-		scores.ByID[pair.ID] = compaction.Score{Call: 1, Result: 0.4 * 20 / (20 + age)}
+	// Scores stay under the default threshold, so that results compete line by line and none is kept whole for its rank.
+	const scale = 0.1
+	scores := &compaction.Scores{ByID: make(map[string]compaction.Score, len(history.Pairs)), Ranked: true}
+	later := newHindsight(history)
+	for i, pair := range slices.Backward(history.Pairs) {
+		did := activity.Of(pair.Call.Name, pair.Call.Input)
+		need := recency(len(history.Pairs)-1-i) * later.need(pair, did)
+		scores.ByID[pair.ID] = compaction.Score{Call: 1, Result: scale * need}
+		later.add(pair, did)
 	}
 	return scores, nil
+}
+
+// recency falls from 1 with the number of calls since, and never reaches 0.
+func recency(age int) float64 {
+	const calls, steepness = 10, 1.5
+	return math.Pow(calls/float64(calls+age), steepness)
+}
+
+// hindsight is what happened after a call.
+type hindsight struct {
+	calls             map[call]bool
+	rewritten, reread fileSet
+	spokenOf          fileSet // by the newest messages and the focus
+	shown             fileSet // in the results that stay
+}
+
+type call struct{ name, input string }
+
+func newHindsight(history *compaction.History) *hindsight {
+	const newest = 20
+	h := &hindsight{calls: map[call]bool{}, rewritten: fileSet{}, reread: fileSet{}, spokenOf: fileSet{}, shown: fileSet{}}
+	h.spokenOf.addNamedIn(history.Focus)
+	for _, message := range history.Messages[max(0, len(history.Messages)-newest):] {
+		for _, part := range message.Parts {
+			switch part.Type {
+			case compaction.TypeText:
+				h.spokenOf.addNamedIn(part.Text)
+			case compaction.TypeToolCall:
+				for text := range activity.Strings(part.Input) {
+					h.spokenOf.addNamedIn(text)
+				}
+			}
+		}
+	}
+	for _, pair := range history.Pairs {
+		if pair.Pinned {
+			h.shown.addNamedIn(pair.Text)
+		}
+	}
+	return h
+}
+
+// need rates a result against a plain read of the same age.
+func (h *hindsight) need(pair *compaction.Pair, did activity.Activity) float64 {
+	need := 0.5
+	switch did.Kind {
+	case activity.Read:
+		need = h.needOfRead(did.Files)
+	case activity.Search, activity.Guidance:
+		need = 1
+	case activity.Recall: // the agent has missed it once already
+		need = 2
+	}
+	switch {
+	case h.calls[callOf(pair)]: // a newer answer stands
+		need *= 0.3
+	case pair.Result.IsError && did.Kind == activity.Run: // a failure that was not tried again may still be open
+		need *= 2
+	}
+	return need
+}
+
+// needOfRead ignores partial edits: after one, the rest of the file is as it was read, and the next edit tends to quote it.
+func (h *hindsight) needOfRead(files []string) float64 {
+	need := 1.0
+	for _, rule := range []struct {
+		files  fileSet
+		factor float64
+	}{{h.rewritten, 0.3}, {h.reread, 0.5}, {h.spokenOf, 2}, {h.shown, 1.5}} {
+		if slices.ContainsFunc(files, rule.files.has) {
+			need *= rule.factor
+		}
+	}
+	return need
+}
+
+func (h *hindsight) add(pair *compaction.Pair, did activity.Activity) {
+	h.calls[callOf(pair)] = true
+	if pair.Result.IsError {
+		return
+	}
+	for _, file := range did.Files {
+		switch {
+		case did.Kind == activity.Write:
+			h.rewritten[file] = true
+		case did.Kind == activity.Read && !did.Partial:
+			h.reread[file] = true
+		}
+	}
+}
+
+func callOf(pair *compaction.Pair) call { return call{pair.Call.Name, string(pair.Call.Input)} }
+
+// A fileSet holds base names.
+type fileSet map[string]bool
+
+func (s fileSet) has(file string) bool { return s[file] }
+
+func (s fileSet) addNamedIn(text string) {
+	endsName := func(r rune) bool { return r <= ' ' || strings.ContainsRune("/\\\"'`:,;()<>=|*", r) }
+	for word := range strings.FieldsFuncSeq(text, endsName) {
+		if word = strings.TrimRight(word, ".?!"); strings.Contains(word, ".") {
+			s[word] = true
+		}
+	}
 }

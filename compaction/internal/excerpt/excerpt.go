@@ -2,9 +2,9 @@
 package excerpt
 
 import (
-	"math"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
@@ -16,113 +16,66 @@ type Source struct {
 	IsFile    bool    // it shows a file, from which an edit may have to quote
 }
 
-// A Picker holds the measured lines of some sources.
+// A Picker holds the lines of some sources, measured and valued.
 type Picker struct {
 	sources []source
-	names   map[string]fact
-	texts   map[string]fact
-	known   []bool // by fact
+	// facts has the worth of each name, and 1 for each line's text. It is 0 for what the transcript says anyway.
+	facts []float32
 }
-
-type fact int32
 
 type source struct {
 	Source
-	spans []span
 	lines []line
+	names []fact // of all lines, in order
 }
 
 type line struct {
-	cost, open int32
-	text       fact
-	names      []fact
-	worth      float32
+	span
+	cost     int16 // in tokens, when the line above is shown
+	opening  int16 // what it costs more after a gap
+	text     fact
+	namesEnd int32
+	worth    float32 // without that of its names
 }
 
-// NewPicker measures sources, which come best first.
-func NewPicker(sources []Source) *Picker {
-	p := &Picker{names: map[string]fact{}, texts: map[string]fact{}}
-	intern := func(m map[string]fact, key string) fact {
-		f, ok := m[key]
-		if !ok {
-			f = fact(len(p.known))
-			m[key] = f
-			p.known = append(p.known, false)
-		}
-		return f
+// NewPicker prepares to pick from sources. Kept is what the transcript says anyway,
+// oldest first, and focus is what the user asked to keep, if anything.
+func NewPicker(sources []Source, kept []string, focus string) *Picker {
+	p := &Picker{sources: make([]source, len(sources))}
+	parallel.Each(len(sources), func(i int) { p.sources[i] = measure(sources[i]) })
+	index := newIndex()
+	for i := range p.sources {
+		index.add(&p.sources[i])
 	}
-	for _, src := range sources {
-		s := source{Source: src, spans: split(src.Text)}
-		s.lines = make([]line, len(s.spans))
-		for i, sp := range s.spans {
-			body := s.Text[sp.body:sp.end]
-			l := &s.lines[i]
-			l.cost = int32(tokens.Count(body))
-			l.open = int32(tokens.Count(s.Text[sp.start:sp.body])) + 3
-			l.text = intern(p.texts, strings.TrimSpace(body))
-			for name := range names(body) {
-				l.names = append(l.names, intern(p.names, name))
-			}
-			l.worth = float32(l.cost) * (0.1 + 1/float32(2+min(i, len(s.spans)-1-i)))
-			if s.IsFile {
-				l.worth += 3
-			}
-		}
-		p.sources = append(p.sources, s)
-	}
+	topics := index.read(kept)
+	parallel.Each(len(sources), func(i int) { p.sources[i].value(index, topics) })
+	p.favor(focus)
+	p.facts = index.worths()
 	return p
 }
 
-// Know tells the picker of text that stays anyway.
-func (p *Picker) Know(text string) {
-	for name := range names(text) {
-		if f, ok := p.names[name]; ok {
-			p.known[f] = true
+// measure splits a source into lines and counts their tokens.
+func measure(from Source) source {
+	const gapCost = 2
+	s := source{Source: from, lines: split(from.Text)}
+	for i := range s.lines {
+		l := &s.lines[i]
+		// A blank line joins the token of the line break above it.
+		if body := s.Text[l.body:l.end]; strings.TrimSpace(body) != "" {
+			l.cost = int16(tokens.Count(body))
+		}
+		if i > 0 {
+			l.opening = gapCost + int16(tokens.Count(s.Text[l.start:l.body]))
 		}
 	}
+	return s
 }
 
-// Favor raises the lines that share words with text.
-func (p *Picker) Favor(string) {}
+func (s *source) textOf(i int) string { return s.Text[s.lines[i].start:s.lines[i].end] }
 
-// Pick returns an excerpt of each source, of about room tokens in all.
-func (p *Picker) Pick(room int) []string {
-	lo, hi := 1e-6, 1e6
-	for range 16 {
-		if mid := math.Sqrt(lo * hi); p.pickAt(mid, nil) > room {
-			lo = mid
-		} else {
-			hi = mid
-		}
+func (s *source) namesOf(i int) []fact {
+	if i == 0 {
+		return s.names[:s.lines[0].namesEnd]
 	}
-	bodies := make([]string, len(p.sources))
-	if room > 0 {
-		p.pickAt(hi, bodies)
-	}
-	return bodies
-}
-
-func (p *Picker) pickAt(price float64, bodies []string) (cost int) {
-	known := append([]bool(nil), p.known...)
-	for n, s := range p.sources {
-		keep := make([]bool, len(s.lines))
-		for i, l := range s.lines {
-			worth := float64(l.worth)
-			for _, name := range l.names {
-				if !known[name] {
-					worth += 10
-				}
-			}
-			if keep[i] = worth*s.Weight > price*float64(l.cost+l.open); keep[i] {
-				cost += int(l.cost + l.open)
-				for _, name := range l.names {
-					known[name] = true
-				}
-			}
-		}
-		if bodies != nil {
-			bodies[n] = join(s.Text, s.spans, keep)
-		}
-	}
-	return cost
+	return s.names[s.lines[i-1].namesEnd:s.lines[i].namesEnd]
 }

@@ -1,7 +1,6 @@
 package excerpt
 
 import (
-	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -17,64 +16,38 @@ const maxLine = 240
 // above has too. Only the first line of a run is shown with its label.
 type span struct{ start, body, end int32 }
 
-func split(text string) []span {
-	spans := make([]span, 0, strings.Count(text, "\n")+1)
+func split(text string) []line {
+	// Output of very short lines is picked from in blocks, so that memory goes by its size.
+	const manyLines, shortLine, block = 1000, 16, 100
+	count, shortest := strings.Count(text, "\n")+1, 0
+	if count > manyLines && len(text) < count*shortLine {
+		count, shortest = len(text)/block+1, block
+	}
+	lines := make([]line, 0, count)
 	start, above := 0, label{}
-	for line := range strings.Lines(text) {
-		l := readLabel(line)
+	for start < len(text) {
+		end := lineEnd(text, start+shortest)
+		l := readLabel(text[start:end])
 		body := start
-		if l.path == above.path && l.number > above.number && (l.path != "" || l.number == above.number+1) {
+		if l.follows(above) {
 			body += l.length
 		}
-		for end := start + len(line); start < end; body = start {
+		for ; start < end; body = start {
 			next := body + pieceLen(text[body:end])
-			spans = append(spans, span{int32(start), int32(body), int32(next)})
+			lines = append(lines, line{span: span{int32(start), int32(body), int32(next)}})
 			start = next
 		}
 		above = l
 	}
-	return spans
+	return lines
 }
 
-// A label is how a tool says where a line is from: "  12\t", "12→", "12: " or "main.go:12:".
-type label struct {
-	path   string
-	number int
-	length int // of what a reader can do without, given the line above
-}
-
-func readLabel(line string) label {
-	digits := strings.TrimLeft(line, " ")
-	number, rest := cutNumber(digits)
-	if number > 0 {
-		for _, separator := range []string{"\t", "→", ": ", "| ", ":", "-"} {
-			if strings.HasPrefix(rest, separator) {
-				return label{number: number, length: len(line) - len(rest) + len(separator)}
-			}
-		}
-		return label{}
+// lineEnd returns where the line that holds text[at] ends.
+func lineEnd(text string, at int) int {
+	if i := strings.IndexByte(text[min(at, len(text)):], '\n'); i >= 0 {
+		return at + i + 1
 	}
-	// grep writes a dash for the lines around a match, and a path can hold dashes too.
-	for i := 0; i < len(line) && line[i] > ' '; i++ {
-		if c := line[i]; i > 0 && (c == ':' || c == '-') && strings.Contains(line[:i], ".") {
-			if number, rest := cutNumber(line[i+1:]); number > 0 && rest != "" && rest[0] == c {
-				return label{line[:i], number, i + 1}
-			}
-		}
-		if i > maxLine {
-			break
-		}
-	}
-	return label{}
-}
-
-func cutNumber(text string) (number int, rest string) {
-	const maxDigits = 7
-	i := 0
-	for ; i < min(len(text), maxDigits) && isDigit(text[i]); i++ {
-		number = number*10 + int(text[i]-'0')
-	}
-	return number, text[i:]
+	return len(text)
 }
 
 // pieceLen returns how much of a line to take as one piece. It ends before a space if it can.
@@ -93,31 +66,8 @@ func pieceLen(line string) int {
 	return n
 }
 
-// names yields the words that a model cannot guess and must get right: the long ones
-// with a digit, an underscore or a capital inside, such as symbols, hashes and ids.
-func names(text string) iter.Seq[string] {
-	const shortest = 7
-	return func(yield func(string) bool) {
-		for i := 0; i < len(text); i++ {
-			if !isLetter(text[i]) && text[i] != '_' {
-				continue
-			}
-			start, isName := i, text[i] == '_'
-			for i++; i < len(text) && (isLetter(text[i]) || isDigit(text[i]) || text[i] == '_'); i++ {
-				isName = isName || !isLetter(text[i]) || text[i] <= 'Z' && text[i-1] >= 'a'
-			}
-			if isName && i-start >= shortest && !yield(text[start:i]) {
-				return
-			}
-		}
-	}
-}
-
-func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
-func isDigit(c byte) bool  { return c-'0' < 10 }
-
 // join returns the spans of text that keep selects, with a Gap for each run of others but the last.
-func join(text string, spans []span, keep []bool) string {
+func join(text string, spans []line, keep []bool) string {
 	var out strings.Builder
 	for i, s := range spans {
 		switch {

@@ -1,0 +1,122 @@
+package excerpt
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// value sets the worth of each line, apart from its names.
+func (s *source) value(x *index, topics map[string]float32) {
+	// A long line is not worth more than this many tokens.
+	const longLine = 10
+	onTopic := s.around(func(i int) (recency float32) {
+		for word := range words(s.Text[s.lines[i].body:s.lines[i].end]) {
+			recency = max(recency, topics[word])
+		}
+		return recency
+	})
+	interest := s.outputInterest
+	if s.IsFile {
+		interest = s.fileInterest(x)
+	}
+	for i := range s.lines {
+		l := &s.lines[i]
+		l.worth = float32(s.Weight) * interest(i, 1+4*onTopic[i]) * float32(min(max(l.cost, 1), longLine))
+	}
+}
+
+// fileInterest rates the lines of a file by how likely an edit is to quote them. Agents edit near
+// what they have quoted before, near what they have looked at twice, and among the imports at the top.
+func (s *source) fileInterest(x *index) func(i int, topic float32) float32 {
+	near := func(test func(use) bool) []float32 {
+		return s.around(func(i int) float32 {
+			u := x.uses[s.lines[i].text]
+			if !test(u) {
+				return 0
+			}
+			return float32(u.sources) / float32(u.lines) // a line that a file repeats points nowhere
+		})
+	}
+	quoted := near(func(u use) bool { return u.isKept })
+	seenTwice := near(func(u use) bool { return u.sources > 1 })
+	return func(i int, topic float32) float32 {
+		depth := float32(i) / 10
+		top := 1 / (1 + depth*depth)
+		return topic * (1 + 4*quoted[i]) * (1 + 2*seenTwice[i]) * (1 + 3*top)
+	}
+}
+
+// outputInterest rates the lines of any other result. Commands say most at their start, at their end and where they fail.
+func (s *source) outputInterest(i int, topic float32) float32 {
+	fromEdge := min(i, len(s.lines)-1-i)
+	interest := 0.1*topic + 0.5/float32(1+fromEdge)
+	if tellsOfFailure(s.textOf(i)) {
+		interest += 2
+	}
+	return interest
+}
+
+func tellsOfFailure(line string) bool {
+	for word := range words(line) {
+		switch word {
+		case "error", "Error", "ERROR", "FAIL", "FAILED", "failed", "Failed", "fatal", "FATAL", "panic", "Traceback":
+			return true
+		}
+		if strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception") {
+			return true
+		}
+	}
+	return false
+}
+
+// around rates each line, and lets a rating reach the lines around it, fading with distance.
+func (s *source) around(rate func(i int) float32) []float32 {
+	const fading, faded = 0.85, 1e-6
+	ratings := make([]float32, len(s.lines))
+	reach := func(i int, from float32) {
+		if from > faded {
+			ratings[i] = max(ratings[i], from*fading)
+		}
+	}
+	for i := range ratings {
+		ratings[i] = rate(i)
+		if i > 0 {
+			reach(i, ratings[i-1])
+		}
+	}
+	for i := len(ratings) - 2; i >= 0; i-- {
+		reach(i, ratings[i+1])
+	}
+	return ratings
+}
+
+// favor adds worth to the lines that hold a word of the focus, whatever their age. The fewer they are, the more each gets.
+func (p *Picker) favor(focus string) {
+	const worth, shortestWord, mostWords = 200, 4, 50
+	wanted := strings.FieldsFunc(strings.ToLower(focus), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	wanted = slices.DeleteFunc(wanted, func(word string) bool { return len(word) < shortestWord })
+	wanted = wanted[:min(len(wanted), mostWords)]
+	if len(wanted) == 0 {
+		return
+	}
+	holders := make([][]*line, len(wanted))
+	for _, s := range p.sources {
+		for i := range s.lines {
+			text := strings.ToLower(s.textOf(i))
+			for w, word := range wanted {
+				if strings.Contains(text, word) {
+					holders[w] = append(holders[w], &s.lines[i])
+				}
+			}
+		}
+	}
+	for _, lines := range holders {
+		for _, l := range lines {
+			l.worth += worth / float32(math.Sqrt(float64(len(lines))))
+		}
+	}
+}
