@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -106,24 +105,4 @@ func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 		return usageErr
 	}
 	return f.compactTranscript(cmd, in)
-}
-
-func (f *compactFlags) answerHook(cmd *cobra.Command, host string, in *input, usageErr error) {
-	event, readErr := in.read()
-	if readErr != nil {
-		event = []byte("{}") // so that the reason is the one from load
-	}
-	load := func() (*settings.Settings, error) {
-		if err := cmp.Or(usageErr, readErr); err != nil {
-			return nil, err
-		}
-		return settings.Load(cmd.Flags())
-	}
-	err := writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
-		hooks.Run(cmd.Context(), host, event, load, w, cmd.ErrOrStderr())
-		return nil
-	})
-	if err != nil {
-		cmd.PrintErrln("tokenstamp:", err)
-	}
 }

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenstamp/tokenstamp/adapters/hooks"
+	"github.com/tokenstamp/tokenstamp/internal/settings"
+)
+
+func newHookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "hook HOST",
+		GroupID: groupHistory,
+		Short:   "Answer a host's hook event; the same as compact --host HOST",
+		Long: `Hook reads one event on standard input and answers with one line of JSON. It exits 0
+whatever goes wrong, so that the host can compact by itself. It takes the flags of compact.`,
+		Example:            "  tokenstamp hook codex --budget 20000 < event.json",
+		ValidArgs:          hooks.Names(),
+		DisableFlagParsing: true, // they are compact's
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && (args[0] == "--help" || args[0] == "-h") {
+				return cmd.Help()
+			}
+			if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+				return fmt.Errorf("hook needs a host first: %s", strings.Join(hooks.Names(), ", "))
+			}
+			return execute(append([]string{"compact", "--host"}, args...))
+		},
+	}
+}
+
+// answerHook reports every fault to the host, and none through the exit status.
+func (f *compactFlags) answerHook(cmd *cobra.Command, host string, in *input, usageErr error) {
+	event, readErr := in.read()
+	if readErr != nil {
+		event = []byte("{}") // so that the reason is the one from load
+	}
+	load := func() (*settings.Settings, error) {
+		if err := cmp.Or(usageErr, readErr); err != nil {
+			return nil, err
+		}
+		return settings.Load(cmd.Flags())
+	}
+	err := writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
+		hooks.Run(cmd.Context(), host, event, load, w, cmd.ErrOrStderr())
+		return nil
+	})
+	if err != nil {
+		cmd.PrintErrln("tokenstamp:", err)
+	}
+}
