@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,9 +26,9 @@ type openCodeReply struct {
 type openCodeResult struct {
 	Summary  string `json:"summary"`
 	Metadata struct {
-		// KeepID is always null. Otherwise OpenCode adds its own copy of the newest messages.
-		KeepID     *string    `json:"keepID"`
-		Checkpoint checkpoint `json:"tokenstamp"`
+		// KeepID is null or absent. If it is absent, OpenCode adds its own copy of the newest messages.
+		KeepID     json.RawMessage `json:"keepID,omitempty"`
+		Checkpoint checkpoint      `json:"tokenstamp"`
 	} `json:"metadata"`
 }
 
@@ -42,7 +43,7 @@ func declineOpenCode(reason string) any {
 	return openCodeReply{Notice: "tokenstamp leaves this compaction to OpenCode: " + reason}
 }
 
-// handleOpenCode answers a compaction event, to which the plugin has added the model's limit and the goal option.
+// handleOpenCode answers a compaction event, to which the plugin has added the model's limit and the id of its last reply.
 func handleOpenCode(ctx context.Context, r *run) (any, error) {
 	event := r.event.Map()
 	r.begin(event["sessionID"].Str, "")
@@ -50,13 +51,24 @@ func handleOpenCode(ctx context.Context, r *run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.replace(ctx, messages, openCodeWindow(event), rawjson.Text(event["goal"]))
+	result, err := r.replace(ctx, messages, openCodeWindow(event), "")
 	if err != nil {
 		return nil, err
 	}
 	answer := &openCodeResult{Summary: compaction.Context(result.Messages)}
 	answer.Metadata.Checkpoint = checkpoint{checkpointVersion, result.Messages}
+	if hasWholeHistory(event) {
+		answer.Metadata.KeepID = json.RawMessage("null")
+	}
 	return openCodeReply{answer, replacedNotice(result)}, nil
+}
+
+// hasWholeHistory is false for a compaction that OpenCode prepares ahead of time. That event
+// stops short of the last reply, so only OpenCode's own copy can carry what comes after it.
+func hasWholeHistory(event map[string]gjson.Result) bool {
+	last := event["lastReplyID"].Str
+	isLast := func(id gjson.Result) bool { return id.Str == last }
+	return last == "" || slices.ContainsFunc(event["messages"].Get("#.id").Array(), isLast)
 }
 
 func openCodeWindow(event map[string]gjson.Result) window {
@@ -88,11 +100,17 @@ func openCodeMessages(list gjson.Result) ([]*compaction.Message, error) {
 			return nil, fmt.Errorf("the last compaction cannot be read: %w", err)
 		}
 		messages = append(messages, earlier...)
+		if tail := gjson.GetBytes(message.Metadata, "recent").Str; tail != "" {
+			text := compaction.Text("<recent-context>\n" + tail + "\n</recent-context>")
+			messages = append(messages, &compaction.Message{Role: message.Role, Parts: []*compaction.Part{text}})
+		}
 	}
 	return messages, nil
 }
 
-func isOurSummary(part *compaction.Part) bool { return strings.Contains(part.Text, compaction.ContextTag) }
+func isOurSummary(part *compaction.Part) bool {
+	return strings.Contains(part.Text, compaction.ContextTag)
+}
 
 func readCheckpoint(saved gjson.Result) ([]*compaction.Message, error) {
 	if version := saved.Get("version"); version.Int() != checkpointVersion {
