@@ -5,7 +5,7 @@
   description: Fails if a skill's measured_tokens stamp is stale or missing, or a budget is exceeded.
   entry: tokenstamp check --quiet
   language: golang
-  files: (^|/)(SKILL\.md|\.tokenstamp\.toml)$
+  always_run: true # any file of a skill can exceed a budget
   pass_filenames: false
   minimum_pre_commit_version: 3.0.0
 

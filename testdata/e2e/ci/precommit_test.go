@@ -2,6 +2,7 @@ package ci
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/testdata/e2e/harness"
@@ -38,8 +39,10 @@ func TestPreCommit(t *testing.T) {
 	useHook("tokenstamp-check")
 	u.Run("git", "commit", "--message", "Edit")
 
-	// A change to the configuration alone runs the hook too.
-	u.Write(".tokenstamp.toml", "[budget]\non_use = 10\n")
+	// A change to one of the skill's other files runs the hook too.
+	u.Write(".tokenstamp.toml", "[budget]\non_demand = 500\n")
 	u.Run("git", "add", ".")
-	expectFailure(t, u, "error[over-budget]", "git", "commit", "--message", "Set a budget")
+	u.Run("git", "commit", "--message", "Set a budget")
+	u.Write("skills/release-notes/style.md", strings.Repeat("Be brief.\n", 200))
+	expectFailure(t, u, "error[over-budget]", "git", "commit", "--all", "--message", "Add too much")
 }
