@@ -1,0 +1,300 @@
+package hooks
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/internal/settings"
+)
+
+// A claudeSession builds an event. It holds the history twice: as rows, and as the model gets it.
+type claudeSession struct {
+	rows, api []any
+	fields    map[string]any // the rest of the event
+	dataDir   string
+}
+
+func newClaudeSession(t *testing.T) *claudeSession {
+	s := &claudeSession{fields: map[string]any{"trigger": "auto", "sessionId": "s1"}, dataDir: t.TempDir()}
+	s.says("user", "Find out why the build fails.")
+	return s
+}
+
+func (s *claudeSession) sends(role string, blocks ...any) {
+	s.api = append(s.api, map[string]any{"role": role, "content": blocks})
+}
+
+func (s *claudeSession) says(role, text string) {
+	s.rows = append(s.rows, map[string]any{"role": role, "text": text})
+	s.sends(role, map[string]any{"type": "text", "text": text})
+}
+
+func (s *claudeSession) thinks() {
+	s.rows = append(s.rows, map[string]any{"role": "assistant", "text": ""})
+	s.sends("assistant", map[string]any{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"})
+}
+
+func (s *claudeSession) calls(id string) {
+	input := map[string]any{"command": "make " + id}
+	use := map[string]any{"tool_use_id": id, "tool": "Bash", "input": input, "text": claudeLog(id)}
+	s.rows = append(s.rows, map[string]any{"role": "assistant", "text": "", "toolUses": []any{use}})
+	s.sends("assistant", map[string]any{"type": "tool_use", "id": id, "name": "Bash", "input": input})
+}
+
+// gets adds a row with a call's log, and returns its index. The model sees content in its place, and then the blocks.
+func (s *claudeSession) gets(id string, content any, blocks ...any) int {
+	result := map[string]any{"tool_use_id": id, "text": claudeLog(id), "isError": id == "failing", "result": claudeLog(id)}
+	s.rows = append(s.rows, map[string]any{"role": "user", "text": "", "toolResults": []any{result}})
+	s.sends("user", append([]any{map[string]any{"type": "tool_result", "tool_use_id": id, "content": content}}, blocks...)...)
+	return len(s.rows) - 1
+}
+
+func (s *claudeSession) runs(id string) int {
+	s.calls(id)
+	return s.gets(id, claudeLog(id))
+}
+
+func (s *claudeSession) hasWindow(context string) {
+	s.fields["usage"] = json.RawMessage(`{"context":` + context + `}`)
+}
+
+// claudeLog is about 2,000 tokens.
+func claudeLog(id string) string {
+	var log strings.Builder
+	for i := range 200 {
+		fmt.Fprintf(&log, "%s: step %d took %d ms\n", id, i, i*7)
+	}
+	return log.String()
+}
+
+// compact pins no message unless a flag says so.
+func (s *claudeSession) compact(t *testing.T, args ...string) gjson.Result {
+	t.Helper()
+	s.fields["messages"] = s.rows
+	if _, ok := s.fields["api"]; !ok {
+		s.fields["api"] = &s.api
+	}
+	event, err := json.Marshal(s.fields)
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	settings.AddFlags(flags)
+	if err := flags.Parse(append([]string{"--scorer=local", "--preserve-recent=0", "--data-dir=" + s.dataDir}, args...)); err != nil {
+		t.Fatal(err)
+	}
+	var reply bytes.Buffer
+	Run(t.Context(), "claude", event, func() (*settings.Settings, error) { return settings.Load(flags) }, &reply, io.Discard)
+	return gjson.ParseBytes(reply.Bytes())
+}
+
+// claudeKeeps reports whether a reply has Claude Code reuse a row as it is.
+func claudeKeeps(t *testing.T, reply gjson.Result, row int) bool {
+	t.Helper()
+	if !reply.Get("rows").Exists() {
+		t.Fatalf("no new history: %s", reply.Raw)
+	}
+	return slices.ContainsFunc(reply.Get("rows").Array(), func(r gjson.Result) bool { return r.Raw == fmt.Sprint(row) })
+}
+
+func TestClaudeEditsOnlyResults(t *testing.T) {
+	s := newClaudeSession(t)
+	s.thinks()
+	s.says("assistant", "I will build it.")
+	edited := s.runs("failing")
+	s.says("assistant", "It fails.")
+
+	rows := s.compact(t).Get("rows").Array()
+	if len(rows) != len(s.rows) {
+		t.Fatalf("%d rows, want %d", len(rows), len(s.rows))
+	}
+	for i, row := range rows {
+		if i != edited && row.Raw != fmt.Sprint(i) {
+			t.Errorf("row %d is %s, want its index", i, row.Raw)
+		}
+	}
+	shape := rows[edited].Get("[role,text,toolUses,toolResults.#.tool_use_id,toolResults.#.isError]").Raw
+	if want := `["user","",[],["failing"],[true]]`; shape != want {
+		t.Errorf("the edited row has %s, want %s", shape, want)
+	}
+	mark := regexp.MustCompile(`tokenstamp recall (\d+)\]$`).FindStringSubmatch(rows[edited].Get("toolResults.0.text").Str)
+	if mark == nil {
+		t.Fatalf("no mark in %s", rows[edited].Raw)
+	}
+	if original, err := store.New(s.dataDir, store.Limits{}).Get(mark[1]); err != nil || original != claudeLog("failing") {
+		t.Errorf("the mark recalls %.40q, %v", original, err)
+	}
+}
+
+func TestClaudeRiders(t *testing.T) {
+	const (
+		tokensLeft = "\n<system-reminder>\n<total_tokens>9 tokens left</total_tokens>\n</system-reminder>\n"
+		midTurn    = "\n<system-reminder>\nThe user sent a new message while you were working:\nStop.\n</system-reminder>\n"
+	)
+	log := claudeLog("a")
+	text := func(s string) any { return map[string]any{"type": "text", "text": s} }
+	image := map[string]any{"type": "image", "source": map[string]any{"data": "AAAA"}}
+	tests := []struct {
+		name    string
+		content any
+		after   []any
+		kept    bool
+	}{
+		{"nothing", log, nil, false},
+		{"text blocks", []any{text(log)}, nil, false},
+		{"routine reminders", log + tokensLeft + tokensLeft, nil, false},
+		{"a routine reminder as a block", log, []any{text(tokensLeft)}, false},
+		{"words that have their own row", log, []any{text("Go on.")}, false},
+		{"words typed mid-turn", log + midTurn, nil, true},
+		{"words between routine reminders", log + tokensLeft + midTurn + tokensLeft, nil, true},
+		{"a reminder of a later release", log + "<system-reminder>Something new.</system-reminder>", nil, true},
+		{"a skill", log, []any{text("Base directory for this skill: /skills/deploy")}, true},
+		{"an image in the result", []any{text(log), image}, nil, true},
+		{"an image after the result", log, []any{image}, true},
+		{"other text than the row shows", "something else", nil, true},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newClaudeSession(t)
+			s.calls("a")
+			row := s.gets("a", tt.content, tt.after...)
+			s.runs("b")
+			s.says("assistant", "Shall I go on?")
+			s.says("user", "Go on.")
+			if kept := claudeKeeps(t, s.compact(t, "--budget=1"), row); kept != tt.kept {
+				t.Errorf("kept = %v, want %v", kept, tt.kept)
+			}
+		})
+	}
+}
+
+func TestClaudeRiderPinsParallelResults(t *testing.T) {
+	s := newClaudeSession(t)
+	s.calls("a")
+	s.calls("b")
+	first, second := s.gets("a", claudeLog("a")), s.gets("b", claudeLog("b"))
+	s.sends("system", map[string]any{"type": "text", "text": "The user sent a new message: Stop."})
+	later := s.runs("c")
+
+	reply := s.compact(t)
+	if !claudeKeeps(t, reply, first) || !claudeKeeps(t, reply, second) || claudeKeeps(t, reply, later) {
+		t.Errorf("want only row %d edited: %s", later, reply.Raw)
+	}
+}
+
+func TestClaudeKeepsResultThatModelIsNotShown(t *testing.T) {
+	s := newClaudeSession(t)
+	s.runs("a")
+	unseen := s.runs("b")
+	s.api = s.api[:len(s.api)-2]
+	if !claudeKeeps(t, s.compact(t), unseen) {
+		t.Error("a row was edited although its riders are unknown")
+	}
+}
+
+func TestClaudeCountsAResponseAsOneMessage(t *testing.T) {
+	s := newClaudeSession(t)
+	old := s.runs("old")
+	s.thinks()
+	s.says("assistant", "Both at once.")
+	s.calls("a")
+	s.calls("b")
+	first := s.gets("a", claudeLog("a"))
+	s.gets("b", claudeLog("b"))
+	s.thinks()
+	s.says("assistant", "Done.")
+
+	reply := s.compact(t, "--preserve-recent=2")
+	if claudeKeeps(t, reply, old) || !claudeKeeps(t, reply, first) {
+		t.Errorf("want only row %d edited: %s", old, reply.Raw)
+	}
+}
+
+func TestClaudeRemovesPairsButNotBesideThinking(t *testing.T) {
+	s := newClaudeSession(t)
+	s.thinks()
+	besideThinking := s.runs("a") - 1
+	removed := s.runs("b")
+	s.runs("c")
+
+	reply := s.compact(t, "--budget=1")
+	if !claudeKeeps(t, reply, besideThinking) || claudeKeeps(t, reply, removed-1) {
+		t.Errorf("want the call in row %d kept, and the one in row %d gone: %s", besideThinking, removed-1, reply.Raw)
+	}
+	if results := reply.Get("rows.#.toolResults.0.tool_use_id").Raw; results != `["a","c"]` {
+		t.Errorf("results for %s, want a and c", results)
+	}
+}
+
+func TestClaudeWindow(t *testing.T) {
+	const categories = `"categories":[{"id":"tools","kind":"used","tokens":30},{"id":"system","kind":"used","tokens":4},
+		{"id":"messages","kind":"used","tokens":500},{"id":"free","kind":"free","tokens":600}]`
+	tests := map[string]window{
+		`{}`:              {},
+		`{"window":1000}`: {size: 1000},
+		`{"window":1000,"breakdown":{"rawMaxTokens":900}}`:                                 {size: 900},
+		`{"breakdown":{"rawMaxTokens":900,"autoCompactThreshold":800,` + categories + `}}`: {size: 800, fixed: 34},
+	}
+	for usage, want := range tests {
+		if got := claudeWindow(gjson.Parse(usage)); got != want {
+			t.Errorf("%s: %+v, want %+v", usage, got, want)
+		}
+	}
+}
+
+func TestClaudeDeclines(t *testing.T) {
+	tests := []struct {
+		name   string
+		change func(*claudeSession)
+		reason string
+	}{
+		{"no rows", func(s *claudeSession) { s.rows = nil }, "the event has no messages"},
+		{"only words", func(s *claudeSession) { s.rows, s.api = s.rows[:1], s.api[:1] }, "nothing to cut"},
+		{"mostly words", func(s *claudeSession) { s.says("user", strings.Repeat("word ", 30_000)) }, "under the minimum of 15%"},
+		{"history denied", func(s *claudeSession) { s.fields["api"] = map[string]any{"deny": "policy"} }, "cannot be read: policy"},
+		{"small window", func(s *claudeSession) {
+			s.says("user", strings.Repeat("word ", 800))
+			s.hasWindow(`{"window":1000}`)
+		}, "too little headroom"},
+		{"riders fill the window", func(s *claudeSession) {
+			s.says("assistant", "Done.")
+			s.sends("user", map[string]any{"type": "text", "text": strings.Repeat("word ", 800)})
+			s.hasWindow(`{"window":1000}`)
+		}, "too little headroom"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newClaudeSession(t)
+			s.runs("a")
+			tt.change(s)
+			reply := s.compact(t)
+			if reply.Get("rows").Exists() || !strings.Contains(reply.Get("notice").Str, tt.reason) {
+				t.Errorf("reply %.200s, want no rows and %q", reply.Raw, tt.reason)
+			}
+		})
+	}
+}
+
+func TestClaudeSubagentDoesNotCountOnALargeWindow(t *testing.T) {
+	s := newClaudeSession(t)
+	s.says("user", strings.Repeat("word ", 150_000))
+	s.runs("a")
+	s.hasWindow(`{"window":1000000}`)
+	if reply := s.compact(t, "--min-reduction=0"); !reply.Get("rows").Exists() {
+		t.Errorf("the main agent has room, but: %s", reply.Raw)
+	}
+	s.fields["agentId"] = "a1"
+	if reply := s.compact(t, "--min-reduction=0"); !strings.Contains(reply.Get("notice").Str, "too little headroom") {
+		t.Errorf("the sub-agent may have no room, but: %.200s", reply.Raw)
+	}
+}

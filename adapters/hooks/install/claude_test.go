@@ -1,0 +1,122 @@
+package install
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestInspectClaude(t *testing.T) {
+	const (
+		userPlugin = "home/.claude/skills/tokenstamp/"
+		off        = `{"enabledPlugins":{"tokenstamp@skills-dir":false}}`
+		trusting   = `{"projects":{PROJECT:{"hasTrustDialogAccepted":true}}}`
+	)
+	tests := []struct {
+		name          string
+		user, project bool              // where it is installed
+		files         map[string]string // written afterwards
+		problem       string
+	}{
+		{name: "not installed", files: map[string]string{"home/.claude/settings.json": `{"disableAllHooks":true}`}},
+		{name: "for the user", user: true},
+		{name: "trusted project", project: true, files: map[string]string{"home/.claude.json": trusting}},
+		{name: "untrusted project", project: true, problem: "not trusted"},
+		{name: "in both", user: true, project: true, files: map[string]string{"home/.claude.json": trusting}, problem: "installed twice"},
+		{name: "from a marketplace too", user: true, problem: "installed twice",
+			files: map[string]string{"project/.claude/settings.json": `{"enabledPlugins":{"tokenstamp@team":true}}`}},
+		{name: "disabled", user: true, files: map[string]string{"project/.claude/settings.local.json": off}, problem: "disabled in"},
+		{name: "enabled again", user: true, files: map[string]string{
+			"home/.claude/settings.json":    off,
+			"project/.claude/settings.json": `{"enabledPlugins":{"tokenstamp@skills-dir":true}}`,
+		}},
+		{name: "no hooks", user: true, files: map[string]string{"project/.claude/settings.json": `{"disableAllHooks":true}`}, problem: "disableAllHooks"},
+		{name: "broken settings", user: true, files: map[string]string{"home/.claude/settings.json": `{`}, problem: "settings.json"},
+		{name: "another release", user: true, files: map[string]string{userPlugin + "hooks/register.js": "// old"}, problem: "not the one of this release"},
+		{name: "binary gone", user: true, files: map[string]string{userPlugin + "binary.txt": "/gone/tokenstamp"}, problem: "which is gone"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			root := t.TempDir()
+			host, target := claudeIn(t, root)
+			for forProject, wanted := range map[bool]bool{false: tt.user, true: tt.project} {
+				if target.ForProject = forProject; wanted {
+					mustInstallClaude(t, host, target)
+				}
+			}
+			project, _ := json.Marshal(filepath.ToSlash(target.Project))
+			for name, content := range tt.files {
+				writeClaudeFile(t, filepath.Join(root, name), strings.ReplaceAll(content, "PROJECT", string(project)))
+			}
+
+			status := host.Inspect(target)
+			if want := tt.user || tt.project; status.Installed != want {
+				t.Errorf("installed = %v, want %v", status.Installed, want)
+			}
+			if tt.problem == "" && len(status.Problems) > 0 ||
+				tt.problem != "" && (len(status.Problems) != 1 || !strings.Contains(status.Problems[0].What, tt.problem)) {
+				t.Errorf("problems %q, want %q", status.Problems, tt.problem)
+			}
+		})
+	}
+}
+
+func TestInspectClaudeAcceptsCRLF(t *testing.T) {
+	host, target := claudeIn(t, t.TempDir())
+	mustInstallClaude(t, host, target)
+	path := filepath.Join(target.Home, ".claude/skills/tokenstamp/hooks/register.js")
+	code, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	writeClaudeFile(t, path, strings.ReplaceAll(string(code), "\n", "\r\n"))
+	if problems := host.Inspect(target).Problems; len(problems) > 0 {
+		t.Errorf("problems %q, want none", problems)
+	}
+}
+
+func TestInspectClaudeFromHome(t *testing.T) {
+	host, target := claudeIn(t, t.TempDir())
+	mustInstallClaude(t, host, target)
+	target.Project = target.Home
+	if status := host.Inspect(target); len(status.Locations) != 1 || len(status.Problems) > 0 {
+		t.Errorf("the user's plugin was taken for a project's: %+v", status)
+	}
+}
+
+func claudeIn(t *testing.T, root string) (Host, Target) {
+	t.Helper()
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	host, err := Find("claude")
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return host, Target{Home: filepath.Join(root, "home"), Project: filepath.Join(root, "project"), Binary: binary}
+}
+
+func mustInstallClaude(t *testing.T, host Host, target Target) {
+	t.Helper()
+	plan, err := host.Install(target)
+	if err == nil {
+		err = plan.Apply()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeClaudeFile(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
