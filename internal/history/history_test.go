@@ -123,3 +123,14 @@ func TestOnlyTheDefaultFolderImportsFromTheTemporaryOne(t *testing.T) {
 	checkSessions(t, usual, "theirs")
 	checkSessions(t, chosen)
 }
+
+func TestAnotherUsersImportedFileIsLeftOut(t *testing.T) {
+	if os.Getuid() <= 0 {
+		t.Skip("modes stop neither root nor Windows")
+	}
+	dir := t.TempDir()
+	add(t, dir, "ours", 0, store.Limits{})
+	writeImported(t, dir, `{"version":1,"createdAt":"2026-03-09T00:00:00Z","sessionId":"theirs"}`)
+	must(t, os.Chmod(filepath.Join(dir, "codex", "history.jsonl"), 0))
+	checkSessions(t, dir, "ours")
+}

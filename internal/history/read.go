@@ -79,9 +79,12 @@ func stat(path string) (File, bool) {
 // until visit returns false. It skips lines that are no records, such as one being written.
 func (f File) Scan(offset int64, visit func(offset int64, record Record) bool) error {
 	file, err := os.Open(f.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil // evicted since it was listed
-	} else if err != nil {
+	case f.imported && errors.Is(err, fs.ErrPermission):
+		return nil // another user's, in the temporary folder that all share
+	case err != nil:
 		return err
 	}
 	defer file.Close()
