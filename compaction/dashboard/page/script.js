@@ -222,6 +222,11 @@ function periodsOf(runs, days) {
 
 /** @type {(runs: Run[], days: number) => void} */
 function showChart(runs, days) {
+  byId("legend").replaceChildren(
+    runs.some(isSaving) ? element("li", "saved", "Saved") : "",
+    runs.some(isRestoring) ? element("li", "restored", "Restored on Codex") : "",
+    runs.some((run) => run.fallback) ? element("li", "fallback", "Fell back") : "",
+  );
   if (runs.length === 0) {
     byId("chart-title").textContent = "Tokens over time";
     byId("chart").replaceChildren(nothing("No runs in this period."));
