@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/internal/datadir"
 	"github.com/tokenstamp/tokenstamp/internal/recall"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
@@ -39,6 +40,9 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			dir, err := settings.DataDir(cmd.Flags())
+			if err == nil {
+				err = datadir.Check(dir)
+			}
 			if err != nil {
 				return err
 			}
