@@ -115,7 +115,7 @@ func TestTableShowsUnsavedText(t *testing.T) {
 	path := s.save("a", current("a"))
 	s.Initialize(modern, s.root)
 	s.Open(path, current("a")+"More.\n")
-	s.contains(s.execute(commandTable).Get("result"), "| [a](../skills/a/SKILL.md) | 26 |")
+	s.contains(s.execute(commandTable).Get("result"), "| a | 26 |")
 }
 
 func TestRestampOnSave(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
@@ -90,7 +91,12 @@ func (s *server) table(location uri.URI) (any, error) {
 		return nil, requestFailed("no skills to show; open a folder or a skill first")
 	}
 	view := cmp.Or(p, s.projects[0]).view
-	return reply(func(context.Context) (any, error) { return report.Table(view, true), nil }), nil
+	return reply(func(context.Context) (any, error) { return withoutLinks(report.Table(view, true)), nil }), nil
+}
+
+// withoutLinks leaves the skills' names. The links are relative, and an editor's page is in no folder.
+func withoutLinks(table string) string {
+	return regexp.MustCompile(`(?m)^\| \[(.*?)\]\(\S*\) \|`).ReplaceAllString(table, "| $1 |")
 }
 
 func requestFailed(format string, args ...any) error {

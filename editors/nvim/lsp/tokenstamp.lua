@@ -23,6 +23,12 @@ return {
     vim.lsp.inlay_hint.enable(true, { bufnr = bufnr })
   end,
 
+  -- Neovim clears a stopped server's diagnostics only in the buffers that it was attached to.
+  ---@param client_id integer
+  on_exit = vim.schedule_wrap(function(_, _, client_id)
+    vim.diagnostic.reset(vim.lsp.diagnostic.get_namespace(client_id))
+  end),
+
   capabilities = { experimental = { tokenstampCount = true } },
   handlers = {
     ---@param _ lsp.ResponseError?

@@ -80,7 +80,8 @@ end
 ---@param name string
 function M.run(name)
   if not subcommands[name] then
-    return say(('no command is named %q; use one of %s'):format(name, table.concat(M.complete(''), ', ')), vim.log.levels.ERROR)
+    local names = table.concat(M.complete(''), ', ')
+    return say(('no command is named %q; use one of %s'):format(name, names), vim.log.levels.ERROR)
   end
   subcommands[name]()
 end

@@ -1,0 +1,49 @@
+// Package editors drives the language server from real editors, and under stress.
+package editors
+
+import (
+	"encoding/json"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/testdata/e2e/harness"
+)
+
+const (
+	releaseNotes  = "skills/release-notes/SKILL.md"
+	commitMessage = "skills/commit-message/SKILL.md"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// newAuthor returns a user whose project holds the example skills, freshly stamped.
+func newAuthor(t *testing.T) *harness.User {
+	t.Helper()
+	u := harness.NewUser(t)
+	if err := os.CopyFS(u.Project, os.DirFS(harness.Checkout("docs/example"))); err != nil {
+		t.Fatal(err)
+	}
+	u.Run(harness.Binary(), "--write")
+	return u
+}
+
+// countOf returns the command line's count of a skill, whether or not its stamp is current.
+func countOf(t *testing.T, u *harness.User, path string) string {
+	t.Helper()
+	output, _ := u.Command(harness.Binary(), "--check", "--format", "json", path).Output()
+	var report struct{ Skills []struct{ Tokens int } }
+	if err := json.Unmarshal(output, &report); err != nil || len(report.Skills) != 1 {
+		t.Fatalf("check printed %s", output)
+	}
+	return strconv.Itoa(report.Skills[0].Tokens)
+}
+
+// expectEdited holds that an editor saved a change to a skill, and that --check passes.
+func expectEdited(t *testing.T, u *harness.User, path, countBefore string) {
+	t.Helper()
+	if countOf(t, u, path) == countBefore {
+		t.Errorf("the editor saved no change to %s", path)
+	}
+	u.Run(harness.Binary(), "--check")
+}

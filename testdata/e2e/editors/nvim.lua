@@ -1,0 +1,111 @@
+-- What an author does in Neovim. Usage: nvim -l nvim.lua SCENARIO FILE [COUNT]
+local scenario, file, count = arg[1], arg[2], arg[3]
+
+local function await(what, condition)
+  if not vim.wait(60000, condition, 10) then
+    error(('waited in vain for %s; the diagnostics are %s'):format(what, vim.inspect(vim.diagnostic.get())))
+  end
+end
+
+local function text()
+  return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true), '\n')
+end
+
+local function hint_at_stamp()
+  local line = vim.fn.search('^measured_tokens:', 'cnw') - 1
+  for _, shown in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
+    if shown.inlay_hint.position.line == line then
+      return shown.inlay_hint.label
+    end
+  end
+end
+
+local function open()
+  vim.cmd.edit(file)
+  await('the hint', hint_at_stamp)
+end
+
+local function type_until_stale()
+  vim.cmd('normal! GoAsk 👋 before you publish, s’il vous plaît')
+  await('a stale stamp', function()
+    return vim.tbl_get(vim.diagnostic.get(0), 1, 'code') == 'stale-stamp'
+  end)
+end
+
+local function await_clean(bufnr)
+  await('no diagnostics', function()
+    return #vim.diagnostic.get(bufnr) == 0
+  end)
+end
+
+local scenarios = {}
+
+function scenarios.quick_fix()
+  open()
+  assert(hint_at_stamp() == count .. ' tokens', hint_at_stamp())
+  type_until_stale()
+  local measured = vim.diagnostic.get(0)[1].message:match('measured (%d+)')
+  await('the hint and the status line to follow', function()
+    return hint_at_stamp() == measured .. ' tokens' and vim.b.tokenstamp_tokens == tonumber(measured)
+  end)
+  vim.lsp.buf.code_action({ apply = true, context = { only = { 'quickfix' } } })
+  await_clean(0)
+  vim.cmd.write()
+end
+
+function scenarios.on_save()
+  vim.lsp.config('tokenstamp', { settings = { tokenstamp = { restampOnSave = true } } })
+  open()
+  vim.cmd('normal! GoSaved before the server has seen it.')
+  vim.cmd.write()
+end
+
+function scenarios.commands()
+  open()
+  await('the diagnostic of a skill that is not open', function()
+    return #vim.diagnostic.get() == 1
+  end)
+  type_until_stale()
+  vim.cmd('Tokenstamp')
+  await_clean(0)
+
+  local first = vim.lsp.get_clients()[1].id
+  vim.cmd('Tokenstamp restart')
+  await('a new server', function()
+    local client = vim.lsp.get_clients({ bufnr = 0 })[1]
+    return client and client.id ~= first and #vim.diagnostic.get() == 1
+  end)
+  type_until_stale()
+  vim.cmd('Tokenstamp restamp-all')
+  await_clean(0)
+  vim.cmd('wall')
+  await_clean(nil)
+
+  vim.cmd('Tokenstamp hints')
+  assert(not vim.lsp.inlay_hint.is_enabled({ bufnr = 0 }), 'the hints are still on')
+  vim.cmd('Tokenstamp table')
+  await('the table', function()
+    return text():find('| commit-message | 2', 1, true)
+  end)
+end
+
+function scenarios.health()
+  vim.cmd.edit(file)
+  vim.cmd('checkhealth tokenstamp')
+  await('the report', function()
+    return text():find('not running')
+  end)
+  assert(text():find('OK tokenstamp version') and not text():find('ERROR'), text())
+
+  -- A plugin manager makes the tags, and here they must not land in the checkout.
+  local copy = vim.fn.tempname()
+  vim.fn.mkdir(copy .. '/doc', 'p')
+  vim.fn.filecopy(vim.api.nvim_get_runtime_file('doc/tokenstamp.txt', false)[1], copy .. '/doc/tokenstamp.txt')
+  vim.opt.runtimepath:prepend(copy)
+  vim.cmd.helptags(copy .. '/doc')
+  vim.cmd.help(':Tokenstamp')
+  assert(text():find('restamp%-all'), text())
+end
+
+vim.cmd('runtime plugin/tokenstamp.lua')
+scenarios[scenario]()

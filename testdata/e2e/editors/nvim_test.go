@@ -1,0 +1,52 @@
+package editors
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/testdata/e2e/harness"
+)
+
+// nvim plays a scenario of nvim.lua on a file, with the plugin installed and no other configuration.
+func nvim(u *harness.User, scenario, path string, args ...string) {
+	u.Run(harness.Tool("nvim/bin/nvim"), append([]string{
+		"--headless", "--clean", "--cmd", "set runtimepath+=" + harness.Checkout("editors/nvim"),
+		"-l", harness.Checkout("testdata/e2e/editors/nvim.lua"), scenario, path,
+	}, args...)...)
+}
+
+func TestNeovimQuickFix(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"plain":            strings.Clone,
+		"windows":          func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"no final newline": func(text string) string { return text + "The end" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newAuthor(t)
+			u.Write(releaseNotes, save(u.Read(releaseNotes)))
+			u.Run(harness.Binary(), "--write")
+			before := countOf(t, u, releaseNotes)
+			nvim(u, "quick_fix", releaseNotes, before)
+			expectEdited(t, u, releaseNotes, before)
+		})
+	}
+}
+
+func TestNeovimRestampOnSave(t *testing.T) {
+	u := newAuthor(t)
+	before := countOf(t, u, releaseNotes)
+	nvim(u, "on_save", releaseNotes)
+	expectEdited(t, u, releaseNotes, before)
+}
+
+func TestNeovimCommands(t *testing.T) {
+	u := newAuthor(t)
+	u.Write(commitMessage, u.Read(commitMessage)+"Sign nothing.\n")
+	before := countOf(t, u, releaseNotes)
+	nvim(u, "commands", releaseNotes)
+	expectEdited(t, u, releaseNotes, before)
+}
+
+func TestNeovimHealthAndHelp(t *testing.T) {
+	nvim(newAuthor(t), "health", "skills/release-notes/style.md")
+}
