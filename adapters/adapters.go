@@ -6,16 +6,12 @@ package adapters
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
@@ -65,12 +61,13 @@ func names[F interface{ Name() string }](formats []F) []string {
 }
 
 // DecodeFile is Decode for a file. One of more than MaxSize is refused unread.
+// A Codex thread that was forked or reverted gets its earlier turns from the files nearby.
 func DecodeFile(path, format string) (*Transcript, error) {
 	data, err := textfile.Read(path, MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	transcript, err := Decode(data, format)
+	transcript, err := decode(input{data: data, path: path}, format)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -80,26 +77,28 @@ func DecodeFile(path, format string) (*Transcript, error) {
 // Decode reads a transcript in the named format, or detects the format if the name is "auto" or empty.
 // Extra adapters come before the built-in formats. Data is UTF-8, or UTF-16 with a byte order mark.
 func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
-	known := append(Formats(), names(extra)...)
+	return decode(input{data: data, extra: extra}, format)
+}
+
+func decode(in input, format string) (*Transcript, error) {
+	known := append(Formats(), names(in.extra)...)
 	auto := format == "" || format == "auto"
 	if !auto && !slices.Contains(known, format) {
 		return nil, fmt.Errorf("unknown format %q; the formats are %s", format, strings.Join(known, ", "))
 	}
-	data, err := toUTF8(data)
-	if err != nil {
+	var err error
+	if in.data, err = toUTF8(in.data); err != nil {
 		return nil, err
 	}
 	if !auto {
-		return decodeAs(data, format, extra)
+		return in.decodeAs(format)
 	}
-	transcript, err := detect(data, extra)
+	transcript, err := in.detect()
 	if errors.Is(err, errUnknown) {
 		return nil, fmt.Errorf("%w; the formats are %s", err, strings.Join(known, ", "))
 	}
 	return transcript, err
 }
-
-var errUnknown = errors.New("the transcript is in an unknown format")
 
 func toUTF8(data []byte) ([]byte, error) {
 	switch {
@@ -119,60 +118,4 @@ func toUTF8(data []byte) ([]byte, error) {
 		return toUTF8(text)
 	}
 	return text, err
-}
-
-func detect(data []byte, extra []Adapter) (*Transcript, error) {
-	canDecode := func(adapter Adapter) bool { return adapter.CanDecode(data) }
-	if i := slices.IndexFunc(extra, canDecode); i >= 0 {
-		return decodeWith(extra[i], data)
-	}
-	// On a log this check ends with the first line.
-	err := rawjson.Check(data)
-	if err == nil {
-		list := findList(data)
-		if format, _ := bestFit(list, documents()); format != nil {
-			return decodeDocument(format, data, list)
-		}
-	}
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		if i := slices.IndexFunc(logs(), canDecode); i >= 0 {
-			return decodeWith(logs()[i], data)
-		}
-	}
-	if isLog(data) {
-		err = rawjson.Lines(data, func(gjson.Result) {})
-	}
-	return nil, cmp.Or(err, errUnknown)
-}
-
-// isLog reports whether the first line is a whole object that holds no list of messages.
-func isLog(data []byte) bool {
-	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-	return bytes.HasPrefix(line, []byte("{")) && rawjson.Check(line) == nil && !findList(line).Exists()
-}
-
-func decodeAs(data []byte, name string, extra []Adapter) (*Transcript, error) {
-	adapters := slices.Concat(extra, logs())
-	i := slices.Index(names(adapters), name)
-	if i < 0 {
-		return decodeNamedDocument(documents()[slices.Index(names(documents()), name)], data)
-	}
-	transcript, err := decodeWith(adapters[i], data)
-	if err == nil && len(transcript.Messages) == 0 && !adapters[i].CanDecode(data) {
-		return nil, notIn(name)
-	}
-	return transcript, err
-}
-
-func notIn(format string) error {
-	return fmt.Errorf("the transcript is not in the format %s", format)
-}
-
-func decodeWith(adapter Adapter, data []byte) (*Transcript, error) {
-	transcript, err := adapter.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	transcript.Format = adapter.Name()
-	return transcript, nil
 }

@@ -63,26 +63,6 @@ func bestFit(list gjson.Result, formats []document) (best document, evidence fit
 	return best, evidence
 }
 
-// decodeNamedDocument refuses what is plainly in another format, where it would find nothing to cut.
-func decodeNamedDocument(format document, data []byte) (*Transcript, error) {
-	if err := rawjson.Check(data); err != nil {
-		if isLog(data) {
-			return nil, notIn(format.Name())
-		}
-		return nil, err
-	}
-	list := findList(data)
-	if _, evidence := bestFit(list, []document{format}); evidence < certain {
-		if other, evidence := bestFit(list, documents()); evidence == certain {
-			return nil, fmt.Errorf("%w; it looks like %s", notIn(format.Name()), other.Name())
-		}
-		if evidence == unfit {
-			return nil, notIn(format.Name())
-		}
-	}
-	return decodeDocument(format, data, list)
-}
-
 func decodeDocument(format document, data []byte, list gjson.Result) (*Transcript, error) {
 	var items []gjson.Result
 	for i, item := range rawjson.Elements(list) {

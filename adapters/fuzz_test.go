@@ -3,7 +3,7 @@ package adapters_test
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
@@ -16,15 +16,18 @@ func FuzzAnthropic(f *testing.F)       { fuzz(f, "anthropic") }
 func FuzzOpenAIChat(f *testing.F)      { fuzz(f, "openai-chat") }
 func FuzzOpenAIResponses(f *testing.F) { fuzz(f, "openai-responses") }
 func FuzzOpenCode(f *testing.F)        { fuzz(f, "opencode") }
+func FuzzCodexJSONL(f *testing.F)      { fuzz(f, "codex-jsonl") }
 func FuzzClaudeJSONL(f *testing.F)     { fuzz(f, "claude-jsonl") }
 func FuzzPiJSONL(f *testing.F)         { fuzz(f, "pi-jsonl") }
 
 // fuzz holds that whatever decodes can be compacted and written, and that the input stays as it was.
 func fuzz(f *testing.F, format string) {
-	for _, fixture := range fixtures(f) {
-		if strings.HasPrefix(fixture.format, format) {
-			f.Add(fixture.data)
-		}
+	seeds := slices.DeleteFunc(fixtures(f), func(seed fixture) bool { return format != "" && seed.format != format })
+	if len(seeds) == 0 {
+		f.Fatalf("no fixture leads into %s", format)
+	}
+	for _, seed := range seeds {
+		f.Add(seed.data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		original := bytes.Clone(data)

@@ -101,6 +101,13 @@ func TestBadInput(t *testing.T) {
 		{chat, "anthropic", "not in the format anthropic; it looks like openai-chat"},
 		{chat, "pi-jsonl", "not in the format pi-jsonl"},
 		{p + p, "generic", "not in the format generic"},
+		{p + p, "openai-chat", "not in the format openai-chat; it looks like claude-jsonl"},
+		{"[\n" + chat[1:], "codex-jsonl", "not in the format codex-jsonl; it looks like openai-chat"},
+		{p + "not JSON", "", "line 2: broken JSON"},
+		{strings.ReplaceAll(p+p, "\n", "\r"), "", "line 1: broken JSON: more follows"},
+		{"[\n{\"role\":\"user\",\"content\":\"caf\xe9\"}]", "", "line 2: the text is not UTF-8"},
+		{p + strings.Replace(p, "p", "\xe9", 1), "", "line 2: the text is not UTF-8"},
+		{`[{"type":"session"},{"type":"message","message":{"role":"user"}}]`, "", "unknown format"},
 		{`{"rows":[]}`, "opencode", "not in the format opencode"},
 	} {
 		if _, err := adapters.Decode([]byte(test.data), test.format); err == nil || !strings.Contains(err.Error(), test.want) {

@@ -3,8 +3,12 @@ package adapters_test
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tokenstamp/tokenstamp/adapters"
 )
 
 // checkLive compares the texts of the live context, and the ids of its calls and results.
@@ -109,4 +113,29 @@ func TestOpenCodeVersion1(t *testing.T) {
 	checkLive(t, "a . b . opaque s .", export("", a, b, ask, failed))
 	checkLive(t, "a .", export(`"revert":{"messageID":"b"}`, a, b, ask, summary))
 	checkLive(t, "a . b", export(`"revert":{"messageID":"b","partID":"y"}`, a, b))
+}
+
+func TestCodexForkReadsItsParent(t *testing.T) {
+	said := func(ordinal int, text string) string {
+		return fmt.Sprintf(`{"ordinal":%d,"type":"response_item","payload":{"type":"message","role":"user","content":%q}}`+"\n", ordinal, text)
+	}
+	dir := t.TempDir()
+	for name, log := range map[string]string{
+		"rollout-parent.jsonl": said(0, "shared") + said(1, "after the fork"),
+		"rollout-fork.jsonl": `{"type":"session_meta","payload":{"history_base":{"thread_id":"parent","end_ordinal_exclusive":1}}}` +
+			"\n" + said(2, "own"),
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(log), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, format := range []string{"auto", "codex-jsonl"} {
+		transcript, err := adapters.DecodeFile(filepath.Join(dir, "rollout-fork.jsonl"), format)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := outline(transcript.Messages); got != "user\n  text \"shared\"\nuser\n  text \"own\"\n" {
+			t.Errorf("format %s reads:\n%s", format, got)
+		}
+	}
 }

@@ -19,7 +19,7 @@ func (openAIResponses) fit(item gjson.Result) fit {
 	switch kind := blocks.Type(item); {
 	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_call_output"):
 		return certain
-	case kind == "message", kind == "reasoning", kind == "item_reference":
+	case kind == "message" && item.Get("role").Exists(), kind == "reasoning", kind == "item_reference":
 		return likely
 	case blocks.Has(item.Get("content"), "input_text", "input_image", "output_text"):
 		return likely

@@ -1,7 +1,6 @@
 package adapters
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -19,8 +18,7 @@ type piJSONL struct{}
 func (piJSONL) Name() string { return "pi-jsonl" }
 
 func (piJSONL) CanDecode(data []byte) bool {
-	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-	first := rawjson.Parse(line)
+	first := rawjson.Parse(firstLine(data))
 	return blocks.Type(first) == "session" || blocks.Type(first) == "message" && first.Get("message.role").Exists()
 }
 

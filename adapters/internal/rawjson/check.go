@@ -5,18 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
-// MaxDepth is how deep arrays and objects may nest.
-const MaxDepth = 500
+// maxDepth is how deep arrays and objects may nest.
+const maxDepth = 500
 
-var errTooDeep = fmt.Errorf("JSON nests deeper than the limit of %d levels", MaxDepth)
+const whitespace = " \t\r\n"
 
-// Check returns an error that names a line unless data is one JSON value.
+var (
+	errMoreFollows = errors.New("broken JSON: more follows the end of the value; a file holds one value, or a log's records one to a line")
+	errNotUTF8     = errors.New("the text is not UTF-8; save the file as UTF-8")
+)
+
+// Check returns an error that names a line unless data is one JSON value in UTF-8.
 func Check(data []byte) error {
 	return check(new(jsontext.Decoder), data, 1)
 }
@@ -26,7 +32,7 @@ func Check(data []byte) error {
 func Lines(data []byte, visit func(record gjson.Result)) error {
 	decoder := new(jsontext.Decoder)
 	for number := 1; len(data) > 0; number++ {
-		line, rest, finished := bytes.Cut(data, []byte("\n"))
+		line, rest, _ := bytes.Cut(data, []byte("\n"))
 		data = rest
 		if line = trim(line); len(line) == 0 {
 			continue
@@ -34,9 +40,7 @@ func Lines(data []byte, visit func(record gjson.Result)) error {
 		switch err := check(decoder, line, number); {
 		case err == nil:
 			visit(Parse(line))
-		case errors.Is(err, errTooDeep):
-			return err
-		case !finished, errors.Is(err, io.ErrUnexpectedEOF) && len(trim(rest)) == 0:
+		case errors.Is(err, io.ErrUnexpectedEOF) && len(trim(rest)) == 0:
 			return nil
 		default:
 			return err
@@ -45,33 +49,47 @@ func Lines(data []byte, visit func(record gjson.Result)) error {
 	return nil
 }
 
-func trim(data []byte) []byte { return bytes.Trim(data, " \t\r\n") }
+func trim(data []byte) []byte { return bytes.Trim(data, whitespace) }
 
 // check is Check for data that starts on the given line.
 func check(decoder *jsontext.Decoder, data []byte, line int) error {
-	// Hosts write lone surrogates, and JSON itself allows a repeated name.
-	lenient := jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	decoder.Reset(bytes.NewBuffer(data), lenient)
-	err := skipValue(decoder, data)
-	offset := int(decoder.InputOffset())
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = int(syntax.ByteOffset), fmt.Errorf("broken JSON: %w", syntax.Err)
-	}
+	offset, err := findFault(decoder, data)
 	if err == nil {
-		rest := bytes.TrimLeft(data[offset:], " \t\r\n")
-		if len(rest) == 0 {
-			return nil
-		}
-		offset, err = len(data)-len(rest), errors.New("broken JSON: more follows the end of the value")
+		return nil
 	}
 	line += bytes.Count(data[:min(offset, len(data))], []byte("\n"))
 	return fmt.Errorf("line %d: %w", line, err)
 }
 
+// findFault returns the first thing that is wrong with data, and an offset on the line where it is.
+func findFault(decoder *jsontext.Decoder, data []byte) (offset int, err error) {
+	// Hosts write lone surrogates as escapes, and JSON itself allows a repeated name.
+	lenient := jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder.Reset(bytes.NewBuffer(data), lenient)
+	err = skipValue(decoder, data)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return int(syntax.ByteOffset), fmt.Errorf("broken JSON: %w", syntax.Err)
+	}
+	end := int(decoder.InputOffset())
+	if err != nil {
+		return end, err
+	}
+	if rest := bytes.TrimLeft(data[end:], whitespace); len(rest) > 0 {
+		return len(data) - len(rest), errMoreFollows
+	}
+	for line := range bytes.Lines(data) {
+		if !utf8.Valid(line) {
+			return offset, errNotUTF8
+		}
+		offset += len(line)
+	}
+	return 0, nil
+}
+
 // skipValue reads the first value of data. Going token by token
 // is slower, and needed only where there are brackets enough to nest too deep.
 func skipValue(decoder *jsontext.Decoder, data []byte) error {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
 		_, err := decoder.ReadValue()
 		return err
 	}
@@ -79,8 +97,8 @@ func skipValue(decoder *jsontext.Decoder, data []byte) error {
 		if _, err := decoder.ReadToken(); err != nil || decoder.StackDepth() == 0 {
 			return err
 		}
-		if decoder.StackDepth() > MaxDepth {
-			return errTooDeep
+		if decoder.StackDepth() > maxDepth {
+			return fmt.Errorf("JSON nests deeper than the limit of %d levels", maxDepth)
 		}
 	}
 }
