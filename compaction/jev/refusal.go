@@ -37,7 +37,7 @@ func meaning(status int, isPage bool) string {
 	case status == http.StatusForbidden && isPage:
 		return "the service's firewall blocked something in the transcript; the key is not at fault"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return "the key was refused; check TYPESAFE_API_KEY"
+		return "the key was refused"
 	case status == http.StatusPaymentRequired:
 		return "the account has no credit"
 	case status == http.StatusNotFound, status/100 == 3:
