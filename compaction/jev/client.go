@@ -40,7 +40,7 @@ type Client struct {
 // Ask posts the request, and retries twice if the failure may pass.
 func (c *Client) Ask(ctx context.Context, request Request) (map[string]float64, error) {
 	if c.Key == "" {
-		return nil, errors.New("no key: set TYPESAFE_API_KEY, or use the local scorer")
+		return nil, errors.New("a jev.Client needs a Key")
 	}
 	body := encode(struct {
 		Model string `json:"model"`

@@ -119,3 +119,11 @@ func TestWaitsBetweenAttempts(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsSentWithoutAKey(t *testing.T) {
+	server := jevtest.New(t)
+	_, err := (&jev.Client{URL: server.URL}).Ask(t.Context(), oneQuestion)
+	if err == nil || len(server.Requests()) > 0 {
+		t.Errorf("got %v after %d requests", err, len(server.Requests()))
+	}
+}

@@ -1,24 +1,58 @@
 package settings
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"strings"
+
+	"github.com/tokenstamp/tokenstamp/compaction/jev"
 )
 
-const keyVariable = "TYPESAFE_API_KEY"
+// A provider serves Jev. Each has its own key, which no other is sent.
+type provider struct {
+	name, url      string
+	keyVariable    string
+	keychainSuffix string // after the name of a Keychain service
+}
+
+// The first provider is the default. A key alone never selects another: OPENROUTER_API_KEY
+// is often set for other programs, and that is no consent to send a transcript there.
+var providers = []provider{
+	{"typesafe", jev.DefaultURL, "TYPESAFE_API_KEY", ""},
+	{"openrouter", "https://openrouter.ai/api/v1/systemone", "OPENROUTER_API_KEY", "-openrouter"},
+}
+
+// providerName also sets the URL to the provider's own.
+func providerName(field *provider, url *string) value {
+	return value{kind: "NAME", text: field.name, want: "typesafe or openrouter", set: func(text string) bool {
+		for _, p := range providers {
+			if strings.EqualFold(text, p.name) {
+				*field, *url = p, p.url
+				return true
+			}
+		}
+		return false
+	}}
+}
 
 // KeySource says where Jev's key is found, without giving it away. It is empty if there is no key.
-func KeySource() string {
-	_, source := findKey()
+func (s *Settings) KeySource() string {
+	_, source := s.provider.findKey()
 	return source
 }
 
-func findKey() (key, source string) {
-	if key := strings.TrimSpace(os.Getenv(keyVariable)); key != "" {
-		return key, keyVariable
+func (p provider) findKey() (key, source string) {
+	if key := strings.TrimSpace(os.Getenv(p.keyVariable)); key != "" {
+		return key, p.keyVariable
 	}
-	if key := keychainKey(); key != "" {
+	if key := keychainKey(p.keychainSuffix); key != "" {
 		return key, "the macOS Keychain"
 	}
 	return "", ""
+}
+
+// askWithoutKey is a transport that fails, and says how to mend that.
+func (p provider) askWithoutKey(context.Context, jev.Request) (map[string]float64, error) {
+	return nil, fmt.Errorf("no key: set %s, or use the local scorer", p.keyVariable)
 }

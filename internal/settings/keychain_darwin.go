@@ -7,13 +7,13 @@ import (
 )
 
 // keychainKey returns the current user's password for our service, or else for save-token-jev's.
-func keychainKey() string {
+func keychainKey(suffix string) string {
 	current, err := user.Current()
 	if err != nil {
 		return ""
 	}
 	for _, service := range []string{"tokenstamp", "save-token-jev"} {
-		if key, err := keyring.Get(service, current.Username); err == nil {
+		if key, err := keyring.Get(service+suffix, current.Username); err == nil {
 			return key
 		}
 	}

@@ -2,4 +2,4 @@
 
 package settings
 
-func keychainKey() string { return "" }
+func keychainKey(string) string { return "" }

@@ -41,6 +41,7 @@ type Settings struct {
 	Dashboard     bool
 	DashboardPort int
 
+	provider              provider
 	JevURL                string
 	JevModel              string
 	MaxStateTokens        int
@@ -60,7 +61,8 @@ func defaults() *Settings {
 		StoreLimits:           store.DefaultLimits(),
 		Dashboard:             true,
 		DashboardPort:         43127,
-		JevURL:                jev.DefaultURL,
+		provider:              providers[0],
+		JevURL:                providers[0].url,
 		JevModel:              jev.DefaultModel,
 		MaxStateTokens:        scorer.MaxStateTokens,
 		MaxRequestTokens:      scorer.MaxRequestTokens,
@@ -131,7 +133,7 @@ func (s *Settings) Options() (compaction.Options, error) {
 	if s.Scorer == ScorerLocal {
 		return options, nil
 	}
-	key, _ := findKey()
+	key, _ := s.provider.findKey()
 	if s.Scorer == ScorerJev {
 		options.Scorer = s.jevScorer(key)
 	} else if key != "" {
@@ -141,8 +143,12 @@ func (s *Settings) Options() (compaction.Options, error) {
 }
 
 func (s *Settings) jevScorer(key string) *jev.Scorer {
+	var transport jev.Transport = &jev.Client{Key: key, URL: s.JevURL, Model: s.JevModel}
+	if key == "" {
+		transport = jev.TransportFunc(s.provider.askWithoutKey)
+	}
 	return &jev.Scorer{
-		Transport:             &jev.Client{Key: key, URL: s.JevURL, Model: s.JevModel},
+		Transport:             transport,
 		MaxStateTokens:        s.MaxStateTokens,
 		MaxRequestTokens:      s.MaxRequestTokens,
 		MaxConcurrentRequests: s.MaxConcurrentRequests,

@@ -28,7 +28,7 @@ func (s *Settings) table() []setting {
 		{flag: "truncate-head-chars", value: whole(&s.HeadChars, 1, 0, most),
 			usage: "characters left of a cut result, with Jev and no budget"},
 		{flag: "min-reduction", value: noted(share(&s.MinReduction), &s.MinReductionIsSet),
-			usage: "least share of the tokens that is worth cutting"},
+			usage: "least share of the tokens that is worth cutting; outside hooks, only if set"},
 
 		s.dataDirSetting(),
 		{flag: "no-archive", value: switchedOn(&s.NoArchive),
@@ -43,6 +43,9 @@ func (s *Settings) table() []setting {
 		{flag: "dashboard-port", value: whole(&s.DashboardPort, 1, 1, math.MaxUint16),
 			usage: "port of that dashboard"},
 
+		// Before the URL, which overrides the provider's.
+		{flag: "jev-provider", inherited: "JEV_PROVIDER", value: providerName(&s.provider, &s.JevURL),
+			usage: "typesafe, or openrouter with OPENROUTER_API_KEY"},
 		{flag: "jev-base-url", inherited: "JEV_BASE_URL", value: endpoint(&s.JevURL),
 			usage: "Jev's whole endpoint"},
 		{flag: "jev-model", inherited: "JEV_MODEL", value: words(&s.JevModel),
