@@ -11,11 +11,21 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
 
-// routineReminder matches what Claude Code adds to results all the time and nobody misses.
-// A reminder that is not known here counts as a rider, so a new one costs savings and never words.
+// routineReminder matches what Claude Code adds to results and nobody misses. A reminder
+// that is not known here counts as a rider, so a new one costs savings and never words.
 var routineReminder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^\s*<system-reminder>\s*(?:<total_tokens>|Today's date is |<new-diagnostics>|` +
-		`The (?:TodoWrite tool|task tools) ha(?:s|ve)n't been used|Whenever you read a file, you should consider).*?</system-reminder>`)
+	openings := []string{
+		// These soon go stale.
+		`<total_tokens>`,
+		`<new-diagnostics>`,
+		`Today's date is `,
+		`The (?:TodoWrite tool|task tools) ha(?:s|ve)n't been used`,
+		`Whenever you read a file, you should consider`,
+		// These Claude Code says again after a compaction.
+		`The following deferred tools are now available`,
+		`Available agent types for the Agent tool`,
+	}
+	return regexp.MustCompile(`(?s)^\s*<system-reminder>\s*(?:` + strings.Join(openings, "|") + `).*?</system-reminder>`)
 })
 
 // pinRiders pins each row that carries more than it shows. Words typed mid-turn, a loaded skill,
