@@ -64,7 +64,7 @@ func (f *compactFlags) parse(flags *pflag.FlagSet, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		flags.ParseErrorsAllowlist.UnknownFlags = true
 		_ = flags.Parse(args) // --host may follow the unknown flag
-		return err
+		return fmt.Errorf("%w; see tokenstamp compact --help", err)
 	}
 	files := flags.Args()
 	if f.input != "" {
