@@ -1,0 +1,179 @@
+// What a user does on the page, and must see. A scenario gets the
+// page, what its Go test gives it, and a function that takes a screenshot.
+const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
+
+const whole = (n) => n.toLocaleString("en");
+const texts = (page, selector) => page.locator(selector).allTextContents();
+const choose = (page, label) => page.locator("label", { hasText: label }).click();
+
+async function headlines(page) {
+  const [terms, values] = [await texts(page, "#totals dt"), await texts(page, "#totals dt + dd")];
+  return Object.fromEntries(terms.map((term, i) => [term, values[i]]));
+}
+
+async function openRun(page, n) {
+  const run = page.locator("#runs details").nth(n);
+  await run.locator("summary").click();
+  await run.locator(".facts").waitFor();
+  return run;
+}
+
+/** The headlines, the chart and the tools must each add up to the totals. */
+async function expectTotals(page, totals) {
+  assert.deepEqual(await headlines(page), {
+    Compactions: whole(totals.Runs - totals.Fallbacks),
+    "Tokens saved": whole(totals.Saved),
+    "Characters saved": whole(totals.SavedChars),
+    "Tokens restored on Codex": whole(totals.Restored),
+  });
+  const chart = (await texts(page, "#chart .tip")).join("\n").replaceAll(",", "");
+  const charted = (what) => [...chart.matchAll(`(\\d+) ${what}`)].reduce((sum, match) => sum + Number(match[1]), 0);
+  assert.deepEqual(
+    ["run", "fell back", "tokens saved", "tokens restored"].map(charted),
+    [totals.Runs, totals.Fallbacks, totals.Saved, totals.Restored],
+  );
+  for (const [tool, saved] of Object.entries(totals.SavedByTool)) {
+    assert.equal(await page.locator(`#tools tr:has([title="${tool}"]) td`).nth(3).textContent(), whole(saved));
+  }
+}
+
+async function expectNoOverflow(page) {
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0, "the page is too wide");
+}
+
+/** Returns the background's luminance, having held each colour of text to the contrast of WCAG AA. */
+async function expectContrast(page) {
+  const pairs = await page.evaluate(() => {
+    const backgroundOf = (element) => {
+      const colour = getComputedStyle(element).backgroundColor;
+      return colour === "rgba(0, 0, 0, 0)" ? backgroundOf(element.parentElement) : colour;
+    };
+    const hasText = (element) => [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
+    const shown = [...document.body.querySelectorAll("*")].filter((element) => element.checkVisibility() && hasText(element));
+    return shown.map((element) => [getComputedStyle(element).color, backgroundOf(element)]);
+  });
+  for (const pair of pairs) {
+    const [darker, lighter] = pair.map(luminance).sort((a, b) => a - b);
+    assert.ok((lighter + 0.05) / (darker + 0.05) >= 4.5, `${pair.join(" on ")} is hard to read`);
+  }
+  return luminance(pairs[0][1]);
+}
+
+function luminance(colour) {
+  const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+  const [r, g, b] = colour.match(/\d+/g).map((c) => linear(c / 255));
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+}
+
+exports.sample = async (page, totals, screenshot) => {
+  await expectTotals(page, totals[""]);
+  await page.setViewportSize({ width: 1240, height: 1180 });
+  const run = await openRun(page, 3);
+  assert.match(await run.textContent(), /tokenstamp recall \d{15}/);
+  await page.mouse.move(0, 0);
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    await screenshot(colorScheme);
+    assert.equal((await expectContrast(page)) < 0.5, colorScheme === "dark");
+  }
+
+  await choose(page, "Claude Code");
+  await expectTotals(page, totals.claude);
+  await choose(page, "Codex");
+  assert.deepEqual(await headlines(page), {
+    Compactions: whole(totals.codex.Runs - totals.codex.Fallbacks),
+    "Tokens restored on Codex": whole(totals.codex.Restored),
+    "Tokens left out on Codex": whole(totals.codex.LeftOut),
+  });
+  await openRun(page, 0);
+  await screenshot("codex");
+  assert.doesNotMatch(await page.locator("main").innerText(), /sav(ed|ing)/i);
+
+  await choose(page, "All hosts");
+  await choose(page, "Only fallbacks");
+  assert.equal(await page.locator("#runs details").count(), totals[""].Fallbacks);
+  assert.match(await (await openRun(page, 0)).textContent(), /The host compacted by itself: too little headroom/);
+  await choose(page, "Only fallbacks");
+  await choose(page, "24 hours");
+  assert.deepEqual(await texts(page, "#chart-title"), ["Tokens per hour"]);
+  assert.ok([3, 4].includes(await page.locator("#runs details").count()), "a day has three or four of the runs");
+
+  await page.setViewportSize({ width: 390, height: 1700 });
+  await screenshot("narrow");
+  await expectNoOverflow(page);
+};
+
+exports.many = async (page, totals, screenshot) => {
+  await expectTotals(page, totals[""]);
+  await screenshot("many");
+  const elements = await page.locator("*").count();
+  assert.ok(elements < 1500, `the page has ${elements} elements, which must not grow with the runs`);
+
+  const first = await texts(page, "#runs summary");
+  await page.click("#older");
+  assert.deepEqual(await texts(page, "#page-range"), ["21 to 40 of 10,000"]);
+  await openRun(page, 19);
+  await page.click("#newer");
+  assert.deepEqual(await texts(page, "#runs summary"), first);
+  await choose(page, "OpenCode");
+  await expectTotals(page, totals.opencode);
+
+  const poll = await page.waitForResponse("**/page/runs");
+  assert.equal(poll.status(), 304, "an unchanged history is not sent again");
+};
+
+exports.live = async (page, { event, pid }, screenshot) => {
+  assert.match(await page.locator("main").innerText(), /No compactions yet.*tokenstamp install claude.*tokenstamp doctor/s);
+  await screenshot("empty");
+  await expectContrast(page);
+
+  const compact = () => execFileSync("tokenstamp", ["--compact"], { input: event, stdio: "pipe" });
+  compact();
+  await openRun(page, 0);
+  assert.ok(await page.isHidden("#empty"));
+  compact();
+  await page.locator("#runs details").nth(1).waitFor();
+  assert.ok(await page.isVisible("#runs details:nth-child(2) .facts"), "an open run stays open");
+
+  process.kill(pid);
+  await page.getByText("The dashboard has stopped").waitFor();
+  await screenshot("stopped");
+};
+
+exports.markup = async (page, { markup, secret }, screenshot) => {
+  await openRun(page, 0);
+  await openRun(page, 1);
+  await screenshot("markup");
+  for (const place of ["#tools", "#runs summary", ".detail .notice", ".detail .facts", ".detail td.fill", ".detail .recall"]) {
+    const found = await texts(page, place);
+    assert.ok(found.length > 0 && found.every((text) => text.includes(markup)), `${place} shows ${found}`);
+  }
+  assert.equal(await page.locator("img, b").count(), 0);
+  assert.ok(!(await page.content()).includes(secret), "a secret is on the page");
+  await expectNoOverflow(page);
+};
+
+exports.imported = async (page, _, screenshot) => {
+  assert.deepEqual(await headlines(page), {
+    Compactions: "2",
+    "Tokens restored on Codex": "≈4,500",
+    "Tokens left out on Codex": "≈10,500",
+  });
+  assert.match(await (await openRun(page, 1)).innerText(), /save-token-jev.*npm test/s);
+  await screenshot("imported");
+};
+
+exports.fallbacks = async (page, count) => {
+  assert.equal(await page.locator("#runs summary", { hasText: "Fell back · this session has no transcript" }).count(), count);
+};
+
+exports.stored = async (page) => {
+  assert.deepEqual(await texts(page, "#runs summary > :last-child"), [
+    "Fell back · the event has no messages",
+    "Restored 70 · left out 183",
+    "Saved 124 · 72% of 172",
+    "Saved 116 · 71% of 163",
+  ]);
+  assert.match(await (await openRun(page, 2)).innerText(), /make test.*tokenstamp recall 340734981447231/s);
+};
