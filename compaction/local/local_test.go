@@ -1,0 +1,52 @@
+package local_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/local"
+)
+
+// scoreOfFirst scores a history of shell commands. One that ends in "!" failed, and one that starts with "#" is the user's words.
+func scoreOfFirst(t *testing.T, commands string) float64 {
+	t.Helper()
+	history := &compaction.History{}
+	for command := range strings.SplitSeq(commands, ", ") {
+		if words, ok := strings.CutPrefix(command, "#"); ok {
+			history.Messages = append(history.Messages, &compaction.Message{Parts: []*compaction.Part{compaction.Text(words)}})
+			continue
+		}
+		id := fmt.Sprint("t", len(history.Pairs)+1)
+		result := compaction.ToolResult(id, "")
+		command, result.IsError = strings.CutSuffix(command, "!")
+		call := compaction.ToolCall(id, "Bash", json.RawMessage(fmt.Sprintf(`{"command":%q}`, command)))
+		history.Pairs = append(history.Pairs, &compaction.Pair{ID: id, Call: call, Result: result})
+	}
+	scores, err := local.Scorer{}.Score(t.Context(), history)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scores.ByID["t1"].Result
+}
+
+func TestRanking(t *testing.T) {
+	for why, test := range map[string]struct{ more, less string }{
+		"age":                     {"cat a.go, ls", "cat a.go, ls, ls"},
+		"a read over a command":   {"cat a.go", "make"},
+		"a rewritten file":        {"cat a.go, cat > b.go", "cat a.go, cat > a.go"},
+		"a rewrite that failed":   {"cat a.go, cat > a.go!", "cat a.go, cat > a.go"},
+		"a file read again":       {"cat a.go, sed -n 1p a.go", "cat a.go, nl src/a.go"},
+		"a repeated command":      {"make, make test", "make, make"},
+		"an open failure":         {"make!, ls", "make, ls"},
+		"a failure tried again":   {"make!, ls", "make!, make"},
+		"a file that is named":    {"cat a.go, #Look at src/a.go.", "cat a.go, #Look at data.go."},
+		"what had to be recalled": {"tokenstamp recall 1", "cat a.go"},
+	} {
+		if more, less := scoreOfFirst(t, test.more), scoreOfFirst(t, test.less); more <= less {
+			t.Errorf("%s: %q scores %v, and %q scores %v", why, test.more, more, test.less, less)
+		}
+	}
+}
