@@ -104,35 +104,6 @@ func (p *Plan) remove(path string) {
 	}
 }
 
-// writeFolder plans that dir holds the files.
-func (p *Plan) writeFolder(dir string, files fs.FS) error {
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
-		if err != nil {
-			return err
-		}
-		return p.write(filepath.Join(dir, name), content)
-	})
-}
-
-// removeFolder undoes writeFolder. Any other file in dir stays.
-func (p *Plan) removeFolder(dir string, files fs.FS) error {
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if path := filepath.Join(dir, name); entry.IsDir() {
-			p.tidy = append(p.tidy, path)
-		} else {
-			p.remove(path)
-		}
-		return nil
-	})
-}
-
 // editJSON plans an edit of a settings file, which need not exist. A file that the edit empties is removed.
 func (p *Plan) editJSON(path string, syntax dialect, edit func(*document) error) error {
 	doc, err := readDocument(path, syntax)

@@ -67,6 +67,8 @@ func codex() string { return harness.Tool("codex/node_modules/.bin/codex") }
 
 func (u *user) config() string { return filepath.Join(u.Home, ".codex", "config.toml") }
 
+func (u *user) hooksFile() string { return filepath.Join(u.Home, ".codex", "hooks.json") }
+
 func (u *user) configure(toml string) { u.Write(u.config(), u.Read(u.config())+toml) }
 
 func (u *user) tokenstamp(args ...string) string {
