@@ -44,7 +44,7 @@ const ACTION_NAMES = new Map([["keep", "Kept"], ["truncate_result", "Cut"], ["dr
 // Words and numbers
 
 const whole = new Intl.NumberFormat("en").format;
-const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
 const dayText = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" }).format;
 const monthText = new Intl.DateTimeFormat(undefined, { month: "short", year: "numeric" }).format;
@@ -235,6 +235,7 @@ function showChart(runs, days) {
   const { step, periods } = periodsOf(runs, days);
   const top = scaleTop(Math.max(...periods.flatMap((period) => [period.saved, period.restored])));
   const tickEvery = Math.ceil(periods.length / 5);
+  const tickMargin = Math.floor(tickEvery / 2);
   const plot = element("div", "plot");
   periods.forEach((period, i) => {
     const made = plot.appendChild(element("div", i < periods.length / 2 ? "period" : "period late"));
@@ -247,7 +248,7 @@ function showChart(runs, days) {
       made.append(element("span", "dot fallback"));
       lines.push(`${whole(period.fallbacks)} fell back`);
     }
-    if (i % tickEvery === Math.floor(tickEvery / 2)) {
+    if (i % tickEvery === tickMargin && i + tickMargin < periods.length) {
       made.append(element("span", "tick", period.label));
     }
     made.append(element("span", "tip", lines.join("\n")));
