@@ -68,7 +68,7 @@ function luminance(colour) {
 
 exports.sample = async (page, totals, screenshot) => {
   await expectTotals(page, totals[""]);
-  await page.setViewportSize({ width: 1240, height: 1180 });
+  await page.setViewportSize({ width: 1240, height: 1002 });
   const run = await openRun(page, 3);
   assert.match(await run.textContent(), /tokenstamp recall \d{15}/);
   await page.mouse.move(0, 0);
