@@ -27,12 +27,14 @@ export interface CompactionEvent {
 export interface StoredMessage {
   id: string;
   type: string;
+  model?: Model;
   tokens?: unknown;
   error?: unknown;
 }
 
 export interface Sessions {
   hook(name: "compaction", hook: (event: CompactionEvent) => Promise<void>): Promise<unknown>;
+  get(input: { sessionID: string }): Promise<{ model?: Model }>;
   /** Returns the messages since the last compaction. */
   context(input: { sessionID: string }): Promise<StoredMessage[]>;
 }

@@ -68,10 +68,12 @@ function decline(error) {
  * @returns {Promise<Answer>}
  */
 async function ask(ctx, sessions, event) {
-  const models = await ctx.model.list();
-  const model = models.data.find((m) => m.id === event.model.id && m.providerID === event.model.providerID);
-  const stored = await sessions.context({ sessionID: event.sessionID });
+  const { sessionID } = event;
+  const [models, session, stored] = await Promise.all([ctx.model.list(), sessions.get({ sessionID }), sessions.context({ sessionID })]);
   const reply = stored.findLast((message) => message.type === "assistant" && message.tokens && !message.error);
+  // The event names the model that would write a summary, which need not be the one that reads it.
+  const { id, providerID } = session.model ?? reply?.model ?? event.model;
+  const model = models.data.find((m) => m.id === id && m.providerID === providerID);
 
   const input = JSON.stringify({ ...event, limit: model?.limit, lastReplyID: reply?.id });
   const answer = JSON.parse(await run(ctx.options ?? {}, input));
