@@ -41,7 +41,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *input) error {
 	}
 	result, err := compaction.Compact(cmd.Context(), transcript.Messages, options)
 	if err == nil && s.MinReductionIsSet {
-		result, err = holdToMinimum(cmd.Context(), transcript.Messages, result, s)
+		result, err = holdToMinimum(cmd.Context(), transcript.Messages, result, options.Scorer, s)
 	}
 	if err == nil {
 		err = writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return emit(w, f.emit, transcript, result) })
@@ -60,7 +60,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *input) error {
 
 // holdToMinimum gives up a compaction that saves less than the user asked for, since any change
 // voids the provider's prompt cache. A budget is a cap, so a compaction for one stands.
-func holdToMinimum(ctx context.Context, messages []*compaction.Message, result *compaction.Result, s *settings.Settings) (*compaction.Result, error) {
+func holdToMinimum(ctx context.Context, messages []*compaction.Message, result *compaction.Result, asked compaction.Scorer, s *settings.Settings) (*compaction.Result, error) {
 	stats := result.Stats
 	if stats.Reduction() >= s.MinReduction {
 		return result, nil
@@ -74,7 +74,10 @@ func holdToMinimum(ctx context.Context, messages []*compaction.Message, result *
 	if err != nil {
 		return nil, err
 	}
-	uncut.Notes = append(result.Notes, note+", so nothing is cut")
+	if stats.Scorer != asked.Name() {
+		uncut.Notes = result.Notes[:1] // why the scorer fell back; the others are about cuts
+	}
+	uncut.Notes = append(uncut.Notes, note+", so nothing is cut")
 	uncut.Stats.Scorer, uncut.Stats.Requests = stats.Scorer, stats.Requests
 	return uncut, nil
 }
@@ -103,7 +106,7 @@ func summarize(stats compaction.Stats, lacksKey bool) string {
 		scorer += ", " + report.Plural(stats.Requests, "request")
 	}
 	if stats.ResultsTruncated+stats.CallsDropped == 0 {
-		return fmt.Sprintf("Nothing to cut in %s and %s (%s).", report.Plural(stats.TokensBefore, "token"), report.Plural(stats.Calls, "call"), scorer)
+		return fmt.Sprintf("Nothing cut from %s and %s (%s).", report.Plural(stats.TokensBefore, "token"), report.Plural(stats.Calls, "call"), scorer)
 	}
 	changes := fmt.Sprintf("%s of %s cut", report.Comma(stats.ResultsTruncated), report.Plural(stats.Calls, "result"))
 	if stats.CallsDropped > 0 {
