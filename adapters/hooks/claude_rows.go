@@ -3,6 +3,7 @@ package hooks
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -10,6 +11,10 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
+
+// persistedOutput opens a result that Claude Code has moved to a file.
+// What is left is short, and a cut could take the file's path.
+const persistedOutput = "<persisted-output>"
 
 // A claudeRow is one entry of Claude Code's history. An assistant has one for each block of a response.
 type claudeRow struct {
@@ -23,7 +28,10 @@ func readClaudeRows(list gjson.Result) []claudeRow {
 	for _, item := range rawjson.Elements(list) {
 		row := claudeRow{role: blocks.Message(item).Role}
 		for _, result := range rawjson.Elements(item.Get("toolResults")) {
-			row.parts = append(row.parts, blocks.Result(result.Get("tool_use_id").Str, result.Get("text"), result.Get("isError").Bool()))
+			text := result.Get("text")
+			part := blocks.Result(result.Get("tool_use_id").Str, text, result.Get("isError").Bool())
+			part.Pinned = strings.HasPrefix(text.Str, persistedOutput)
+			row.parts = append(row.parts, part)
 		}
 		if text := rawjson.Text(item.Get("text")); text != "" {
 			row.parts = append(row.parts, compaction.Text(text))

@@ -153,6 +153,7 @@ func TestClaudeRiders(t *testing.T) {
 		{"nothing", log, nil, false},
 		{"text blocks", []any{text(log)}, nil, false},
 		{"routine reminders", log + tokensLeft + tokensLeft, nil, false},
+		{"a list that is sent again", log + "<system-reminder>\nAvailable agent types for the Agent tool:\n- Plan\n</system-reminder>", nil, false},
 		{"a routine reminder as a block", log, []any{text(tokensLeft)}, false},
 		{"words that have their own row", log, []any{text("Go on.")}, false},
 		{"words typed mid-turn", log + midTurn, nil, true},
@@ -199,6 +200,15 @@ func TestClaudeKeepsResultThatModelIsNotShown(t *testing.T) {
 	s.api = s.api[:len(s.api)-2]
 	if !claudeKeeps(t, s.compact(t), unseen) {
 		t.Error("a row was edited although its riders are unknown")
+	}
+}
+
+func TestClaudeKeepsThePathOfALongOutput(t *testing.T) {
+	s := newClaudeSession(t)
+	s.runs("a")
+	stub := s.runs("<persisted-output>") // each line of a log opens with its id
+	if !claudeKeeps(t, s.compact(t), stub) {
+		t.Error("the result was cut")
 	}
 }
 
