@@ -89,11 +89,11 @@ func keptIn(live []rollout.Item) func(*compaction.Message) bool {
 
 // wordsOf ignores how a message is split into parts, since Codex joins those of one that it keeps.
 func wordsOf(m *compaction.Message) string {
-	words := string(m.Role) + ":"
+	words := []string{string(m.Role), ":"}
 	for _, part := range m.Parts {
-		words += strings.ReplaceAll(part.Text, "\n", "")
+		words = append(words, strings.ReplaceAll(part.Text, "\n", ""))
 	}
-	return words
+	return strings.Join(words, "")
 }
 
 // without returns the messages that fail a test.

@@ -2,17 +2,13 @@ package install
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tokenstamp/tokenstamp/adapters/plugins"
 )
@@ -25,12 +21,14 @@ const (
 	trustProjectFix = "start Codex in the project and answer yes when it asks whether to trust the folder"
 )
 
-// ourCommand matches a command line that starts tokenstamp as a hook.
-var ourCommand = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(.*[\s/\\'"])?tokenstamp[^\s/\\]*\s+(--compact|compact|hook\s+codex)(\s|$)`)
-})
-
-func codexHome(t Target) string { return t.folder("CODEX_HOME", ".codex") }
+// codexHome spells the folder as Codex does in its trust entries: it follows links only in CODEX_HOME.
+func codexHome(t Target) string {
+	home := t.folder("CODEX_HOME", ".codex")
+	if resolved, err := filepath.EvalSymlinks(home); err == nil && os.Getenv("CODEX_HOME") != "" {
+		return resolved
+	}
+	return home
+}
 
 func codexHooksFile(t Target) string {
 	if t.ForProject {
@@ -40,9 +38,13 @@ func codexHooksFile(t Target) string {
 }
 
 func installCodex(p *Plan, t Target) error {
-	err := p.editJSON(codexHooksFile(t), strictJSON, func(doc *document) error {
+	path := codexHooksFile(t)
+	err := p.editJSON(path, strictJSON, func(doc *document) error {
+		if problem, ok := codexRefusal(path, doc); ok {
+			p.note("%s: %s.", problem.What, problem.Fix)
+		}
 		for _, event := range codexEvents {
-			if err := putCodexHook(doc, event, t.Binary); err != nil {
+			if err := putCodexHook(p, doc, event, t.Binary); err != nil {
 				return err
 			}
 		}
@@ -60,41 +62,28 @@ func installCodex(p *Plan, t Target) error {
 
 // putCodexHook leaves exactly one hook of ours for an event. Codex ties trust to
 // a hook's position, so a new group goes last and an old one is renewed in place.
-func putCodexHook(doc *document, event, binary string) error {
-	group, err := codexGroup(event, binary)
+func putCodexHook(p *Plan, doc *document, event, binary string) error {
+	file, err := plugins.Files.ReadFile("codex/hooks/hooks.json")
 	if err != nil {
 		return err
 	}
+	events := gjson.GetBytes(file, "hooks")
 	hooks := ourCodexHooks(doc.get("hooks"), event)
+	// The command of an installed hook goes before the plugin's, for what the user added to it.
+	command, err := slices.Concat(hooks, ourCodexHooks(events, event))[0].command.starting(binary)
+	if err != nil {
+		return err
+	}
+	group, err := sjson.Set(events.Get(event+".0").Raw, "hooks.0.command", command)
+	if err != nil {
+		return err
+	}
 	if len(hooks) > 0 && hooks[0].alone {
-		removeCodexHooks(doc, hooks[1:])
-		return doc.set(group, hooks[0].groupPath()...)
+		removeCodexHooks(p, doc, hooks[1:])
+		return doc.set(json.RawMessage(group), hooks[0].groupPath()...)
 	}
-	removeCodexHooks(doc, hooks)
-	return doc.push(group, "hooks", event)
-}
-
-// codexGroup returns the plugin's group for an event, with the command for a binary.
-func codexGroup(event, binary string) (json.RawMessage, error) {
-	file, err := plugins.Files.ReadFile("codex/hooks/hooks.json")
-	if err != nil {
-		return nil, err
-	}
-	word, err := shellWord(binary)
-	if err != nil {
-		return nil, err
-	}
-	group := gjson.GetBytes(file, "hooks."+event+".0")
-	command := word + strings.TrimPrefix(group.Get("hooks.0.command").Str, program)
-	return sjson.SetBytes([]byte(group.Raw), "hooks.0.command", command)
-}
-
-// shellWord quotes a path for the shell in which Codex runs hooks.
-func shellWord(path string) (string, error) {
-	if runtime.GOOS == "windows" && path != program {
-		return `"` + path + `"`, nil
-	}
-	return syntax.Quote(path, syntax.LangBash)
+	removeCodexHooks(p, doc, hooks)
+	return doc.push(json.RawMessage(group), "hooks", event)
 }
 
 func uninstallCodex(p *Plan, t Target) error {
@@ -103,13 +92,16 @@ func uninstallCodex(p *Plan, t Target) error {
 	}
 	return p.editJSON(codexHooksFile(t), strictJSON, func(doc *document) error {
 		for _, event := range codexEvents {
-			removeCodexHooks(doc, ourCodexHooks(doc.get("hooks"), event))
+			removeCodexHooks(p, doc, ourCodexHooks(doc.get("hooks"), event))
 		}
 		return nil
 	})
 }
 
-func removeCodexHooks(doc *document, hooks []codexHook) {
+func removeCodexHooks(p *Plan, doc *document, hooks []codexHook) {
+	if len(hooks) > 0 && !hooks[0].last {
+		p.note("Codex ties trust to a hook's position, and later %s hooks move up: enter /hooks in Codex and trust them again.", hooks[0].event)
+	}
 	for _, hook := range slices.Backward(hooks) {
 		if hook.alone {
 			doc.remove(hook.groupPath()...)
@@ -117,28 +109,4 @@ func removeCodexHooks(doc *document, hooks []codexHook) {
 			doc.remove(append(hook.groupPath(), "hooks", strconv.Itoa(hook.index))...)
 		}
 	}
-}
-
-// A codexHook is one handler that starts tokenstamp.
-type codexHook struct {
-	event            string
-	group, index     int
-	alone            bool // in its group
-	matcher, handler gjson.Result
-}
-
-func (h codexHook) groupPath() []string { return []string{"hooks", h.event, strconv.Itoa(h.group)} }
-
-// ourCodexHooks returns our handlers for an event, from the value of a file's "hooks".
-func ourCodexHooks(events gjson.Result, event string) []codexHook {
-	var hooks []codexHook
-	for g, group := range events.Get(event).Array() {
-		handlers := group.Get("hooks").Array()
-		for i, handler := range handlers {
-			if ourCommand().MatchString(handler.Get("command").Str) {
-				hooks = append(hooks, codexHook{event, g, i, len(handlers) == 1, group.Get("matcher"), handler})
-			}
-		}
-	}
-	return hooks
 }

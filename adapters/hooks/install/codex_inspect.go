@@ -1,7 +1,6 @@
 package install
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
-	"mvdan.cc/sh/v3/shell"
 
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
@@ -29,7 +27,8 @@ type codexSource struct {
 func inspectCodex(s *Status, t Target) {
 	config := readCodexConfig(s, filepath.Join(codexHome(t), "config.toml"))
 	trusted := true
-	for _, source := range codexSources(s, t, config) {
+	sources := codexSources(s, t, config)
+	for _, source := range sources {
 		before, after := ourCodexHooks(source.events, "PreCompact"), ourCodexHooks(source.events, "SessionStart")
 		hooks := slices.Concat(before, after)
 		if len(hooks) == 0 {
@@ -39,9 +38,28 @@ func inspectCodex(s *Status, t Target) {
 		checkCodexHooks(s, source, hooks, after)
 		trusted = checkCodexTrust(s, source, hooks, config) && trusted
 	}
-	if len(s.Locations) > 0 {
-		s.Trusted = &trusted
+	if len(s.Locations) == 0 {
+		return
 	}
+	s.Trusted = &trusted
+	if config.Get("features.hooks").Type == gjson.False {
+		s.problem("Codex runs no hooks, because its config.toml switches them off", "remove `hooks = false` under [features]")
+	}
+	if hasPredecessor(sources, config) {
+		s.problem("save-token-jev is installed in Codex too, so the work is restored twice", "remove its plugin or its hooks")
+	}
+}
+
+func hasPredecessor(sources []codexSource, config gjson.Result) bool {
+	const name = "save-token-jev"
+	for id, plugin := range config.Get("plugins").ForEach {
+		if strings.HasPrefix(id.Str, name+"@") && plugin.Get("enabled").Type != gjson.False {
+			return true
+		}
+	}
+	return slices.ContainsFunc(sources, func(source codexSource) bool {
+		return strings.Contains(source.events.Get("SessionStart.#.hooks.#.command").Raw, name)
+	})
 }
 
 // readCodexConfig returns a config.toml as JSON, since hooks have the same shape in both.
@@ -96,19 +114,6 @@ func codexSources(s *Status, t Target, config gjson.Result) []codexSource {
 	return sources
 }
 
-// projectFolders returns dir and the folders above it in its repository, or dir alone outside one.
-func projectFolders(dir string) []string {
-	for folders := []string{dir}; ; folders = append(folders, dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return folders
-		}
-		if filepath.Dir(dir) == dir {
-			return folders[:1]
-		}
-		dir = filepath.Dir(dir)
-	}
-}
-
 func readCodexHooks(s *Status, path string) codexSource {
 	doc, err := readDocument(path, strictJSON)
 	if err != nil {
@@ -123,6 +128,9 @@ func readCodexHooks(s *Status, path string) codexSource {
 
 // codexRefusal reports why Codex would ignore a hooks.json that is valid JSON.
 func codexRefusal(path string, doc *document) (Problem, bool) {
+	if doc.hasBOM {
+		return Problem{fmt.Sprintf("Codex ignores %s because it begins with a byte order mark", path), "save it as UTF-8 without one"}, true
+	}
 	for key := range doc.get().ForEach {
 		if key.Str != "hooks" && key.Str != "description" {
 			return Problem{fmt.Sprintf("Codex ignores %s because of its key %q", path, key.Str), "remove that key"}, true
@@ -142,9 +150,8 @@ func checkCodexHooks(s *Status, source codexSource, hooks, restoring []codexHook
 	} else if restoring[0].handler.Get("additionalContextLimit").Raw != "0" {
 		s.problem("the SessionStart hook in "+source.path+" lets Codex cut what is restored", reinstall)
 	}
-	words, err := shell.Fields(hooks[0].handler.Get("command").Str, nil)
-	if err == nil && len(words) > 0 && filepath.IsAbs(words[0]) && !canRun(words[0]) {
-		s.problem(fmt.Sprintf("the hooks in %s start %s, which is gone", source.path, words[0]), reinstall)
+	if binary := hooks[0].command.program; filepath.IsAbs(binary) && !canRun(binary) {
+		s.problem(fmt.Sprintf("the hooks in %s start %s, which is gone", source.path, binary), reinstall)
 	}
 }
 
@@ -156,8 +163,7 @@ func checkCodexTrust(s *Status, source codexSource, hooks []codexHook, config gj
 		return false
 	}
 	for _, hook := range hooks {
-		key := fmt.Sprintf("%s:%s:%d:%d", source.key, hook.eventName(), hook.group, hook.index)
-		state := config.Get("hooks.state." + gjson.Escape(key))
+		state := config.Get("hooks.state." + gjson.Escape(hook.trustKey(source.key)))
 		about := fmt.Sprintf("the %s hook in %s", hook.event, source.path)
 		switch hash := state.Get("trusted_hash").Str; {
 		case hash == "":
@@ -172,30 +178,4 @@ func checkCodexTrust(s *Status, source codexSource, hooks []codexHook, config gj
 		return false
 	}
 	return true
-}
-
-func (h codexHook) eventName() string {
-	if h.event == "PreCompact" {
-		return "pre_compact"
-	}
-	return "session_start"
-}
-
-// hash returns what Codex stores when the user trusts a hook: the
-// SHA-256 of its definition with sorted keys and defaults filled in.
-func (h codexHook) hash() string {
-	const defaultTimeout, defaultContextLimit = 600, "2500"
-	handler := map[string]any{"async": false, "timeout": defaultTimeout}
-	for _, key := range []string{"type", "command", "async", "timeout", "statusMessage", "additionalContextLimit"} {
-		value := h.handler.Get(key)
-		if value.Type != gjson.Null && (key != "additionalContextLimit" || value.Raw != defaultContextLimit) {
-			handler[key] = value.Value()
-		}
-	}
-	definition := map[string]any{"event_name": h.eventName(), "hooks": []any{handler}}
-	if h.matcher.Type == gjson.String {
-		definition["matcher"] = h.matcher.Str
-	}
-	text, _ := marshal(definition, "", "") // values that came from JSON always encode
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
 }

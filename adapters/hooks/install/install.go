@@ -89,6 +89,9 @@ func NewTarget(forProject bool) (Target, error) {
 		return Target{}, err
 	}
 	project, err := os.Getwd()
+	if err == nil {
+		project, err = filepath.EvalSymlinks(project) // hosts know a project by its real path
+	}
 	if err != nil {
 		return Target{}, err
 	}
@@ -119,6 +122,19 @@ func (t Target) folder(variable string, underHome ...string) string {
 		return filepath.Clean(dir)
 	default:
 		return filepath.Join(t.Project, dir)
+	}
+}
+
+// projectFolders returns dir and the folders above it in its repository, or dir alone outside one.
+func projectFolders(dir string) []string {
+	for folders := []string{dir}; ; folders = append(folders, dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return folders
+		}
+		if filepath.Dir(dir) == dir {
+			return folders[:1]
+		}
+		dir = filepath.Dir(dir)
 	}
 }
 
