@@ -10,8 +10,11 @@ type part struct {
 	rank  uint32 // of this part joined with the next, or noRank
 }
 
-// countMerged returns the number of tokens in the piece text[:n].
-func (v *vocabulary) countMerged(text string, n int) int {
+// countPiece returns the number of tokens in the piece text[:n].
+func (v *vocabulary) countPiece(text string, n int) int {
+	if v.rank(text, n) != noRank {
+		return 1
+	}
 	var buf [firstWindow + 1]part
 	if n <= firstWindow {
 		return len(v.merge(buf[:], text, n)) - 1

@@ -39,6 +39,8 @@ func pieceEnd(text string, i int) int {
 	}
 }
 
+// shortWordLen is a short cut for two pieces in three: it returns the length of the
+// piece at the start of text if that is an ASCII word of under 16 bytes, or else 0.
 func shortWordLen(text string) int {
 	if len(text) < 16 {
 		return 0
@@ -53,6 +55,7 @@ func shortWordLen(text string) int {
 	return n + 1
 }
 
+// leadsWord holds the bytes that begin a word whenever a letter follows.
 var leadsWord = func() (t [256]bool) {
 	for c, class := range asciiClasses {
 		t[c] = class != number && class != newline && c != '\''

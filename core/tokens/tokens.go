@@ -2,11 +2,6 @@
 // The vocabularies are built in, so counting needs no network and no cache.
 package tokens
 
-import (
-	"hash/maphash"
-	"math/bits"
-)
-
 // Encoding names the tokenizer of Count. Other models' tokenizers give other numbers.
 const Encoding = "cl100k_base"
 
@@ -15,51 +10,45 @@ const Encoding = "cl100k_base"
 // and takes time in proportion to the length of text.
 func Count(text string) int {
 	v := cl100k()
-	memo := newMemo(len(text))
+	var seen *memo
+	if len(text) >= minMemoText {
+		seen = new(memo)
+	}
 	count := 0
 	for len(text) > 0 {
 		n := shortWordLen(text)
 		if n == 0 {
 			n = pieceEnd(text, 0)
 		}
-		if n == 1 || v.rank(text, n) != noRank {
-			count++
+		if n > keyBytes || len(text) < keyReach {
+			count += v.countPiece(text, n)
+		} else if k := keyOf(text, n); v.slots[k.home()].is(k) {
+			count++ // most pieces are one common token
 		} else {
-			count += memo.count(v, text, n)
+			count += seen.count(v, k, text, n)
 		}
 		text = text[n:]
 	}
 	return count
 }
 
-// A memo remembers the pieces of one text that took more than one token. They
-// are the slow ones, and a text tends to repeat its rare words.
-type memo []memoEntry
+const (
+	memoBits    = 10
+	minMemoText = 512 // a shorter text does not repay the clearing of a memo
+)
 
-type memoEntry struct {
-	piece string
-	count int
-}
+// A memo holds the counts of the slow pieces of one text, which tends to repeat
+// its rare words. A nil memo remembers nothing.
+type memo [1 << memoBits]key
 
-var memoSeed = maphash.MakeSeed()
-
-func newMemo(textLen int) memo {
-	const bytesPerEntry, minEntries, maxEntries = 64, 16, 4096
-	entries := min(textLen/bytesPerEntry, maxEntries)
-	if entries < minEntries {
-		return nil
-	}
-	return make(memo, 1<<bits.Len(uint(entries-1)))
-}
-
-// count returns the number of tokens in the piece text[:n].
-func (m memo) count(v *vocabulary, text string, n int) int {
+// count returns the number of tokens in the piece text[:n], whose key is k.
+func (m *memo) count(v *vocabulary, k key, text string, n int) int {
 	if m == nil {
-		return v.countMerged(text, n)
+		return v.countPiece(text, n)
 	}
-	entry := &m[maphash.String(memoSeed, text[:n])&uint64(len(m)-1)]
-	if entry.piece != text[:n] {
-		*entry = memoEntry{text[:n], v.countMerged(text, n)}
+	entry := &m[k.hash()>>(64-memoBits)]
+	if !entry.is(k) {
+		*entry = k.with(uint32(v.countPiece(text, n)))
 	}
-	return entry.count
+	return int(entry.value())
 }

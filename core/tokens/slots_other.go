@@ -1,0 +1,5 @@
+//go:build !linux
+
+package tokens
+
+func newSlots() *[slotCount]key { return new([slotCount]key) }
