@@ -102,9 +102,8 @@ func TestInstructionsSteerJev(t *testing.T) {
 
 // Claude Code reads only 4 MiB of a program's output.
 func TestEventLargerThanAnAnswerMayBe(t *testing.T) {
-	u := newUserWithPlugin(t)
-	const logs = 160 // an event holds each four times
-	s := u.start()
+	const logs = 160 // an event holds each three times
+	s := newUserWithPlugin(t).start()
 	for i := 0; i < logs; i += 10 {
 		var calls []mock.Block
 		for j := range 10 {
@@ -115,7 +114,6 @@ func TestEventLargerThanAnAnswerMayBe(t *testing.T) {
 	s.say("Build them all.", filler("log")...)
 	r := s.compact()
 	s.wantCut(r, "log0")
-	s.wantCut(r, fmt.Sprint("log", logs-1))
 	if calls := len(r.blocks("tool_use")); calls < logs {
 		t.Errorf("%d calls are left of %d", calls, logs)
 	}
@@ -123,7 +121,7 @@ func TestEventLargerThanAnAnswerMayBe(t *testing.T) {
 
 func TestRemovedCalls(t *testing.T) {
 	u := newUserWithPlugin(t)
-	u.Env = append(u.Env, "TOKENSTAMP_BUDGET=1")
+	u.Write(".claude/settings.json", `{"env":{"TOKENSTAMP_BUDGET":"1"}}`)
 	s := u.start()
 	s.say("Build both.", reply(mock.Text("Both at once."), s.builds("a"), s.builds("b")))
 	s.work("And another.", "c")

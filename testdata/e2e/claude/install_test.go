@@ -69,14 +69,25 @@ func TestWaysToLoad(t *testing.T) {
 	}
 }
 
-func TestUninstall(t *testing.T) {
-	u := newUserWithPlugin(t)
-	u.Run(harness.Binary(), "uninstall", "claude")
-	s := u.start()
-	s.work("Build it.", "old")
-	s.wantOnce(s.compact(), hostSummary)
-	if len(s.notices) > 0 {
-		t.Errorf("the plugin still speaks: %q", s.notices)
+func TestNotLoaded(t *testing.T) {
+	cases := map[string]func(*user){
+		"uninstalled": func(u *user) {
+			u.Run(harness.Binary(), "install", "claude")
+			u.Run(harness.Binary(), "uninstall", "claude")
+		},
+		"untrusted project": func(u *user) { u.Run(harness.Binary(), "install", "claude", "--project") },
+	}
+	for name, prepare := range cases {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			prepare(u)
+			s := u.start()
+			s.work("Build it.", "old")
+			s.wantOnce(s.compact(), hostSummary)
+			if len(s.notices) > 0 {
+				t.Errorf("the plugin speaks: %q", s.notices)
+			}
+		})
 	}
 }
 
