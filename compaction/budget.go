@@ -94,6 +94,7 @@ func (p *plan) keepLines(results []*choice, room int) {
 			Weight:    c.weight(),
 			WholeCost: c.Tokens - c.least,
 			IsFile:    c.activity.Kind == activity.Read,
+			IsCommand: c.activity.Kind == activity.Run,
 		}
 	}
 	picker := excerpt.NewPicker(sources, p.keptTexts(), p.options.Goal)

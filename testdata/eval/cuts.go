@@ -94,7 +94,8 @@ func textOf(part *compaction.Part) string {
 func eachString(value gjson.Result, key string, yield func(key, text string)) {
 	if value.Type == gjson.String {
 		yield(key, value.Str)
-	} else if value.Type == gjson.JSON {
+	}
+	if value.Type == gjson.JSON {
 		value.ForEach(func(key, child gjson.Result) bool {
 			eachString(child, key.Str, yield)
 			return true

@@ -14,6 +14,7 @@ type Source struct {
 	Weight    float64 // scales the worth of its lines
 	WholeCost int     // the tokens of keeping all of it, less those of the mark that it then needs no more
 	IsFile    bool    // it shows a file, from which an edit may have to quote
+	IsCommand bool    // it is what a command printed, which says how that went
 }
 
 // A Picker holds the lines of some sources, measured and valued.

@@ -22,7 +22,7 @@ func around(line string) string {
 }
 
 func pickOne(text string, isFile bool, room int, kept []string, focus string) string {
-	source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsFile: isFile}
+	source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsFile: isFile, IsCommand: !isFile}
 	return NewPicker([]Source{source}, kept, focus).Pick(room)[0]
 }
 

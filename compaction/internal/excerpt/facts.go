@@ -2,7 +2,6 @@ package excerpt
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 )
@@ -34,10 +33,7 @@ func newIndex() *index {
 // add notes the facts of each line of s.
 func (x *index) add(s *source) {
 	const shortestText = 12
-	// A name outlasts the text around it, so its worth falls more slowly than the weight.
-	const worthOfName, slower = 80, 0.7
-	nameWorth := float32(worthOfName * math.Pow(s.Weight, slower))
-
+	nameWorth := s.nameWorth()
 	x.added++
 	for i := range s.lines {
 		l := &s.lines[i]

@@ -36,10 +36,25 @@ func (p *Picker) Pick(room int) []string {
 			excerpts[s] = source.Text
 			room -= rest
 		} else {
+			source.trimRuns(pk.kept[s])
 			excerpts[s] = join(source.Text, source.lines, pk.kept[s])
 		}
 	}
 	return excerpts
+}
+
+// trimRuns leaves out the filler that starts a run and the blank lines that end one. They were only a way to the next line.
+func (s *source) trimRuns(kept []bool) {
+	for i := 1; i < len(kept); i++ {
+		if !kept[i-1] && s.lines[i].text == filler && len(s.namesOf(i)) == 0 && i+1 < len(kept) && kept[i+1] {
+			kept[i] = false
+		}
+	}
+	for i := len(kept) - 2; i >= 0; i-- {
+		if !kept[i+1] && s.lines[i].cost == 0 {
+			kept[i] = false
+		}
+	}
 }
 
 // A pick is one run of Pick.
@@ -79,7 +94,10 @@ func (pk *pick) offer(s, i int) (offer, int) {
 	}
 
 	worth := l.worth * pk.facts[l.text]
-	if l.text == filler && !follows && !precedes {
+	switch {
+	case follows && precedes:
+		worth = l.worth // even a repeat is worth an unbroken run
+	case l.text == filler && !follows && !precedes:
 		worth = 0
 	}
 	for _, name := range source.namesOf(i) {

@@ -25,6 +25,16 @@ func (s *source) value(x *index, topics map[string]float32) {
 		l := &s.lines[i]
 		l.worth = float32(s.Weight) * interest(i, 1+4*onTopic[i]) * float32(min(max(l.cost, 1), longLine))
 	}
+	if s.IsCommand {
+		s.valueOutcome()
+	}
+}
+
+// nameWorth is what s adds to the worth of each of its names. A name outlasts
+// the text around it, so its worth falls more slowly than the weight.
+func (s *source) nameWorth() float32 {
+	const worth, slower = 80, 0.7
+	return float32(worth * math.Pow(s.Weight, slower))
 }
 
 // fileInterest rates the lines of a file by how likely an edit is to quote them. Agents edit near
@@ -48,14 +58,33 @@ func (s *source) fileInterest(x *index) func(i int, topic float32) float32 {
 	}
 }
 
-// outputInterest rates the lines of any other result. Commands say most at their start, at their end and where they fail.
+// outputInterest rates the lines of any other result. Commands say most at their start and their end.
 func (s *source) outputInterest(i int, topic float32) float32 {
 	fromEdge := min(i, len(s.lines)-1-i)
-	interest := 0.1*topic + 0.5/float32(1+fromEdge)
-	if tellsOfFailure(s.textOf(i)) {
-		interest += 2
+	return 0.1*topic + 0.5/float32(1+fromEdge)
+}
+
+// valueOutcome lets the lines that say how a command went compete with names: its last, and its first few failures.
+func (s *source) valueOutcome() {
+	// Such a line is worth its tokens, up to a length that holds a message.
+	const lineWithName, longMessage = 10, 40
+	raise := func(l *line, share float32) {
+		l.worth += share * s.nameWorth() * float32(min(l.cost, longMessage)) / lineWithName
 	}
-	return interest
+	var last *line
+	share := float32(1.5)
+	for i := range s.lines {
+		if s.lines[i].text == filler {
+			continue
+		}
+		if last = &s.lines[i]; tellsOfFailure(s.textOf(i)) {
+			raise(last, share)
+			share /= 2
+		}
+	}
+	if last != nil {
+		raise(last, 0.75)
+	}
 }
 
 func tellsOfFailure(line string) bool {
