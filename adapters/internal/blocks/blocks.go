@@ -117,18 +117,19 @@ func flatten(output gjson.Result) (json.RawMessage, bool) {
 	if output.Exists() && !output.IsArray() {
 		return nil, false
 	}
-	joined := []byte{'"'}
-	for i, block := range rawjson.Elements(output) {
-		text, ok := textOf(block)
-		if !ok {
+	var text gjson.Result
+	var spellings []string
+	for _, block := range rawjson.Elements(output) {
+		var ok bool
+		if text, ok = textOf(block); !ok {
 			return nil, false
 		}
-		if i > 0 {
-			joined = append(joined, `\n`...)
-		}
-		joined = append(joined, text.Raw[1:len(text.Raw)-1]...)
+		spellings = append(spellings, text.Raw[1:len(text.Raw)-1])
 	}
-	return append(joined, '"'), true
+	if len(spellings) == 1 {
+		return rawjson.Bytes(text), true // the usual case, so spare the copy
+	}
+	return []byte(`"` + strings.Join(spellings, `\n`) + `"`), true
 }
 
 // SetOutput returns an object whose named member holds a new output. Where Result had made
