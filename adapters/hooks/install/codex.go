@@ -17,7 +17,7 @@ import (
 var codexEvents = []string{"PreCompact", "SessionStart"}
 
 const (
-	trustHooksFix   = "start Codex, enter /hooks and trust both tokenstamp hooks"
+	trustHooksFix   = "start Codex and trust both tokenstamp hooks, when it asks or under /hooks"
 	trustProjectFix = "start Codex in the project and answer yes when it asks whether to trust the folder"
 )
 
@@ -56,7 +56,7 @@ func installCodex(p *Plan, t Target) error {
 	if t.ForProject {
 		p.note("Codex reads a project's hooks only if you trust the project: %s.", trustProjectFix)
 	}
-	p.note("Codex silently skips a hook until you trust it: %s. `tokenstamp doctor` checks that.", trustHooksFix)
+	p.note("Codex skips a hook until you trust it: %s. `tokenstamp doctor` checks that.", trustHooksFix)
 	return nil
 }
 

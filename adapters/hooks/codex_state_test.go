@@ -1,0 +1,144 @@
+package hooks
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/rollouttest"
+	"github.com/tokenstamp/tokenstamp/internal/settings"
+)
+
+func (s *codexSession) statePath() string {
+	return codexThread{&run{settings: &settings.Settings{DataDir: s.dataDir}}, "s1", s.Path}.statePath()
+}
+
+func (s *codexSession) editState(change func([]byte) []byte) {
+	data, err := os.ReadFile(s.statePath())
+	s.must(err)
+	s.must(os.WriteFile(s.statePath(), change(data), 0o600))
+}
+
+func TestCodexRestoresOnceAmongManyHooks(t *testing.T) {
+	s := newCodexSession(t)
+	s.work("alpha", 4)
+	var restored atomic.Int32
+	atOnce := func(hook func()) {
+		var hooks sync.WaitGroup
+		for range 50 {
+			hooks.Go(hook)
+		}
+		hooks.Wait()
+	}
+	atOnce(func() { s.preCompact() })
+	s.Compact()
+	atOnce(func() {
+		if s.start("compact") != "" {
+			restored.Add(1)
+		}
+	})
+	if restored.Load() != 1 {
+		t.Errorf("restored %d times", restored.Load())
+	}
+	if records := s.records(); len(records) != 50 {
+		t.Errorf("%d records of 50 runs", len(records))
+	}
+}
+
+func TestCodexRestoresAgainOnlyIfCodexNeverGotIt(t *testing.T) {
+	s := newCodexSession(t)
+	s.work("alpha", 4)
+	s.Compact()
+	lapse := func() {
+		s.editState(func(state []byte) []byte {
+			state, _ = sjson.SetBytes(state, "claimedAt", time.Now().Add(-claimLife))
+			return state
+		})
+	}
+	restored := s.start("compact")
+	lapse()
+	s.counts(s.start("resume"), 1, "Reading alpha 0.")
+
+	s.Add(rollouttest.Message("developer", "hooks.additional_context", restored))
+	lapse()
+	s.counts(s.start("resume"), 0, "alpha")
+
+	// Another compaction drops it, though the model has not worked since.
+	s.counts(s.round(), 1, "Reading alpha 0.")
+}
+
+func TestCodexUsesNoStateButThisCompactions(t *testing.T) {
+	spoil := func(s *codexSession, path string, value any) {
+		s.editState(func(state []byte) []byte {
+			state, _ = sjson.SetBytes(state, path, value)
+			return state
+		})
+	}
+	for name, then := range map[string]func(*codexSession){
+		"more work since": func(s *codexSession) { s.work("beta", 1) },
+		"a later format":  func(s *codexSession) { spoil(s, "version", stateVersion+1) },
+		"a null message":  func(s *codexSession) { spoil(s, "choice.messages.0", nil) },
+		"cut short":       func(s *codexSession) { s.editState(func(state []byte) []byte { return state[:len(state)-9] }) },
+		"old":             func(s *codexSession) { s.must(os.Chtimes(s.statePath(), time.Time{}, time.Now().Add(-2*stateLife))) },
+		"another rollout": func(s *codexSession) {
+			s.must(os.Rename(s.Path, s.Path+"2"))
+			s.Path += "2"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newCodexSession(t)
+			s.work("alpha", 4)
+			s.preCompact()
+			// This word shows if the state is used.
+			s.editState(func(state []byte) []byte { return bytes.ReplaceAll(state, []byte("Reading"), []byte("Stale")) })
+			then(s)
+			s.Compact()
+			restored := s.start("compact")
+			s.counts(restored, 1, "Reading alpha 0.")
+			s.counts(restored, 0, "Stale")
+		})
+	}
+}
+
+func TestCodexStateIsShortLived(t *testing.T) {
+	s := newCodexSession(t)
+	s.work("alpha", 4)
+	s.preCompact()
+	abandoned := filepath.Join(s.dataDir, stateFolder, "abandoned.json")
+	s.must(os.WriteFile(abandoned, nil, 0o600))
+	s.must(os.Chtimes(abandoned, time.Time{}, time.Now().Add(-2*stateLife)))
+	s.round()
+
+	if _, err := os.Stat(abandoned); err == nil {
+		t.Error("an old state is still there")
+	}
+	state, err := os.ReadFile(s.statePath())
+	s.must(err)
+	s.counts(string(state), 0, "alpha")
+}
+
+func TestCodexOpensStoredState(t *testing.T) {
+	const stored = "../../testdata/stored/codex-state/"
+	// Jev cannot be asked, so what is restored can only come from the state.
+	t.Setenv("TYPESAFE_API_KEY", "")
+	for state, want := range map[string]string{
+		"chosen.json":   "[cut from 100 lines: tokenstamp recall ",
+		"declined.json": codexSilence,
+		"claimed.json":  codexSilence,
+	} {
+		s := newCodexSession(t, "--scorer=jev", "--jev-base-url=http://127.0.0.1:0")
+		s.Path = stored + "rollout.jsonl"
+		data, err := os.ReadFile(stored + state)
+		s.must(err)
+		data = bytes.Replace(data, []byte(`"claimedAt":"20`), []byte(`"claimedAt":"99`), 1) // so that it has not lapsed
+		s.must(os.Mkdir(filepath.Dir(s.statePath()), 0o700))
+		s.must(os.WriteFile(s.statePath(), data, 0o600))
+		s.counts(s.send(map[string]any{"hook_event_name": "SessionStart", "source": "compact"}).Raw, 1, want)
+	}
+}

@@ -1,0 +1,60 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tokenstamp/tokenstamp/internal/history"
+	"github.com/tokenstamp/tokenstamp/internal/settings"
+)
+
+func TestDetect(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"hook_event_name":"PreCompact"}`:                          "codex",
+		"\uFEFF{\r\n\"hook_event_name\": \"SessionStart\"\r\n}\r\n": "codex",
+		`{"messages":[{"hook_event_name":"PreCompact"}]}`:           "",
+		`[{"hook_event_name":"PreCompact"}]`:                        "",
+		"":                                                          "",
+	} {
+		if got := Detect([]byte(input)); got != want {
+			t.Errorf("Detect(%q) is %q, want %q", input, got, want)
+		}
+	}
+}
+
+func TestHandlerFailsOpen(t *testing.T) {
+	const secret = "sk-proj-0123456789abcdefghijklmnopqrstuv"
+	for reason, handle := range map[string]func(stop <-chan struct{}) error{
+		"it refused [redacted]": func(<-chan struct{}) error { return errors.New("it refused\n" + secret) },
+		"internal error: oops":  func(<-chan struct{}) error { panic("oops") },
+		"no answer within 21s": func(stop <-chan struct{}) error {
+			<-stop
+			return nil
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			stop := make(chan struct{})
+			defer close(stop)
+			h := host{name: "codex", decline: declineCodex, handle: func(_ context.Context, r *run) (any, error) {
+				r.begin("s1", "auto")
+				return nil, handle(stop)
+			}}
+			s := &settings.Settings{DataDir: t.TempDir(), Timeout: time.Second}
+			var reply strings.Builder
+			h.serve(t.Context(), []byte("{}"), func() (*settings.Settings, error) { return s, nil }, &reply, io.Discard)
+
+			want := `{"continue":true,"systemMessage":"tokenstamp leaves this compaction to Codex: ` + reason + "\"}\n"
+			if reply.String() != want {
+				t.Errorf("got %s want %s", &reply, want)
+			}
+			if record, _ := history.Last(s.DataDir, "codex"); record.Fallback != reason {
+				t.Errorf("the history has %q, want %q", record.Fallback, reason)
+			}
+		})
+	}
+}

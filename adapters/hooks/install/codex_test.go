@@ -1,0 +1,180 @@
+package install
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// A codexUser has a home and, beside it, a project.
+type codexUser struct {
+	Target
+	t    *testing.T
+	host Host
+}
+
+func newCodexUser(t *testing.T) *codexUser {
+	t.Setenv("CODEX_HOME", "")
+	u := &codexUser{Target: Target{Home: t.TempDir(), Project: t.TempDir(), Binary: program}, t: t}
+	var err error
+	u.host, err = Find("codex")
+	u.must(err)
+	return u
+}
+
+func (u *codexUser) must(err error) {
+	u.t.Helper()
+	if err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func (u *codexUser) apply(action func(Host, Target) (*Plan, error)) *Plan {
+	u.t.Helper()
+	plan, err := action(u.host, u.Target)
+	u.must(err)
+	u.must(plan.Apply())
+	return plan
+}
+
+func (u *codexUser) path(name string) string { return filepath.Join(u.Home, ".codex", name) }
+
+func (u *codexUser) write(name, content string) {
+	u.must(os.MkdirAll(filepath.Dir(u.path(name)), 0o755))
+	u.must(os.WriteFile(u.path(name), []byte(content), 0o600))
+}
+
+func (u *codexUser) read(name string) string {
+	content, err := os.ReadFile(u.path(name))
+	u.must(err)
+	return string(content)
+}
+
+// trust returns the entries that trust the user's hooks.
+func (u *codexUser) trust() string {
+	var toml strings.Builder
+	for _, event := range codexEvents {
+		for _, hook := range ourCodexHooks(gjson.Get(u.read("hooks.json"), "hooks"), event) {
+			fmt.Fprintf(&toml, "[hooks.state.%q]\ntrusted_hash = %q\n", hook.trustKey(u.path("hooks.json")), hook.hash())
+		}
+	}
+	return toml.String()
+}
+
+func TestCodexUninstallGivesTheFileBack(t *testing.T) {
+	const spaced = "{\n    \"description\": \"Mes crochets \\u00e9 <ü>\",\n    \"hooks\": {\n        \"SessionStart\": [\n" +
+		"            { \"hooks\": [{ \"type\": \"command\", \"command\": \"date\", \"timeout\": 1e1 }] }\n        ]\n    }\n}\n"
+	for name, original := range map[string]string{
+		"spaces":           spaced,
+		"tabs":             strings.ReplaceAll(spaced, "    ", "\t"),
+		"CRLF":             strings.ReplaceAll(spaced, "\n", "\r\n"),
+		"BOM":              byteOrderMark + spaced,
+		"no final newline": strings.TrimSpace(spaced),
+		"one line":         gjson.Get(spaced, "@ugly").Raw,
+		"no hooks":         `{"description": "none yet"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newCodexUser(t)
+			u.write("hooks.json", original)
+			u.apply(Host.Install)
+			installed := u.read("hooks.json")
+			if !u.host.Inspect(u.Target).Installed || name == "CRLF" && strings.Count(installed, "\n") != strings.Count(installed, "\r\n") {
+				t.Errorf("install wrote %q", installed)
+			}
+			if again := u.apply(Host.Install); len(again.Changes) > 0 {
+				t.Error("a second install changed the file")
+			}
+			u.apply(Host.Uninstall)
+			if got := u.read("hooks.json"); got != original {
+				t.Errorf("got %q\nwant %q", got, original)
+			}
+		})
+	}
+}
+
+func TestParseOurCommand(t *testing.T) {
+	for line, want := range map[string]string{
+		"tokenstamp --compact":                                   "NEW --compact",
+		"tokenstamp hook codex":                                  "NEW hook codex",
+		"A=1 '/my bin/tokenstamp' compact --budget 9 2>>$HOME/x": "A=1 NEW compact --budget 9 2>>$HOME/x",
+		"/opt/ts --compact --host codex":                         "NEW --compact --host codex",
+		"tokenstamp --check":                                     "",
+		`notify "tokenstamp compact done"`:                       "",
+		"tokenstamp --compact | tee log":                         "",
+		"tokenstamp --compact; backup":                           "",
+		"tokenstamp '":                                           "",
+	} {
+		got := ""
+		if command, ok := parseOurCommand(line); ok {
+			got = command.before + "NEW" + command.after
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestCodexReinstallKeepsTheUsersFlags(t *testing.T) {
+	u := newCodexUser(t)
+	u.Binary = "/old place/tokenstamp"
+	u.apply(Host.Install)
+	u.write("hooks.json", strings.ReplaceAll(u.read("hooks.json"), "--host codex", "--host codex --budget 9000"))
+	u.Binary = program
+	u.apply(Host.Install)
+	const want = `["tokenstamp --compact --host codex --budget 9000"]`
+	if got := gjson.Get(u.read("hooks.json"), "hooks.SessionStart.#.hooks.0.command").Raw; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+// The hash is one that Codex 0.177.3 gave for this hook.
+func TestCodexHash(t *testing.T) {
+	events := gjson.Parse(`{"SessionStart":[{"matcher":"compact|resume","hooks":[
+		{"type":"command","command":"tokenstamp --compact","timeout":60,"additionalContextLimit":0}]}]}`)
+	const want = "sha256:28d3c23a110884627aa07ea5432ca73bf99e28ece33b2b00e40f9390a6563d14"
+	if got := ourCodexHooks(events, "SessionStart")[0].hash(); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestInspectCodex(t *testing.T) {
+	edit := func(name, old, fresh string) func(*codexUser) {
+		return func(u *codexUser) { u.write(name, strings.Replace(u.read(name), old, fresh, 1)) }
+	}
+	add := func(toml string) func(*codexUser) {
+		return func(u *codexUser) { u.write("config.toml", u.read("config.toml")+toml) }
+	}
+	for problem, change := range map[string]func(*codexUser){
+		"":                                 add(""),
+		"is not trusted":                   func(u *codexUser) { u.write("config.toml", "") },
+		"has changed since it was trusted": edit("hooks.json", "120", "60"),
+		"is switched off":                  add("enabled = false\n"),
+		"runs no hooks":                    add("[features]\nhooks = false\n"),
+		"config.toml cannot be parsed":     add("["),
+		"hooks.json cannot be parsed":      edit("hooks.json", "{", ""),
+		`because of its key "version"`:     edit("hooks.json", "{", `{"version": 1,`),
+		"byte order mark":                  edit("hooks.json", "{", byteOrderMark+"{"),
+		"lets Codex cut":                   edit("hooks.json", `Limit": 0`, `Limit": 2500`),
+		"has no SessionStart hook":         edit("hooks.json", "SessionStart", "Stop"),
+		"restored twice":                   add("[plugins.\"save-token-jev@local\"]\nenabled = true\n"),
+		"installed twice":                  add("[[hooks.SessionStart]]\nhooks = [{type = 'command', command = 'tokenstamp hook codex'}]\n"),
+		"the project is not trusted": func(u *codexUser) {
+			u.apply(Host.Uninstall)
+			u.ForProject = true
+			u.apply(Host.Install)
+		},
+	} {
+		u := newCodexUser(t)
+		u.apply(Host.Install)
+		u.write("config.toml", u.trust())
+		change(u)
+		problems := u.host.Inspect(u.Target).Problems
+		if (problem == "") != (len(problems) == 0) || !strings.Contains(fmt.Sprint(problems), problem) {
+			t.Errorf("want %q, got %q", problem, problems)
+		}
+	}
+}
