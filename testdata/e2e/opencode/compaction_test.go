@@ -74,6 +74,15 @@ func TestInstalledForUserAndProject(t *testing.T) {
 	u.wantSummaries(1)
 }
 
+func TestBackgroundService(t *testing.T) {
+	u := newUser(t, object{}).install()
+	u.shared = true
+	u.Run(cli(), "service", "restart")
+	defer u.Run(cli(), "service", "stop")
+	u.fillContext()
+	u.seesOnce(compaction.ContextTag, firstWords)
+}
+
 // OpenCode prepares this compaction from the messages before the last reply, and goes on meanwhile.
 func TestBackgroundCompactionLosesNoMessage(t *testing.T) {
 	u := newUser(t, object{"experimental": object{"background_compaction": true}}).install()

@@ -22,13 +22,14 @@ func cli() string { return harness.Tool("opencode/node_modules/@opencode/cli-lin
 // A user has OpenCode V2 pointed at a mock model.
 type user struct {
 	*harness.User
-	model *model
-	t     *testing.T
+	model  *model
+	t      *testing.T
+	shared bool // whether turns go to the background service
 }
 
 // newUser returns a user whose opencode.json has the settings, besides the model.
 func newUser(t *testing.T, settings object) *user {
-	u := &user{harness.NewUser(t), newModel(t), t}
+	u := &user{User: harness.NewUser(t), model: newModel(t), t: t}
 	u.Env = append(u.Env, "MOCK_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1")
 	u.Run("git", "init", "--quiet")
 	settings["model"] = "mock/m"
@@ -61,7 +62,10 @@ func (u *user) install(flags ...string) *user {
 func (u *user) say(words string, replies ...mock.ChatReply) string {
 	u.t.Helper()
 	u.model.plan(replies...)
-	cmd := u.Command(cli(), "run", "--standalone", "--print-logs", "--auto", "--title", "test", "--session", sessionID)
+	cmd := u.Command(cli(), "run", "--auto", "--title", "test", "--session", sessionID)
+	if !u.shared {
+		cmd.Args = append(cmd.Args, "--standalone", "--print-logs")
+	}
 	cmd.Stdin = strings.NewReader(words)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
