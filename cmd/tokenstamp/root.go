@@ -58,7 +58,12 @@ With no command it runs check. The flags --check, --write, --table, --prepare-to
 		&cobra.Group{ID: groupSkills, Title: "Skills:"},
 		&cobra.Group{ID: groupHistory, Title: "History:"},
 	)
-	root.AddCommand(slices.Concat(skillCommands(), lspCommands(), engineCommands(), storeCommands(), hostCommands(), replayCommands())...)
+	root.AddCommand(
+		newCheckCommand(), newWriteCommand(), newTableCommand(), newDiffCommand(), newCountCommand(),
+		newPrepareCommand(), newLSPCommand(), newReplayCommand(),
+		newCompactCommand(), newRecallCommand(), newDashboardCommand(),
+		newInstallCommand(), newUninstallCommand(), newDoctorCommand(), newHookCommand(),
+	)
 	return root
 }
 
