@@ -42,7 +42,9 @@ func TestTwoCompactionsAndResume(t *testing.T) {
 }
 
 func TestAgentRecalls(t *testing.T) {
-	s := newUserWithPlugin(t).start()
+	u := newUserWithPlugin(t)
+	u.allowed = "Bash(tokenstamp recall:*)"
+	s := u.start()
 	s.work("Build it.", "old")
 	mark := markPattern.FindString(s.compact().result("old"))
 	r := s.say("Look again.", reply(bash("again", strings.TrimSuffix(mark, "]"))))

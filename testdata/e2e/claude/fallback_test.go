@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/internal/jevtest"
+	"github.com/tokenstamp/tokenstamp/testdata/e2e/harness"
 )
 
 func TestFailsOpen(t *testing.T) {
@@ -60,6 +61,9 @@ func TestTooLittleHeadroom(t *testing.T) {
 	s := u.start()
 	s.work(strings.Repeat("word ", 110_000), "old")
 	s.wantHostSummary(s.say("Go on.", fillsContext(reply(s.builds("last")))), "too little headroom")
+	if report, _ := u.Command(harness.Binary(), "doctor").Output(); !strings.Contains(string(report), "too little headroom") {
+		t.Errorf("doctor does not give the reason:\n%s", report)
+	}
 }
 
 // fillsDisk puts the data folder on a file system without room. Only the test's own namespace sees it.

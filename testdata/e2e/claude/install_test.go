@@ -12,6 +12,13 @@ import (
 
 func pluginSource() string { return harness.Checkout("adapters/plugins/claude") }
 
+func (u *user) loadsFromCheckout() { u.flags = []string{"--plugin-dir", pluginSource()} }
+
+func (u *user) installsOffThePath() {
+	u.installs()
+	u.losesPath()
+}
+
 func TestPluginIsValid(t *testing.T) {
 	u := newUserWithPlugin(t)
 	for _, dir := range []string{pluginSource(), filepath.Join(u.Home, ".claude/skills/tokenstamp")} {
@@ -26,42 +33,33 @@ func TestPluginIsValid(t *testing.T) {
 
 func TestWaysToLoad(t *testing.T) {
 	installsInProject := func(u *user) {
-		u.Run(harness.Binary(), "install", "claude", "--project")
+		u.installs("--project")
 		u.Write(filepath.Join(u.Home, ".claude.json"), fmt.Sprintf(`{"projects":{%q:{"hasTrustDialogAccepted":true}}}`, u.Project))
 	}
-	// Each returns the flags for Claude Code.
-	ways := map[string]func(*user) []string{
-		"from the checkout": func(*user) []string { return []string{"--plugin-dir", pluginSource()} },
-		"for a project": func(u *user) []string {
+	ways := map[string]func(*user){
+		"from the checkout": (*user).loadsFromCheckout,
+		"off the PATH":      (*user).installsOffThePath,
+		"for a project":     installsInProject,
+		"twice": func(u *user) {
+			u.installs()
 			installsInProject(u)
-			return nil
 		},
-		"twice": func(u *user) []string {
-			u.Run(harness.Binary(), "install", "claude")
-			installsInProject(u)
-			return nil
-		},
-		"in another folder": func(u *user) []string {
+		"in another folder": func(u *user) {
 			u.Env = append(u.Env, "CLAUDE_CONFIG_DIR="+filepath.Join(u.Home, "my config"))
-			u.Run(harness.Binary(), "install", "claude")
-			return nil
+			u.installs()
 		},
-		"off the PATH": func(u *user) []string {
-			u.Run(harness.Binary(), "install", "claude")
-			u.losesPath()
-			return nil
-		},
-		"with the binary option": func(u *user) []string {
+		"with the binary option": func(u *user) {
+			u.loadsFromCheckout()
 			u.losesPath()
 			option := fmt.Sprintf(`{"pluginConfigs":{"tokenstamp@inline":{"options":{"binary":%q}}}}`, harness.Binary())
 			u.Write(filepath.Join(u.Home, ".claude/settings.json"), option)
-			return []string{"--plugin-dir", pluginSource()}
 		},
 	}
 	for name, load := range ways {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			s := u.start(load(u)...)
+			load(u)
+			s := u.start()
 			s.work("Build it.", "old")
 			s.wantCut(s.compact(), "old")
 			s.wantNotice("tokenstamp took the history")
@@ -72,10 +70,10 @@ func TestWaysToLoad(t *testing.T) {
 func TestNotLoaded(t *testing.T) {
 	cases := map[string]func(*user){
 		"uninstalled": func(u *user) {
-			u.Run(harness.Binary(), "install", "claude")
+			u.installs()
 			u.Run(harness.Binary(), "uninstall", "claude")
 		},
-		"untrusted project": func(u *user) { u.Run(harness.Binary(), "install", "claude", "--project") },
+		"untrusted project": func(u *user) { u.installs("--project") },
 	}
 	for name, prepare := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -92,20 +90,15 @@ func TestNotLoaded(t *testing.T) {
 }
 
 func TestAgentHearsOfStaleStamp(t *testing.T) {
-	for _, scope := range []string{"installed", "from the checkout"} {
-		t.Run(scope, func(t *testing.T) {
+	ways := map[string]func(*user){"from the checkout": (*user).loadsFromCheckout, "off the PATH": (*user).installsOffThePath}
+	for name, load := range ways {
+		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			var flags []string
-			if scope == "installed" {
-				u.Run(harness.Binary(), "install", "claude")
-				u.losesPath()
-			} else {
-				flags = []string{"--plugin-dir", pluginSource()}
-			}
+			load(u)
 			const skill = "skills/deploy/SKILL.md"
 			u.Write(skill, "---\nname: deploy\ndescription: Deploys.\n---\nDeploy.\n")
 			u.Run(harness.Binary(), "write")
-			s := u.start(flags...)
+			s := u.start()
 
 			s.say("Read the skill.", reply(s.reads("read", skill)), reply(bash("start", "sleep 2")))
 			r := s.say("Change it.", reply(mock.ToolUse("edit", "Edit", map[string]any{

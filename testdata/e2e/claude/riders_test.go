@@ -20,9 +20,13 @@ func TestHiddenContentSurvives(t *testing.T) {
 			u.Write(".claude/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Deploys.\n---\nAlways deploy on a Tuesday.\n")
 			u.Write("docs/CLAUDE.md", "Docs use short words.\n")
 			u.Write("docs/notes.txt", buildLog("notes"))
+			u.Write("hook.json", `{"hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"The linter objects."}}`)
+			u.Write(".claude/settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Bash","hooks":[
+				{"type":"command","command":"! grep -q hooked.log || cat hook.json"}]}]}}`)
 			picture := newPicture(t)
 			u.Write("picture.png", string(picture))
-			s := u.start("--model", model)
+			u.flags = []string{"--model", model}
+			s := u.start()
 
 			s.say([]any{
 				map[string]any{"type": "text", "text": "Make it look like this."},
@@ -34,6 +38,7 @@ func TestHiddenContentSurvives(t *testing.T) {
 				reply(mock.ToolUse("skill", "Skill", map[string]any{"skill": "deploy"})),
 				reply(s.reads("picture", "picture.png")),
 				reply(s.reads("notes", "docs/notes.txt")),
+				reply(s.builds("hooked")),
 			)
 			s.interject("Do not touch production.")
 			s.work("Go ahead.", "first", "second")
@@ -42,13 +47,13 @@ func TestHiddenContentSurvives(t *testing.T) {
 				t.Helper()
 				s.wantCut(r, "plain")
 				s.wantOnce(r, "Make it look like this.", "The log will tell.", "c2lnbmVk",
-					"Always deploy on a Tuesday.", "Docs use short words.", "Do not touch production.")
+					"Always deploy on a Tuesday.", "Docs use short words.", "The linter objects.", "Do not touch production.")
 				if images := r.count(`"type":"image"`); images != 2 {
 					t.Errorf("the model gets %d images, want 2", images)
 				}
 			}
 			check(s.compact())
-			s = s.resume("--model", model)
+			s = s.resume()
 			check(s.say("Where were we?"))
 			s.work("Once more.", "third", "fourth")
 			check(s.compact())

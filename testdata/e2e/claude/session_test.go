@@ -25,12 +25,14 @@ func cli() string {
 // A user has Claude Code pointed at a mock model.
 type user struct {
 	*harness.User
-	model *model
-	t     *testing.T
+	model   *model
+	allowed string   // the tools that need no permission
+	flags   []string // for every start of Claude Code
+	t       *testing.T
 }
 
 func newUser(t *testing.T) *user {
-	u := &user{harness.NewUser(t), newModel(t), t}
+	u := &user{User: harness.NewUser(t), model: newModel(t), allowed: "Read,Edit,Write,Bash,Agent,Skill", t: t}
 	u.Env = append(u.Env, u.model.Env()...)
 	u.Env = append(u.Env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=200000")
 	return u
@@ -38,8 +40,12 @@ func newUser(t *testing.T) *user {
 
 func newUserWithPlugin(t *testing.T) *user {
 	u := newUser(t)
-	u.Run(harness.Binary(), "install", "claude")
+	u.installs()
 	return u
+}
+
+func (u *user) installs(flags ...string) {
+	u.Run(harness.Binary(), append([]string{"install", "claude"}, flags...)...)
 }
 
 // losesPath takes tokenstamp off the PATH, as when a desktop starts Claude Code.
@@ -56,18 +62,16 @@ type session struct {
 	notices []string
 }
 
-// start begins a conversation. Later flags win.
-func (u *user) start(flags ...string) *session {
-	return u.launch(append([]string{"--session-id", sessionID}, flags...))
-}
+// start begins a conversation.
+func (u *user) start() *session { return u.launch("--session-id") }
 
-func (u *user) launch(flags []string) *session {
+func (u *user) launch(sessionFlag string) *session {
 	u.t.Helper()
 	s := &session{user: u}
 	s.cmd = u.Command(cli(), append([]string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
-		"--model", "claude-sonnet-4-5", "--allowedTools", "Read,Edit,Write,Bash,Agent,Skill",
-	}, flags...)...)
+		"--model", "claude-sonnet-4-5", "--allowedTools", u.allowed, sessionFlag, sessionID,
+	}, u.flags...)...)
 	s.cmd.Stderr = &s.stderr
 	stdin, err := s.cmd.StdinPipe()
 	s.must(err)
@@ -80,11 +84,11 @@ func (u *user) launch(flags []string) *session {
 }
 
 // resume ends the process, and goes on with the conversation in a new one.
-func (s *session) resume(flags ...string) *session {
+func (s *session) resume() *session {
 	s.t.Helper()
 	s.must(s.stdin.Close())
 	s.must(s.cmd.Wait())
-	return s.launch(append([]string{"--resume", sessionID}, flags...))
+	return s.launch("--resume")
 }
 
 func (s *session) must(err error) {
