@@ -99,9 +99,9 @@ func (s *server) openDocuments() []*document {
 
 func (s *server) startProject(sc scope) *project {
 	warn := func(err error) {
-		message := fmt.Sprintf("tokenstamp cannot watch all of %s, and checks it every few seconds instead: %v", sc.root, err)
+		message := fmt.Sprintf("cannot watch all of %s, and checks it every few seconds instead: %v", sc.root, err)
 		s.log.Print(message)
-		s.client.warn(message)
+		s.client.warn(serverName + " " + message)
 	}
 	p := &project{scope: sc, watcher: watch(s.ctx, sc.options(), warn)}
 	select {

@@ -46,8 +46,10 @@ func Everything() Object { return Range(0, 0, math.MaxInt32, 0) }
 // RangeAt returns the range between two byte offsets.
 func RangeAt(text string, start, end int) Object {
 	position := func(offset int) Object {
-		lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text[:offset]), "\n")
-		return Position(len(lines)-1, len(utf16.Encode([]rune(lines[len(lines)-1]))))
+		before := text[:offset]
+		line := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+		lineStart := strings.LastIndexAny(before, "\r\n") + 1
+		return Position(line, len(utf16.Encode([]rune(before[lineStart:]))))
 	}
 	return Object{"start": position(start), "end": position(end)}
 }

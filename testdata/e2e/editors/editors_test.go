@@ -2,8 +2,12 @@
 package editors
 
 import (
+	"context"
 	"encoding/json"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -21,11 +25,19 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func newAuthor(t *testing.T) *harness.User {
 	t.Helper()
 	u := harness.NewUser(t)
-	if err := os.CopyFS(u.Project, os.DirFS(harness.Checkout("docs/example"))); err != nil {
+	u.Project = filepath.Join(u.Project, "my skills")
+	if err := os.CopyFS(filepath.Join(u.Project, "skills"), os.DirFS(harness.Checkout("docs/example/skills"))); err != nil {
 		t.Fatal(err)
 	}
 	u.Run(harness.Binary(), "--write")
 	return u
+}
+
+// untimed prepares a command that may take as long as the whole test run allows.
+func untimed(ctx context.Context, u *harness.User, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir, cmd.Env = u.Project, slices.Clone(u.Env)
+	return cmd
 }
 
 // countOf returns the command line's count of a skill, whether or not its stamp is current.
