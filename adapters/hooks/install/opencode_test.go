@@ -3,6 +3,7 @@ package install
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -49,12 +50,9 @@ func TestInspectOpenCode(t *testing.T) {
 			if len(status.Locations) != test.locations {
 				t.Errorf("found in %v, want %d places", status.Locations, test.locations)
 			}
-			var problems string
-			for _, problem := range status.Problems {
-				problems += problem.What
-			}
-			if !strings.Contains(problems, test.problem) || test.problem == "" && problems != "" {
-				t.Errorf("the problems are %q, want %q", problems, test.problem)
+			named := slices.ContainsFunc(status.Problems, func(p Problem) bool { return strings.Contains(p.What, test.problem) })
+			if named != (test.problem != "") {
+				t.Errorf("the problems are %q, want %q", status.Problems, test.problem)
 			}
 		})
 	}
