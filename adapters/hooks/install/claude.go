@@ -58,7 +58,7 @@ func installClaude(p *Plan, t Target) error {
 		p.note("Claude Code loads a project's plugins only if you trust the project: %s.", claudeTrustFix)
 	}
 	p.note("Claude Code loads the plugin when it next starts, or on /reload-plugins.")
-	return p.editJSON(claudeSettings(t, t.scope()), strictJSON, func(doc *document) error {
+	return p.editJSON(claudeSettings(t, t.scope()), func(doc *document) error {
 		return doc.set(true, "enabledPlugins", claudePluginID)
 	})
 }
@@ -67,7 +67,7 @@ func uninstallClaude(p *Plan, t Target) error {
 	if err := claudePlugin(t, t.scope()).remove(p); err != nil {
 		return err
 	}
-	return p.editJSON(claudeSettings(t, t.scope()), strictJSON, func(doc *document) error {
+	return p.editJSON(claudeSettings(t, t.scope()), func(doc *document) error {
 		doc.remove("enabledPlugins", claudePluginID)
 		return nil
 	})

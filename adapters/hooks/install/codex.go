@@ -39,7 +39,7 @@ func codexHooksFile(t Target) string {
 
 func installCodex(p *Plan, t Target) error {
 	path := codexHooksFile(t)
-	err := p.editJSON(path, strictJSON, func(doc *document) error {
+	err := p.editJSON(path, func(doc *document) error {
 		if problem, ok := codexRefusal(path, doc); ok {
 			p.note("%s: %s.", problem.What, problem.Fix)
 		}
@@ -90,7 +90,7 @@ func uninstallCodex(p *Plan, t Target) error {
 	if t.ForProject {
 		p.tidy = append(p.tidy, filepath.Dir(codexHooksFile(t)))
 	}
-	return p.editJSON(codexHooksFile(t), strictJSON, func(doc *document) error {
+	return p.editJSON(codexHooksFile(t), func(doc *document) error {
 		for _, event := range codexEvents {
 			removeCodexHooks(p, doc, ourCodexHooks(doc.get("hooks"), event))
 		}

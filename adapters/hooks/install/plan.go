@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/natefinch/atomic"
 
@@ -49,9 +50,9 @@ func (p *Plan) Apply() error {
 			return fmt.Errorf("%s %s: %w", change.Action, change.Path, err)
 		}
 	}
-	for i := len(p.tidy) - 1; i >= 0; i-- {
-		if info, err := os.Lstat(p.tidy[i]); err == nil && info.IsDir() {
-			_ = os.Remove(p.tidy[i]) // fails, as it should, if someone else's file is there
+	for _, dir := range slices.Backward(p.tidy) {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			_ = os.Remove(dir) // fails, as it should, if someone else's file is there
 		}
 	}
 	return nil
@@ -105,8 +106,8 @@ func (p *Plan) remove(path string) {
 }
 
 // editJSON plans an edit of a settings file, which need not exist. A file that the edit empties is removed.
-func (p *Plan) editJSON(path string, syntax dialect, edit func(*document) error) error {
-	doc, err := readDocument(path, syntax)
+func (p *Plan) editJSON(path string, edit func(*document) error) error {
+	doc, err := readDocument(path, strictJSON)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
 	}

@@ -39,7 +39,7 @@ func TestWaysToInstall(t *testing.T) {
 			install(u)
 			u.trustHooks()
 			u.work("alpha", true)
-			u.exec(prompt)
+			u.exec()
 			u.checkWork(u.restored(1), "alpha")
 			if d := u.diagnosis(); !d.Get("trusted").Bool() || d.Get("installedTwice").Bool() != (name == "twice") {
 				t.Errorf("doctor says %s", d)

@@ -19,7 +19,7 @@ func TestTwoCompactions(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := installed(t, setup)
 			u.work("alpha", true)
-			u.exec(prompt)
+			u.exec()
 			first := u.restored(1)
 			recall := u.checkWork(first, "alpha")
 			lacks(t, first, prompt) // Codex keeps it itself
@@ -96,7 +96,7 @@ func TestBudgetKeepsTheNewest(t *testing.T) {
 	u := installed(t, directTools)
 	u.Env = append(u.Env, "TOKENSTAMP_BUDGET=500")
 	u.work("alpha", true)
-	u.exec(prompt)
+	u.exec()
 
 	context := u.restored(1)
 	if n := tokens.Count(context); n > budget {
@@ -122,7 +122,7 @@ func TestJevChoosesWhatStays(t *testing.T) {
 	u := installed(t, directTools)
 	u.Env = append(u.Env, jev.Env()...)
 	u.work("alpha", true)
-	u.exec(prompt)
+	u.exec()
 
 	context := u.restored(1)
 	contains(t, context, logOf("alpha1.log"))

@@ -76,7 +76,8 @@ func (u *user) tokenstamp(args ...string) string {
 	return u.Run(harness.Binary(), args...)
 }
 
-func (u *user) exec(prompt string) {
+// exec starts a thread with the prompt.
+func (u *user) exec() {
 	u.t.Helper()
 	u.Run(codex(), "exec", "--skip-git-repo-check", prompt)
 }
