@@ -35,17 +35,17 @@ func readOutput(raw json.RawMessage) output {
 	}
 	o := output{raw: raw}
 	var texts []string
-	isContent := false
+	hasText, allTyped := false, true
 	for _, value := range gjson.ParseBytes(raw).Array() {
-		text := value.Get("text")
-		b := block{json.RawMessage(value.Raw), strings.HasSuffix(value.Get("type").Str, "text") && text.Type == gjson.String}
+		kind, text := value.Get("type").Str, value.Get("text")
+		b := block{json.RawMessage(value.Raw), strings.HasSuffix(kind, "text") && text.Type == gjson.String}
 		if b.isText {
 			texts = append(texts, unquote([]byte(text.Raw)))
 		}
-		isContent = isContent || b.isText || isAttachment(b.raw)
+		hasText, allTyped = hasText || b.isText, allTyped && kind != ""
 		o.blocks = append(o.blocks, b)
 	}
-	if !isContent {
+	if isData := o.blocks == nil || !hasText && !allTyped; isData {
 		return output{raw: raw, text: valueText(raw)}
 	}
 	o.text = strings.Join(texts, "\n")

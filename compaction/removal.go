@@ -11,11 +11,16 @@ import (
 // removeOldest removes pairs, guidance last, until that has saved excess tokens.
 // Every result is at its least by now.
 func (p *plan) removeOldest(excess int) {
-	if len(p.old) == 0 {
+	// The newest result with text is held back, to say that the others are gone.
+	var newest *choice
+	for _, c := range p.old {
+		if c.canSayMore(true) {
+			newest = c
+		}
+	}
+	if newest == nil {
 		return
 	}
-	// The newest result is held back, to say that the others are gone.
-	newest := p.old[len(p.old)-1]
 	var plain, guidance []*choice
 	for _, c := range p.old {
 		switch {

@@ -56,6 +56,16 @@ func TestFileKeepsLinesNearAQuotedOne(t *testing.T) {
 	}
 }
 
+func TestListOfShortLinesKeepsItsEnds(t *testing.T) {
+	var list strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&list, "f%d.go\n", i)
+	}
+	if got := pickOne(list.String(), false, 100, nil, ""); !strings.HasPrefix(got, "f0.go\nf1.go\n") || !strings.HasSuffix(got, "f298.go\nf299.go") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestRepeatedLinesAreKeptOnce(t *testing.T) {
 	text := around("made job_48213 today")
 	sources := []Source{{Text: text, Weight: 0.1, WholeCost: 9999}, {Text: text, Weight: 0.2, WholeCost: 9999}}

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Pick returns an excerpt of each source, of about room tokens in all.
@@ -43,10 +44,10 @@ func (p *Picker) Pick(room int) []string {
 	return excerpts
 }
 
-// trimRuns leaves out the filler that starts a run and the blank lines that end one. They were only a way to the next line.
+// trimRuns leaves out the brackets and blank lines that start a run, and the blank lines that end one.
 func (s *source) trimRuns(kept []bool) {
 	for i := 1; i < len(kept); i++ {
-		if !kept[i-1] && s.lines[i].text == filler && len(s.namesOf(i)) == 0 && i+1 < len(kept) && kept[i+1] {
+		if kept[i] && !kept[i-1] && strings.Trim(bare(s.textOf(i)), "()[]{},;") == "" {
 			kept[i] = false
 		}
 	}
@@ -97,8 +98,8 @@ func (pk *pick) offer(s, i int) (offer, int) {
 	switch {
 	case follows && precedes:
 		worth = l.worth // even a repeat is worth an unbroken run
-	case l.text == filler && !follows && !precedes:
-		worth = 0
+	case l.text == filler && !follows && !precedes && i > 0 && i+1 < len(kept):
+		worth = 0 // it can start a run only at either end, as in a list of short lines
 	}
 	for _, name := range source.namesOf(i) {
 		worth += pk.facts[name]
