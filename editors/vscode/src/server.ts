@@ -17,6 +17,16 @@ const countFeature: StaticFeature = {
   clear() {},
 };
 
+/** VS Code draws a hover's tables with no space between the columns, so that numbers run together. */
+function padTables(hover: vscode.Hover | null | undefined): vscode.Hover | null | undefined {
+  for (const content of hover?.contents ?? []) {
+    if (content instanceof vscode.MarkdownString) {
+      content.value = content.value.replaceAll(" | ", " | &emsp;").replaceAll("|---|", "|:---|");
+    }
+  }
+  return hover;
+}
+
 /** The language server's process, started on demand. */
 export class Server {
   private readonly log = vscode.window.createOutputChannel("tokenstamp", { log: true });
@@ -60,6 +70,7 @@ export class Server {
         outputChannel: this.log,
         initializationOptions: () => vscode.workspace.getConfiguration("tokenstamp"),
         synchronize: { configurationSection: "tokenstamp" },
+        middleware: { provideHover: async (document, at, token, next) => padTables(await next(document, at, token)) },
       },
     );
     client.registerFeature(countFeature);
