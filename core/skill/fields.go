@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// maxYAMLSize bounds the frontmatter that is read as YAML, whose check for
-// repeated keys takes quadratic time. Real ones are under a tenth of this.
-const maxYAMLSize = 64 << 10
+// maxKeys bounds one mapping, because the decoder compares each of its keys with every other.
+const maxKeys = 1000
 
 // alwaysLoaded are the keys whose values a host puts in its list of skills.
 var alwaysLoaded = []string{"name", "description", "when_to_use"}
@@ -34,9 +34,6 @@ func (f frontmatter) readFields(stamps []stamp) fields {
 // unmarshal decodes the frontmatter, less the lines of some stamps. Those and
 // the delimiters become empty lines, so that an error names the file's own line.
 func (f frontmatter) unmarshal(omit []stamp, into any) error {
-	if f.body > maxYAMLSize {
-		return fmt.Errorf("the frontmatter is larger than the limit of %d KiB", maxYAMLSize>>10)
-	}
 	var text []byte
 	for _, l := range f.lines[:max(len(f.lines)-1, 0)] {
 		if len(omit) > 0 && omit[0].line.Span == l.Span {
@@ -48,14 +45,43 @@ func (f frontmatter) unmarshal(omit []stamp, into any) error {
 	}
 	// A decoder stops at the end of a value such as {...}, so ask it for what follows.
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	err := decoder.Decode(into)
+	var document yaml.Node
+	err := decoder.Decode(&document)
 	if err == nil {
 		err = cmp.Or(decoder.Decode(new(yaml.Node)), errors.New("it holds a second document"))
 	}
-	if errors.Is(err, io.EOF) {
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if document.IsZero() {
 		return nil
 	}
-	return err
+	if err := checkKeys(&document); err != nil {
+		return err
+	}
+	return document.Decode(into)
+}
+
+// checkKeys finds the first repeated key. The decoder would make an error of every pair of them.
+func checkKeys(node *yaml.Node) error {
+	if node.Kind == yaml.MappingNode {
+		lineOf := map[string]int{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			if first, repeated := lineOf[key.Value]; repeated {
+				return fmt.Errorf("line %d: key %q is already on line %d", key.Line, key.Value, first)
+			}
+			if lineOf[key.Value] = key.Line; len(lineOf) > maxKeys {
+				return fmt.Errorf("line %d: a mapping has more than the limit of %d keys", key.Line, maxKeys)
+			}
+		}
+	}
+	for _, child := range node.Content {
+		if err := checkKeys(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Field returns the text of a top-level key, or "" if it is absent or not a scalar.

@@ -2,6 +2,7 @@ package skill
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -71,7 +72,12 @@ func TestSpecFindings(t *testing.T) {
 
 	check(t, stamped("name: a\ndescription: Use when: asked\n", ""), Rules{}, "4 invalid-yaml")
 	check(t, stamped(valid+"name: again\n", ""), Rules{}, "5 invalid-yaml")
-	check(t, stamped(valid+strings.Repeat("# padding\n", maxYAMLSize/10), ""), Rules{}, "1 invalid-yaml")
+	check(t, stamped(valid+"x: {"+strings.Repeat("k,", 30_000)+"}\n", ""), Rules{}, "5 invalid-yaml")
+	var keys strings.Builder
+	for i := range maxKeys + 1 {
+		keys.WriteString(strconv.Itoa(i) + ",")
+	}
+	check(t, stamped(valid+"x: {"+keys.String()+"}\n", ""), Rules{}, "5 invalid-yaml")
 
 	check(t, stamped(valid, strings.Repeat("word\n", 2500)), Rules{})
 	check(t, stamped(valid, "\n"+strings.Repeat("word\n", 2500)), Rules{}, "7 large-body")

@@ -1,9 +1,13 @@
 package skill
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
+
+// maxFrontmatterSize is over ten times that of real ones.
+const maxFrontmatterSize = 64 << 10
 
 // A frontmatter is the layout of the lines between the two "---". It is read
 // line by line and not as YAML, so that invalid YAML does not prevent a stamp
@@ -24,22 +28,24 @@ type entry struct {
 	below []line // every line under the key's, up to the next key
 }
 
-func scanFrontmatter(src string) frontmatter {
+func scanFrontmatter(src string) (frontmatter, error) {
 	start := len(src) - len(strings.TrimPrefix(src, bom))
 	f := frontmatter{open: lineFrom(src, start), body: start}
 	if !isDelimiter(f.open) {
-		return f
+		return f, nil
 	}
 	for l := range lines(src, Span{f.open.next(), len(src)}) {
 		if isDelimiter(l) {
-			f.body = l.next()
+			if f.body = l.next(); f.body > maxFrontmatterSize {
+				return f, fmt.Errorf("larger than the limit of %d KiB before the --- that closes the frontmatter", maxFrontmatterSize>>10)
+			}
 			f.lines = slices.Collect(lines(src, Span{start, f.body}))
 			f.entries = scanEntries(f.lines[1 : len(f.lines)-1])
-			return f
+			return f, nil
 		}
 	}
 	f.unclosed = true
-	return f
+	return f, nil
 }
 
 func isDelimiter(l line) bool {

@@ -77,7 +77,8 @@ func (s *Skill) Position(offset int) (line, column int) {
 }
 
 func position(src string, offset int) (line, column int) {
-	before := normalize(strings.TrimPrefix(src[:offset], bom))
-	onLine := before[strings.LastIndexByte(before, '\n')+1:]
-	return strings.Count(before, "\n") + 1, len(utf16.Encode([]rune(onLine))) + 1
+	before := strings.TrimPrefix(src[:offset], bom)
+	breaks := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+	onLine := before[strings.LastIndexAny(before, "\r\n")+1:]
+	return breaks + 1, len(utf16.Encode([]rune(onLine))) + 1
 }

@@ -5,9 +5,18 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// The Markdown parser takes up to 400 bytes of memory for each one that it reads, and time
+// that can grow with the square of the length of a line or a paragraph.
+const (
+	maxOutlineBody    = 1 << 20
+	maxOutlineLine    = 2 << 10
+	maxParagraphLines = 1000
 )
 
 // An Outline is the Markdown structure of a skill's body.
@@ -32,10 +41,14 @@ type Link struct {
 }
 
 // Outline parses the body as CommonMark, so nothing in a code block is a heading or a link.
+// It reads 2 KiB of a line and 1,000 lines of a paragraph, and nothing of a body over 1 MiB.
 func (s *Skill) Outline() Outline {
-	body := s.markdown()
 	var outline Outline
-	document := goldmark.DefaultParser().Parse(text.NewReader(body))
+	if len(s.text(s.Body())) > maxOutlineBody {
+		return outline
+	}
+	body := s.markdown()
+	document := newParser().Parse(text.NewReader(body))
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		switch node := node.(type) {
 		case *ast.Heading:
@@ -58,12 +71,34 @@ func (s *Skill) Outline() Outline {
 	return outline
 }
 
-// markdown returns the body with each lone CR as LF, which goldmark needs. Offsets do not move.
+// newParser leaves out the inline syntax that has no bearing on links, such as emphasis.
+func newParser() parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+		parser.WithParagraphTransformers(util.Prioritized(paragraphCutter{}, 1)),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 1), util.Prioritized(parser.NewLinkParser(), 2)),
+	)
+}
+
+// A paragraphCutter shortens a paragraph to maxParagraphLines, and then reads its link definitions.
+type paragraphCutter struct{}
+
+func (paragraphCutter) Transform(paragraph *ast.Paragraph, reader text.Reader, context parser.Context) {
+	paragraph.Lines().SetSliced(0, min(paragraph.Lines().Len(), maxParagraphLines))
+	parser.LinkReferenceParagraphTransformer.Transform(paragraph, reader, context)
+}
+
+// markdown returns the body with spaces for the ends of long lines, and with each
+// lone CR as LF, which goldmark needs. Offsets do not move.
 func (s *Skill) markdown() []byte {
-	body := []byte(s.text(s.Body()))
-	for i, c := range body {
-		if c == '\r' && !bytes.HasPrefix(body[i:], []byte("\r\n")) {
-			body[i] = '\n'
+	source := s.text(s.Body())
+	body := []byte(source)
+	for l := range lines(source, Span{0, len(source)}) {
+		for i := l.Start + maxOutlineLine; i < l.End; i++ {
+			body[i] = ' '
+		}
+		if l.eol == "\r" {
+			body[l.End] = '\n'
 		}
 	}
 	return body

@@ -40,14 +40,18 @@ type Skill struct {
 	fields fields
 }
 
-// Parse measures a skill. It fails only for a file that is too large or not UTF-8:
-// a half-typed file is the usual input in an editor, and Check reports on it.
+// Parse measures a skill. It fails only for a file that is past a size limit or not
+// UTF-8: a half-typed file is the usual input in an editor, and Check reports on it.
 func Parse(src []byte) (*Skill, error) {
 	if err := checkText(src); err != nil {
 		return nil, err
 	}
-	s := &Skill{Source: string(src)}
-	s.front = scanFrontmatter(s.Source)
+	source := string(src)
+	front, err := scanFrontmatter(source)
+	if err != nil {
+		return nil, err
+	}
+	s := &Skill{Source: source, front: front}
 	s.stamps = s.front.findStamps()
 	s.fields = s.front.readFields(s.stamps)
 

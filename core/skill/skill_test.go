@@ -82,6 +82,7 @@ func TestParseRefuses(t *testing.T) {
 		{"\xff\xfe-\x00", "not UTF-8 but UTF-16"},
 		{"-\x00-\x00-\x00", "probably UTF-16"},
 		{strings.Repeat(" ", MaxSize+1), "larger than the limit of 8 MiB"},
+		{"---\n" + strings.Repeat("\n", maxFrontmatterSize) + "---\n", "larger than the limit of 64 KiB"},
 	} {
 		if _, err := Parse([]byte(tc.src)); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("Parse(%.20q) = %v, want %q", tc.src, err, tc.want)
@@ -94,6 +95,23 @@ func TestPosition(t *testing.T) {
 	for text, want := range map[string][2]int{"a": {1, 1}, "b": {2, 1}, "c": {3, 3}} {
 		if line, column := s.Position(strings.Index(s.Source, text)); [2]int{line, column} != want {
 			t.Errorf("%s is at %d:%d, want %v", text, line, column, want)
+		}
+	}
+}
+
+func TestOutlineLimits(t *testing.T) {
+	const linked = "# Title\n\n[a]\n\n"
+	for _, tc := range []struct {
+		name, body      string
+		sections, links int
+	}{
+		{"a definition", linked + "[a]: a.md\n", 1, 1},
+		{"a long paragraph", "[a](a.md)\n" + strings.Repeat("text\n", maxParagraphLines) + "[b](b.md)\n# Title\n", 1, 1},
+		{"a long line", "[a](a.md)" + strings.Repeat("[", maxOutlineLine) + "[b](b.md)\n# Title\n", 1, 1},
+		{"a large body", linked + strings.Repeat("text ", maxOutlineBody/5), 0, 0},
+	} {
+		if got := parse(t, tc.body).Outline(); len(got.Sections) != tc.sections || len(got.Links) != tc.links {
+			t.Errorf("%s: got %+v, want %d sections and %d links", tc.name, got, tc.sections, tc.links)
 		}
 	}
 }
