@@ -86,30 +86,32 @@ func decode(t testing.TB, data, format string) *adapters.Transcript {
 
 func TestFixtures(t *testing.T) {
 	for _, f := range fixtures(t) {
-		t.Run(filepath.Base(f.path), func(t *testing.T) {
-			golden := strings.TrimSuffix(f.path, filepath.Ext(f.path)) + ".txt"
-			if *update {
-				if err := os.WriteFile(golden, []byte(outline(decode(t, string(f.data), "").Messages)), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, err := os.ReadFile(golden)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, format := range []string{"auto", f.format} {
-				transcript, err := adapters.DecodeFile(f.path, format)
-				if err != nil {
-					t.Fatal(err)
-				}
-				if transcript.Format != f.format {
-					t.Errorf("format %s read it as %s", format, transcript.Format)
-				}
-				if diff := cmp.Diff(string(want), outline(transcript.Messages)); diff != "" {
-					t.Errorf("format %s (-want +got):\n%s", format, diff)
-				}
-			}
-		})
+		t.Run(filepath.Base(f.path), f.checkOutline)
+	}
+}
+
+func (f fixture) checkOutline(t *testing.T) {
+	golden := strings.TrimSuffix(f.path, filepath.Ext(f.path)) + ".txt"
+	if *update {
+		if err := os.WriteFile(golden, []byte(outline(decode(t, string(f.data), "").Messages)), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(golden)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, format := range []string{"auto", f.format} {
+		transcript, err := adapters.DecodeFile(f.path, format)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if transcript.Format != f.format {
+			t.Errorf("format %s read it as %s", format, transcript.Format)
+		}
+		if diff := cmp.Diff(string(want), outline(transcript.Messages)); diff != "" {
+			t.Errorf("format %s (-want +got):\n%s", format, diff)
+		}
 	}
 }
 
