@@ -22,7 +22,8 @@ import (
 // ConfigName is the name of the configuration file in a root.
 const ConfigName = ".tokenstamp.toml"
 
-const maxConfigSize = textfile.MiB
+// maxConfigSize holds some 700 overrides. The decoder's time grows with the square of the keys.
+const maxConfigSize = 64 << 10
 
 // A ConfigError is one fault in the configuration file.
 type ConfigError struct {

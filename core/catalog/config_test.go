@@ -23,7 +23,7 @@ func TestConfigFaults(t *testing.T) {
 		"[[override]]\ndisable = []":         ":1: an override needs skills",
 		"[[budget.exclude]]\nstart = 'a'":    ":1: budget.exclude needs a start and an end",
 		"placement = 'top'\nnot TOML at all": ":2: ",
-		strings.Repeat("#", maxConfigSize+1): ":1: larger than the limit of 1 MiB",
+		strings.Repeat("#", maxConfigSize+1): ":1: larger than the limit of 64 KiB",
 	} {
 		c := tree{ConfigName: text, "skills/a/SKILL.md": unstamped}.load(t, Options{})
 		if len(c.ConfigErrors) != 1 || !strings.Contains(c.ConfigErrors[0].Error(), want) || len(c.Entries) != 1 {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MiB is the unit of every size limit.
+// MiB is the unit of most size limits.
 const MiB = 1 << 20
 
 // ErrTooLarge is wrapped by the error for input past its limit.
@@ -62,6 +62,9 @@ func sizeOf(r io.Reader) int64 {
 }
 
 func tooLarge(limit int64) error {
+	if limit < MiB {
+		return fmt.Errorf("%w of %d KiB", ErrTooLarge, limit>>10)
+	}
 	return fmt.Errorf("%w of %d MiB", ErrTooLarge, limit/MiB)
 }
 
