@@ -1,5 +1,6 @@
 // The extension starts the language server and carries its messages. The server makes every decision.
 import * as vscode from "vscode";
+import { restampSaved } from "./save";
 import { Server, skills } from "./server";
 import { StatusBar } from "./status";
 import { TablePreview } from "./table";
@@ -33,6 +34,11 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.workspace.onDidOpenTextDocument((document) => {
       if (isSkill(document)) {
         running.start().catch(showError);
+      }
+    }),
+    vscode.workspace.onDidSaveTextDocument((document) => {
+      if (isSkill(document) && vscode.workspace.getConfiguration("tokenstamp").get("restampOnSave")) {
+        running.start().then((client) => restampSaved(client, document)).catch(showError);
       }
     }),
   );
