@@ -26,7 +26,6 @@ func BenchmarkKeystroke(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			root := copySkills(b, 300)
-			runOn(b, root, "--write")
 			if err := os.WriteFile(filepath.Join(root, ".tokenstamp.toml"), []byte(c.config), 0o644); err != nil {
 				b.Fatal(err)
 			}

@@ -51,11 +51,11 @@ func countOf(t *testing.T, u *harness.User, path string) string {
 	return strconv.Itoa(report.Skills[0].Tokens)
 }
 
-// expectEdited holds that an editor saved a change to a skill, and that --check passes.
-func expectEdited(t *testing.T, u *harness.User, path, countBefore string) {
+// expectEdited holds that an editor saved a change to the release notes, and that --check passes.
+func expectEdited(t *testing.T, u *harness.User, countBefore string) {
 	t.Helper()
-	if countOf(t, u, path) == countBefore {
-		t.Errorf("the editor saved no change to %s", path)
+	if countOf(t, u, releaseNotes) == countBefore {
+		t.Errorf("the editor saved no change to %s", releaseNotes)
 	}
 	u.Run(harness.Binary(), "--check")
 }

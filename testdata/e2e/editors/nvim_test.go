@@ -27,7 +27,7 @@ func TestNeovimQuickFix(t *testing.T) {
 			u.Run(harness.Binary(), "--write")
 			before := countOf(t, u, releaseNotes)
 			nvim(u, "quick_fix", releaseNotes, before)
-			expectEdited(t, u, releaseNotes, before)
+			expectEdited(t, u, before)
 		})
 	}
 }
@@ -36,7 +36,7 @@ func TestNeovimRestampOnSave(t *testing.T) {
 	u := newAuthor(t)
 	before := countOf(t, u, releaseNotes)
 	nvim(u, "on_save", releaseNotes)
-	expectEdited(t, u, releaseNotes, before)
+	expectEdited(t, u, before)
 }
 
 func TestNeovimCommands(t *testing.T) {
@@ -44,7 +44,7 @@ func TestNeovimCommands(t *testing.T) {
 	u.Write(commitMessage, u.Read(commitMessage)+"Sign nothing.\n")
 	before := countOf(t, u, releaseNotes)
 	nvim(u, "commands", releaseNotes)
-	expectEdited(t, u, releaseNotes, before)
+	expectEdited(t, u, before)
 }
 
 func TestNeovimHealthAndHelp(t *testing.T) {

@@ -90,5 +90,5 @@ func TestVSCode(t *testing.T) {
 		}
 		t.Fatal(err)
 	}
-	expectEdited(t, u, releaseNotes, before)
+	expectEdited(t, u, before)
 }
