@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,8 @@ func (s *selection) load() (*catalog.Catalog, error) {
 	if err := placement.Validate(); err != nil {
 		return nil, err
 	}
+	// Most of what loading allocates is kept, so collecting at the usual pace gains little.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	root := cmp.Or(s.root, catalog.FindRoot(workingFolder()))
 	return catalog.Load(catalog.Options{Root: root, Paths: s.paths, All: s.all, Placement: placement})
 }

@@ -65,6 +65,7 @@ func (e *Entry) Status() skill.Status {
 
 // Load finds and measures skills. A bad file does not fail it: the entry has an Err.
 func Load(options Options) (*Catalog, error) {
+	go skill.Count("") // loads the vocabulary while the files are found and read
 	empty := &Catalog{options: options}
 	return empty.Reload()
 }
@@ -111,10 +112,13 @@ func open(options Options) (*Catalog, error) {
 	return c, nil
 }
 
+// readAhead is how many files are read and parsed while the first waits for the vocabulary.
+const readAhead = 32
+
 // measure reads and checks entries on all cores.
 func (c *Catalog) measure(entries []*Entry, earlier map[string]*Entry) {
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(runtime.GOMAXPROCS(0) + readAhead)
 	for _, e := range entries {
 		group.Go(func() error {
 			if e.Err == nil {

@@ -74,8 +74,8 @@ func scanEntries(block []line) []entry {
 	}
 	var entries []entry
 	end := len(block)
-	for i := len(block) - 1; i >= 0; i-- {
-		if len(block[i].indent()) != depth {
+	for i, l := range slices.Backward(block) {
+		if len(l.indent()) != depth {
 			continue
 		}
 		if e, ok := entryAt(block[i:end]); ok {
