@@ -33,6 +33,7 @@ func BenchmarkKeystroke(b *testing.B) {
 			editor, server := startServer(b, root)
 			editor.Open(path, text)
 			countInPython := startTiktoken(b)
+			countInPython(text) // waits for Python to load
 
 			cursor := len(text)/2 + strings.Index(text[len(text)/2:], " ")
 			var ours, theirs timings

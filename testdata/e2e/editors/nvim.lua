@@ -97,15 +97,9 @@ function scenarios.health()
   end)
   assert(text():find('OK tokenstamp version') and not text():find('ERROR'), text())
 
-  -- A plugin manager makes the tags, and here they must not land in the checkout.
-  local copy = vim.fn.tempname()
-  vim.fn.mkdir(copy .. '/doc', 'p')
-  vim.fn.filecopy(vim.api.nvim_get_runtime_file('doc/tokenstamp.txt', false)[1], copy .. '/doc/tokenstamp.txt')
-  vim.opt.runtimepath:prepend(copy)
-  vim.cmd.helptags(copy .. '/doc')
+  vim.cmd.helptags(vim.fs.dirname(vim.api.nvim_get_runtime_file('doc/tokenstamp.txt', false)[1]))
   vim.cmd.help(':Tokenstamp')
   assert(text():find('restamp%-all'), text())
 end
 
-vim.cmd('runtime plugin/tokenstamp.lua')
 scenarios[scenario]()

@@ -1,6 +1,8 @@
 package editors
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -8,10 +10,14 @@ import (
 )
 
 // nvim plays a scenario of nvim.lua on a file, with the plugin installed and no other configuration.
-func nvim(u *harness.User, scenario, path string, args ...string) {
+func nvim(t *testing.T, u *harness.User, scenario, path string, args ...string) {
+	t.Helper()
+	plugin := filepath.Join(u.Home, ".local/share/nvim/site/pack/tokenstamp/start/tokenstamp")
+	if err := os.CopyFS(plugin, os.DirFS(harness.Checkout("editors/nvim"))); err != nil {
+		t.Fatal(err)
+	}
 	u.Run(harness.Tool("nvim/bin/nvim"), append([]string{
-		"--headless", "--clean", "--cmd", "set runtimepath+=" + harness.Checkout("editors/nvim"),
-		"-l", harness.Checkout("testdata/e2e/editors/nvim.lua"), scenario, path,
+		"--headless", "-u", "NORC", "-l", harness.Checkout("testdata/e2e/editors/nvim.lua"), scenario, path,
 	}, args...)...)
 }
 
@@ -26,7 +32,7 @@ func TestNeovimQuickFix(t *testing.T) {
 			u.Write(releaseNotes, save(u.Read(releaseNotes)))
 			u.Run(harness.Binary(), "--write")
 			before := countOf(t, u, releaseNotes)
-			nvim(u, "quick_fix", releaseNotes, before)
+			nvim(t, u, "quick_fix", releaseNotes, before)
 			expectEdited(t, u, before)
 		})
 	}
@@ -35,7 +41,7 @@ func TestNeovimQuickFix(t *testing.T) {
 func TestNeovimRestampOnSave(t *testing.T) {
 	u := newAuthor(t)
 	before := countOf(t, u, releaseNotes)
-	nvim(u, "on_save", releaseNotes)
+	nvim(t, u, "on_save", releaseNotes)
 	expectEdited(t, u, before)
 }
 
@@ -43,10 +49,10 @@ func TestNeovimCommands(t *testing.T) {
 	u := newAuthor(t)
 	u.Write(commitMessage, u.Read(commitMessage)+"Sign nothing.\n")
 	before := countOf(t, u, releaseNotes)
-	nvim(u, "commands", releaseNotes)
+	nvim(t, u, "commands", releaseNotes)
 	expectEdited(t, u, before)
 }
 
 func TestNeovimHealthAndHelp(t *testing.T) {
-	nvim(newAuthor(t), "health", "skills/release-notes/style.md")
+	nvim(t, newAuthor(t), "health", "skills/release-notes/style.md")
 }
