@@ -132,7 +132,7 @@ func TestImagesStayAndCostAFlatAllowance(t *testing.T) {
 func TestUnknownBlocksStayButDataIsCut(t *testing.T) {
 	for item, want := range map[string]string{
 		`{"type":"tool_reference","tool_name":"Deploy"}`: "kept",
-		`{"name":"Deploy"}`:                              "call_dropped",
+		`{"name":"Deploy"}`: "call_dropped",
 	} {
 		messages, options := session(run("", 0, 0))
 		messages[2].Parts[0].Output = json.RawMessage("[" + strings.Repeat(item+",", 99) + item + "]")

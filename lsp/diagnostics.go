@@ -9,6 +9,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/report"
 )
 
@@ -106,7 +107,7 @@ func (s *server) diagnostics(d *document, findings []skill.Finding) []protocol.D
 	var diagnostics []protocol.Diagnostic
 	for _, f := range findings {
 		// An agent that is the client is shown only the file's name, and every skill has the same.
-		message := report.OneLine(filepath.Base(filepath.Dir(d.uri.FsPath()))) + ": " + f.Message
+		message := phrase.OneLine(filepath.Base(filepath.Dir(d.uri.FsPath()))) + ": " + f.Message
 		if f.Fixable && !s.client.can.codeActions {
 			message += "; run: tokenstamp --write " + report.ShellPath(d.commandPath())
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A hint is a count shown after an offset. VS Code cuts a label at 43 characters,
@@ -35,7 +35,7 @@ func (s *server) inlayHint(params *protocol.InlayHintParams) ([]protocol.InlayHi
 		if touches(span, h.offset) {
 			visible = append(visible, protocol.InlayHint{
 				Position:    m.offsetPosition(h.offset),
-				Label:       protocol.String(h.prefix + report.Plural(h.tokens, "token")),
+				Label:       protocol.String(h.prefix + phrase.Plural(h.tokens, "token")),
 				Tooltip:     protocol.String(h.tooltip + " Counted with " + tokens.Encoding + "."),
 				PaddingLeft: new(true),
 			})

@@ -7,7 +7,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A restamp is the fix for one document. It has no edits if the stamp is right.
@@ -53,7 +53,7 @@ func (r restamp) title() string {
 	if r.entry.Status() == skill.Missing {
 		verb = "Stamp"
 	}
-	return verb + " with " + report.Plural(r.fix.Tokens, "token")
+	return verb + " with " + phrase.Plural(r.fix.Tokens, "token")
 }
 
 func (r restamp) textEdits() []protocol.TextEdit {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // No hook can replace Codex's compaction, so we add to it. PreCompact chooses what to give
@@ -162,7 +162,7 @@ func (t codexThread) restore(ctx context.Context, source string) (any, error) {
 		t.discard()
 		return nothingToDo, nil
 	}
-	summary := "tokenstamp restored " + report.Plural(compaction.Tokens(restored.messages...), "token") + " of the earlier work"
+	summary := "tokenstamp restored " + phrase.Plural(compaction.Tokens(restored.messages...), "token") + " of the earlier work"
 	return codexReply{Continue: true, SystemMessage: t.withLink(summary), Output: &codexOutput{"SessionStart", restored.text()}}, nil
 }
 

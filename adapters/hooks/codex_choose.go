@@ -12,7 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/history"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // Allowances in tokens. They only steer the choice: what is restored is counted exactly.
@@ -35,10 +35,7 @@ type codexChoice struct {
 
 // choose compacts work for a window, and fails unless the result is worth restoring.
 func (t codexThread) choose(ctx context.Context, work *codexWork, w window) (*codexChoice, error) {
-	options, err := t.settings.Options()
-	if err != nil {
-		return nil, err
-	}
+	options := t.settings.Options()
 	all := without(work.messages, isTyped)
 	if len(all) == 0 {
 		return nil, errors.New("nothing to restore, since the model has not worked yet")
@@ -62,7 +59,7 @@ func (t codexThread) choose(ctx context.Context, work *codexWork, w window) (*co
 
 	restored := choice.restored(work, isTyped).messages
 	if len(restored) == 0 {
-		return nil, fmt.Errorf("too little headroom: not even the newest message fits in %s", report.Plural(choice.Cap, "token"))
+		return nil, fmt.Errorf("too little headroom: not even the newest message fits in %s", phrase.Plural(choice.Cap, "token"))
 	}
 	before, after := sizeOf(all), sizeOf(restored)
 	if err := t.checkReduction(compaction.Stats{TokensBefore: before.Tokens, TokensAfter: after.Tokens}); err != nil {
@@ -72,7 +69,7 @@ func (t codexThread) choose(ctx context.Context, work *codexWork, w window) (*co
 		record.Restored = after
 		record.LeftOut = history.Size{Tokens: before.Tokens - after.Tokens, Chars: before.Chars - after.Chars, Messages: before.Messages - after.Messages}
 	})
-	summary := fmt.Sprintf("tokenstamp will restore %s of %s after this compaction", report.Comma(after.Tokens), report.Plural(before.Tokens, "token"))
+	summary := fmt.Sprintf("tokenstamp will restore %s of %s after this compaction", phrase.Comma(after.Tokens), phrase.Plural(before.Tokens, "token"))
 	choice.summary = strings.Join(append([]string{summary}, result.Notes...), "; ")
 	return choice, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 
@@ -41,7 +41,7 @@ func (r restoration) text() string {
 	if r.isArchived {
 		where = "tokenstamp recall " + r.original().ID
 	}
-	line := compaction.Text(fmt.Sprintf("[%s did not fit: %s]", report.Plural(len(r.leftOut), "earlier message"), where))
+	line := compaction.Text(fmt.Sprintf("[%s did not fit: %s]", phrase.Plural(len(r.leftOut), "earlier message"), where))
 	note := &compaction.Message{Role: compaction.RoleSystem, Parts: []*compaction.Part{line}}
 	return compaction.Context(slices.Concat([]*compaction.Message{note}, r.messages))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/dashboard"
 	"github.com/tokenstamp/tokenstamp/internal/history"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 
@@ -110,10 +110,7 @@ func (w window) room(share float64) int {
 // replace compacts a history that the result is to stand in for. Focus is what the user
 // asked to keep in mind, if anything. It fails unless the result is worth having.
 func (r *run) replace(ctx context.Context, messages []*compaction.Message, w window, focus string) (*compaction.Result, error) {
-	options, err := r.settings.Options()
-	if err != nil {
-		return nil, err
-	}
+	options := r.settings.Options()
 	options.Ceiling = max(w.room(aimShare), 1)
 	options.Goal = cmp.Or(focus, options.Goal)
 	result, err := r.compact(ctx, messages, options)
@@ -125,7 +122,7 @@ func (r *run) replace(ctx context.Context, messages []*compaction.Message, w win
 	}
 	if room := max(w.room(fullShare), 0); result.Stats.TokensAfter > room {
 		return nil, fmt.Errorf("too little headroom: %s would stay, and the window has room for %s",
-			report.Plural(result.Stats.TokensAfter, "token"), report.Comma(room))
+			phrase.Plural(result.Stats.TokensAfter, "token"), phrase.Comma(room))
 	}
 	return result, nil
 }

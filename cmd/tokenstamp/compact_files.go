@@ -15,7 +15,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/hooks"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
 
@@ -54,7 +54,7 @@ func (in *input) named(err error) error {
 	case isStandardStream(in.path):
 		return fmt.Errorf("standard input: %w", textfile.Cause(err))
 	}
-	return fmt.Errorf("%s: %w", report.OneLine(in.path), textfile.Cause(err))
+	return fmt.Errorf("%s: %w", phrase.OneLine(in.path), textfile.Cause(err))
 }
 
 // fileSize returns false for a stream.
@@ -103,7 +103,7 @@ func writeOutput(path string, stdout io.Writer, write func(io.Writer) error) err
 		replace = writeDevice
 	}
 	if err := replace(path, write); err != nil {
-		return fmt.Errorf("%s is not written: %w", report.OneLine(path), textfile.Cause(err))
+		return fmt.Errorf("%s is not written: %w", phrase.OneLine(path), textfile.Cause(err))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 
@@ -35,10 +35,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *input) error {
 		return err
 	}
 
-	options, err := s.Options()
-	if err != nil {
-		return err
-	}
+	options := s.Options()
 	result, err := compaction.Compact(cmd.Context(), transcript.Messages, options)
 	if err == nil && s.MinReductionIsSet {
 		result, err = holdToMinimum(cmd.Context(), transcript.Messages, result, options.Scorer, s)
@@ -103,15 +100,15 @@ func summarize(stats compaction.Stats, lacksKey bool) string {
 		scorer += ", no Jev key"
 	}
 	if stats.Requests > 0 {
-		scorer += ", " + report.Plural(stats.Requests, "request")
+		scorer += ", " + phrase.Plural(stats.Requests, "request")
 	}
 	if stats.ResultsTruncated+stats.CallsDropped == 0 {
-		return fmt.Sprintf("Nothing cut from %s and %s (%s).", report.Plural(stats.TokensBefore, "token"), report.Plural(stats.Calls, "call"), scorer)
+		return fmt.Sprintf("Nothing cut from %s and %s (%s).", phrase.Plural(stats.TokensBefore, "token"), phrase.Plural(stats.Calls, "call"), scorer)
 	}
-	changes := fmt.Sprintf("%s of %s cut", report.Comma(stats.ResultsTruncated), report.Plural(stats.Calls, "result"))
+	changes := fmt.Sprintf("%s of %s cut", phrase.Comma(stats.ResultsTruncated), phrase.Plural(stats.Calls, "result"))
 	if stats.CallsDropped > 0 {
-		changes += ", " + report.Plural(stats.CallsDropped, "call") + " removed"
+		changes += ", " + phrase.Plural(stats.CallsDropped, "call") + " removed"
 	}
 	return fmt.Sprintf("Compacted %s to %s, %.0f%% less: %s (%s).",
-		report.Plural(stats.TokensBefore, "token"), report.Comma(stats.TokensAfter), 100*stats.Reduction(), changes, scorer)
+		phrase.Plural(stats.TokensBefore, "token"), phrase.Comma(stats.TokensAfter), 100*stats.Reduction(), changes, scorer)
 }

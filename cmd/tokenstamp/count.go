@@ -11,7 +11,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
 
@@ -49,7 +49,7 @@ the stamp's own line.`,
 			}
 			var failures []error
 			for _, path := range paths {
-				failures = append(failures, printCount(path, "\t"+report.OneLine(path)))
+				failures = append(failures, printCount(path, "\t"+phrase.OneLine(path)))
 			}
 			return errors.Join(failures...)
 		},
@@ -74,7 +74,7 @@ func countFile(path string, stdin io.Reader, count func(string) (int, error)) (n
 		n, err = count(text)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", report.OneLine(path), textfile.Cause(err))
+		return 0, fmt.Errorf("%s: %w", phrase.OneLine(path), textfile.Cause(err))
 	}
 	return n, nil
 }

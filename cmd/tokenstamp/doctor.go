@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks/install"
 	"github.com/tokenstamp/tokenstamp/internal/doctor"
+	"github.com/tokenstamp/tokenstamp/internal/install"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 

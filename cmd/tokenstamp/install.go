@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks/install"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/install"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 func newInstallCommand() *cobra.Command {
@@ -79,7 +79,7 @@ func printPlan(w io.Writer, plan *install.Plan, dryRun bool) {
 		if dryRun {
 			verb = "would " + string(change.Action)
 		}
-		fmt.Fprintln(w, verb, report.OneLine(change.Path))
+		fmt.Fprintln(w, verb, phrase.OneLine(change.Path))
 	}
 	for _, note := range plan.Notes {
 		fmt.Fprintf(w, "\n%s\n", note)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tokenstamp/tokenstamp/core/replay"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // listCalls prints a table, because a dry run is for a person, unless JSON was asked for by name.
@@ -30,10 +30,10 @@ func (f *replayFlags) listCalls(cmd *cobra.Command) error {
 	fmt.Fprintln(table, "Case\tRepetition\tSkill\tPrompt tokens")
 	total := 0
 	for _, c := range calls {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", report.OneLine(c.Case), c.Repetition, report.OneLine(c.Skill), report.Comma(c.PromptTokens))
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", phrase.OneLine(c.Case), c.Repetition, phrase.OneLine(c.Skill), phrase.Comma(c.PromptTokens))
 		total += c.PromptTokens
 	}
-	fmt.Fprintf(table, "%s, %s (cl100k); the CLI's instructions and the answers come on top\n", report.Plural(len(calls), "call"), report.Plural(total, "prompt token"))
+	fmt.Fprintf(table, "%s, %s (cl100k); the CLI's instructions and the answers come on top\n", phrase.Plural(len(calls), "call"), phrase.Plural(total, "prompt token"))
 	return table.Flush()
 }
 
@@ -50,9 +50,9 @@ func (p *replayProgress) show(progress replay.Progress) {
 	}
 	outcome := "success"
 	if progress.Failure != "" {
-		outcome = "error: " + report.OneLine(progress.Failure)
+		outcome = "error: " + phrase.OneLine(progress.Failure)
 	}
-	line := fmt.Sprintf("[%d/%d] %s, repetition %d: %s", progress.Done, progress.Total, report.OneLine(progress.Last.Case), progress.Last.Repetition, outcome)
+	line := fmt.Sprintf("[%d/%d] %s, repetition %d: %s", progress.Done, progress.Total, phrase.OneLine(progress.Last.Case), progress.Last.Repetition, outcome)
 	if p.bar == nil {
 		fmt.Fprintln(p.out, line)
 		return

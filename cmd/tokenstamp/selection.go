@@ -13,6 +13,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/report"
 )
 
@@ -54,10 +55,10 @@ func (s *selection) loadSome(paths []string) (*catalog.Catalog, error) {
 	case err != nil || len(c.Entries) > 0 || len(c.ConfigErrors) > 0:
 		return c, err
 	case len(paths) > 0:
-		return nil, fmt.Errorf("no %s found in %s", skill.FileName, report.OneLine(strings.Join(paths, ", ")))
+		return nil, fmt.Errorf("no %s found in %s", skill.FileName, phrase.OneLine(strings.Join(paths, ", ")))
 	}
 	return nil, fmt.Errorf("no %s found under %s; name the skills as arguments, or check --root and any skills list in %s",
-		skill.FileName, report.OneLine(c.Root), catalog.ConfigName)
+		skill.FileName, phrase.OneLine(c.Root), catalog.ConfigName)
 }
 
 // fixCommand returns a command line that restamps a skill when it is run where this one was.

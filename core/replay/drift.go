@@ -3,7 +3,7 @@ package replay
 import (
 	"fmt"
 
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A drift compares the skill that was measured with the one under the root today.
@@ -57,7 +57,7 @@ func (r *Results) Warnings(root string) []string {
 	}
 	for _, s := range summarize(r.document.Records) {
 		if file := driftOf(root, s).changed; file != "" {
-			warnings = append(warnings, report.OneLine(file)+" has changed since the run")
+			warnings = append(warnings, phrase.OneLine(file)+" has changed since the run")
 		}
 	}
 	return warnings
@@ -68,5 +68,5 @@ func (d *document) unfinished() string {
 	if len(d.Records) >= d.Planned {
 		return ""
 	}
-	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", report.Comma(len(d.Records)), report.Plural(d.Planned, "call"))
+	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", phrase.Comma(len(d.Records)), phrase.Plural(d.Planned, "call"))
 }

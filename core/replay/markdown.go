@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 const notKnown = "N/A"
@@ -116,7 +116,7 @@ func (d *document) writeHead(out *strings.Builder) {
 			fmt.Fprintf(out, "- %s: %s\n", name, markdown.Escape(value))
 		}
 	}
-	fact("Calls", report.Comma(len(d.Records)))
+	fact("Calls", phrase.Comma(len(d.Records)))
 	fact("Unfinished", d.unfinished())
 	fact("Corrected afterwards", d.Correction.Reason)
 	fact("CLI", strings.Join(slices.Sorted(maps.Keys(versions)), ", "))
@@ -166,7 +166,7 @@ func whole(n *int) string {
 	if n == nil {
 		return notKnown
 	}
-	return report.Comma(*n)
+	return phrase.Comma(*n)
 }
 
 // tenths writes one decimal, unless it is zero.
@@ -175,5 +175,5 @@ func tenths(d *decimal) string {
 		return notKnown
 	}
 	n := int(math.Round(float64(*d) * 10))
-	return strings.TrimSuffix(fmt.Sprintf("%s.%d", report.Comma(n/10), n%10), ".0")
+	return strings.TrimSuffix(fmt.Sprintf("%s.%d", phrase.Comma(n/10), n%10), ".0")
 }

@@ -1,4 +1,5 @@
 // Packs the extension with the binary that "make build" made, as bin/tokenstamp.vsix in the checkout.
+import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createVSIX } from "@vscode/vsce";
 import { build } from "esbuild";
@@ -23,6 +24,7 @@ function licenses(bundle) {
 rmSync("bin", { recursive: true, force: true });
 const binary = process.platform === "win32" ? "bin/tokenstamp.exe" : "bin/tokenstamp";
 cpSync(`../../${binary}`, binary);
+writeFileSync("bin/LICENSES.txt", execFileSync("go", ["run", "./internal/dist", "-licenses"], { cwd: "../.." }));
 cpSync("../../LICENSE", "LICENSE");
 
 const { metafile } = await build({

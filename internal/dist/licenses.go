@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -23,6 +24,15 @@ const goProjectModule = "golang.org/x/text"
 // A dependency is a package of another module that is linked into the binary.
 type dependency struct {
 	module, moduleDir, dir string
+}
+
+// printLicenses serves the VS Code package, which carries the binary too.
+func printLicenses() error {
+	files, err := platform{runtime.GOOS, runtime.GOARCH}.licenses()
+	for _, f := range files {
+		fmt.Printf("== %s ==\n\n%s\n\n", f.name, f.data)
+	}
+	return err
 }
 
 // licenses returns the licence of everything in the platform's binary.

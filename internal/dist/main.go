@@ -24,8 +24,15 @@ var platforms = []platform{
 
 func main() {
 	out := flag.String("out", "dist", "the `folder` for the archives")
+	onlyLicenses := flag.Bool("licenses", false, "print the licences of this platform's binary, and build nothing")
 	flag.Parse()
-	if err := run(*out, flag.Args()); err != nil {
+	var err error
+	if *onlyLicenses {
+		err = printLicenses()
+	} else {
+		err = run(*out, flag.Args())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}

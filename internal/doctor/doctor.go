@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks/install"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/datadir"
 	"github.com/tokenstamp/tokenstamp/internal/history"
+	"github.com/tokenstamp/tokenstamp/internal/install"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"

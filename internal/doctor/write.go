@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks/install"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/install"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 
@@ -23,7 +23,7 @@ func (r *Report) JSON(w io.Writer) error {
 // Text writes the report for a person: the facts, then each problem with its fix.
 func (r *Report) Text(w io.Writer) error {
 	var text strings.Builder
-	row := func(label, value string) { fmt.Fprintf(&text, "%-13s%s\n", label, report.OneLine(value)) }
+	row := func(label, value string) { fmt.Fprintf(&text, "%-13s%s\n", label, phrase.OneLine(value)) }
 	row("Version", r.Version)
 	row("Tokenizer", r.describeTokenizer())
 	row("Config", cmp.Or(r.Config, "none, so the defaults apply"))
@@ -42,7 +42,7 @@ func (r *Report) Text(w io.Writer) error {
 		text.WriteString("\nNo problems.\n")
 	}
 	for _, problem := range r.Problems {
-		fmt.Fprintf(&text, "\nProblem: %s\n    Fix: %s\n", report.OneLine(problem.What), report.OneLine(problem.Fix))
+		fmt.Fprintf(&text, "\nProblem: %s\n    Fix: %s\n", phrase.OneLine(problem.What), phrase.OneLine(problem.Fix))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

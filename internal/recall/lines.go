@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A Range is the lines from First to Last, counted from 1.
@@ -52,7 +52,7 @@ type Selection struct {
 func (s Selection) Write(w io.Writer, text string) (found bool, err error) {
 	lines := slices.Collect(strings.Lines(text))
 	if s.Range.First > max(len(lines), 1) {
-		return false, fmt.Errorf("there is no line %d: the text has %s", s.Range.First, report.Plural(len(lines), "line"))
+		return false, fmt.Errorf("there is no line %d: the text has %s", s.Range.First, phrase.Plural(len(lines), "line"))
 	}
 	lines = lines[s.Range.First-1 : min(s.Range.Last, len(lines))]
 	context := min(s.Context, len(lines))

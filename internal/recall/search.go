@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // An agent reads what a search prints and pays for it, so each original gets little room.
@@ -61,7 +61,7 @@ func matchingLines(text, wanted string) string {
 		}
 	}
 	if matches > linesPerOriginal {
-		fmt.Fprintf(&out, "  and %s\n", report.Plural(matches-linesPerOriginal, "more line"))
+		fmt.Fprintf(&out, "  and %s\n", phrase.Plural(matches-linesPerOriginal, "more line"))
 	}
 	return out.String()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A Check is the outcome of checking a catalog.
@@ -107,10 +108,10 @@ func (c Check) Summary() (string, skill.Severity) {
 			total += e.Skill.Tokens
 		}
 	}
-	summary := fmt.Sprintf("%s, %s %s tokens: %s", Plural(len(c.Catalog.Entries), "skill"), Comma(total), tokens.Encoding,
-		Plural(counts[skill.Failure]+counts[skill.Fatal], "error"))
+	summary := fmt.Sprintf("%s, %s %s tokens: %s", phrase.Plural(len(c.Catalog.Entries), "skill"), phrase.Comma(total), tokens.Encoding,
+		phrase.Plural(counts[skill.Failure]+counts[skill.Fatal], "error"))
 	if counts[skill.Note] > 0 {
-		summary += ", " + Plural(counts[skill.Note], "note")
+		summary += ", " + phrase.Plural(counts[skill.Note], "note")
 	}
 	switch {
 	case counts[skill.Fatal] > 0:
@@ -133,7 +134,7 @@ func (c Check) Invalid() []error {
 }
 
 func errorAt(path string, line int, message string) error {
-	return fmt.Errorf("%s:%d: %s", OneLine(path), line, OneLine(message))
+	return fmt.Errorf("%s:%d: %s", phrase.OneLine(path), line, phrase.OneLine(message))
 }
 
 // Text writes a line for each finding. Errors come last, where a log's reader looks.
@@ -144,7 +145,7 @@ func (c Check) Text(w io.Writer) error {
 		if p.Level == levelNote {
 			lines = &notes
 		}
-		fmt.Fprintf(lines, "%s:%d: %s[%s]: %s\n", OneLine(p.path), p.Line, p.Level, p.Code, OneLine(p.Message))
+		fmt.Fprintf(lines, "%s:%d: %s[%s]: %s\n", phrase.OneLine(p.path), p.Line, p.Level, p.Code, phrase.OneLine(p.Message))
 	}
 	_, err := io.WriteString(w, notes.String()+errors.String())
 	return err

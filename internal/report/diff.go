@@ -9,6 +9,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A Diff is the change in a catalog since a revision.
@@ -63,10 +64,10 @@ func (d Diff) JSON(w io.Writer) error { return writeJSON(w, d) }
 // Text writes the diff in columns.
 func (d Diff) Text(w io.Writer) error {
 	if len(d.Skills) == 0 {
-		return d.unchanged(w, OneLine)
+		return d.unchanged(w, phrase.OneLine)
 	}
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, cells := range append([][]string{diffHeader}, d.rows(OneLine)...) {
+	for _, cells := range append([][]string{diffHeader}, d.rows(phrase.OneLine)...) {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	return columns.Flush()
@@ -104,16 +105,16 @@ func count(size *catalog.Size) string {
 	if size == nil {
 		return "-"
 	}
-	return Comma(size.Tokens)
+	return phrase.Comma(size.Tokens)
 }
 
 func deltas(size catalog.Size) []string {
 	var cells []string
 	for _, n := range []int{size.Tokens, size.Always, size.OnUse, size.OnDemand} {
 		if n > 0 {
-			cells = append(cells, "+"+Comma(n))
+			cells = append(cells, "+"+phrase.Comma(n))
 		} else {
-			cells = append(cells, Comma(n))
+			cells = append(cells, phrase.Comma(n))
 		}
 	}
 	return cells

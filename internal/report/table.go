@@ -11,6 +11,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 const tableNote = "Tokenizer: `" + tokens.Encoding + "`, as OpenAI's tiktoken counts; other models' tokenizers give other numbers.\n" +
@@ -30,7 +31,7 @@ func Table(c *catalog.Catalog, withTiers bool) string {
 		if e.Skill == nil {
 			continue
 		}
-		cells := []string{fmt.Sprintf("[%s](../%s)", markdown.Escape(Name(e.Path)), escapePath(e.Path)), Comma(e.Skill.Tokens)}
+		cells := []string{fmt.Sprintf("[%s](../%s)", markdown.Escape(Name(e.Path)), escapePath(e.Path)), phrase.Comma(e.Skill.Tokens)}
 		if withTiers {
 			cells = append(cells, breakdownCells(c, e)...)
 		}
@@ -43,13 +44,13 @@ func breakdownCells(c *catalog.Catalog, e *catalog.Entry) []string {
 	tiers := catalog.TiersOf(e.Skill, c.Files(e))
 	var largest string
 	for _, s := range largestSections(e.Skill, 1) {
-		largest = fmt.Sprintf("%s (%s)", markdown.Escape(s.Title), Comma(s.Own))
+		largest = fmt.Sprintf("%s (%s)", markdown.Escape(s.Title), phrase.Comma(s.Own))
 	}
 	var budgets []string
 	for _, b := range c.Budgets(e) {
 		budgets = append(budgets, b.Name+" "+share(b.Used, b.Limit))
 	}
-	return []string{Comma(tiers.Always), Comma(tiers.OnUse), Comma(tiers.OnDemand), largest, strings.Join(budgets, ", ")}
+	return []string{phrase.Comma(tiers.Always), phrase.Comma(tiers.OnUse), phrase.Comma(tiers.OnDemand), largest, strings.Join(budgets, ", ")}
 }
 
 // Breakdown returns Markdown that says where one skill's tokens go.
@@ -57,22 +58,22 @@ func Breakdown(c *catalog.Catalog, e *catalog.Entry) string {
 	var text strings.Builder
 	files := c.Files(e)
 	tiers := catalog.TiersOf(e.Skill, files)
-	fmt.Fprintf(&text, "**%s** (`%s`), stamp %s\n\n", Plural(e.Skill.Tokens, "token"), tokens.Encoding, e.Status())
+	fmt.Fprintf(&text, "**%s** (`%s`), stamp %s\n\n", phrase.Plural(e.Skill.Tokens, "token"), tokens.Encoding, e.Status())
 	text.WriteString("| Tier | Tokens | What |\n|---|---:|---|\n")
-	text.WriteString(row("Always loaded", Comma(tiers.Always), "name, description, when_to_use"))
-	text.WriteString(row("On use", Comma(tiers.OnUse), "the body"))
-	text.WriteString(row("On demand", Comma(tiers.OnDemand), Plural(len(files), "other file")))
+	text.WriteString(row("Always loaded", phrase.Comma(tiers.Always), "name, description, when_to_use"))
+	text.WriteString(row("On use", phrase.Comma(tiers.OnUse), "the body"))
+	text.WriteString(row("On demand", phrase.Comma(tiers.OnDemand), phrase.Plural(len(files), "other file")))
 
 	if sections := largestSections(e.Skill, 5); len(sections) > 0 {
 		text.WriteString("\n| Largest sections | Tokens | Of the body |\n|---|---:|---:|\n")
 		for _, s := range sections {
-			text.WriteString(row(markdown.Escape(s.Title), Comma(s.Own), share(s.Own, tiers.OnUse)))
+			text.WriteString(row(markdown.Escape(s.Title), phrase.Comma(s.Own), share(s.Own, tiers.OnUse)))
 		}
 	}
 	if budgets := c.Budgets(e); len(budgets) > 0 {
 		text.WriteString("\n| Budget | Tokens | Used |\n|---|---:|---:|\n")
 		for _, b := range budgets {
-			text.WriteString(row(b.Name, Comma(b.Used)+" of "+Comma(b.Limit), share(b.Used, b.Limit)))
+			text.WriteString(row(b.Name, phrase.Comma(b.Used)+" of "+phrase.Comma(b.Limit), share(b.Used, b.Limit)))
 		}
 	}
 	return text.String()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A Write is the outcome of restamping a catalog.
@@ -21,7 +22,7 @@ func (w Write) Text(out io.Writer) error {
 		if len(o.Fix.Edits) == 0 {
 			continue
 		}
-		fmt.Fprintf(&text, "%s: stamped %d tokens", OneLine(o.Entry.Path), o.Fix.Tokens)
+		fmt.Fprintf(&text, "%s: stamped %d tokens", phrase.OneLine(o.Entry.Path), o.Fix.Tokens)
 		if old, ok := o.Entry.Skill.Stamp(); ok && old != o.Fix.Tokens {
 			fmt.Fprintf(&text, ", was %d", old)
 		}
@@ -41,9 +42,9 @@ func (w Write) Summary() string {
 			stamped++
 		}
 	}
-	summary := fmt.Sprintf("%s: %s stamped, %s unchanged", Plural(len(w.Outcomes), "skill"), Comma(stamped), Comma(len(w.Outcomes)-stamped-failed))
+	summary := fmt.Sprintf("%s: %s stamped, %s unchanged", phrase.Plural(len(w.Outcomes), "skill"), phrase.Comma(stamped), phrase.Comma(len(w.Outcomes)-stamped-failed))
 	if failed > 0 {
-		summary += ", " + Comma(failed) + " failed"
+		summary += ", " + phrase.Comma(failed) + " failed"
 	}
 	return summary
 }

@@ -1,5 +1,5 @@
 // Package settings reads the settings of the history commands and hooks. For each, a flag wins over
-// its TOKENSTAMP_ variable, and that over its SAVE_TOKEN_JEV_ variable. docs/settings.md lists them.
+// its TOKENSTAMP_ variable, and that over its SAVE_TOKEN_JEV_ variable. docs/configuration.md lists them.
 package settings
 
 import (
@@ -118,7 +118,7 @@ func (s *Settings) findDataDir() (err error) {
 
 // Options returns the options of a compaction, with its scorer, fallback and archive.
 // A missing key is no error here, since there may be nothing to score.
-func (s *Settings) Options() (compaction.Options, error) {
+func (s *Settings) Options() compaction.Options {
 	options := compaction.Options{
 		Scorer:         local.Scorer{},
 		Budget:         s.Budget,
@@ -131,7 +131,7 @@ func (s *Settings) Options() (compaction.Options, error) {
 		options.Archive = store.New(s.DataDir, s.StoreLimits)
 	}
 	if s.Scorer == ScorerLocal {
-		return options, nil
+		return options
 	}
 	key, _ := s.provider.findKey()
 	if s.Scorer == ScorerJev {
@@ -139,7 +139,7 @@ func (s *Settings) Options() (compaction.Options, error) {
 	} else if key != "" {
 		options.Scorer, options.Fallback = s.jevScorer(key), local.Scorer{}
 	}
-	return options, nil
+	return options
 }
 
 func (s *Settings) jevScorer(key string) *jev.Scorer {

@@ -161,10 +161,7 @@ func TestChoiceOfScorer(t *testing.T) {
 		keys:                             "jev ts http://localhost, else local",
 		"JEV_PROVIDER=openrouter" + keys: "jev or http://localhost, else local",
 	} {
-		options, err := mustLoad(t, line).Options()
-		if err != nil {
-			t.Fatal(err)
-		}
+		options := mustLoad(t, line).Options()
 		got := options.Scorer.Name()
 		if scorer, ok := options.Scorer.(*jev.Scorer); ok {
 			if client, ok := scorer.Transport.(*jev.Client); ok {
@@ -181,7 +178,7 @@ func TestChoiceOfScorer(t *testing.T) {
 }
 
 func TestTheManualListsEverySetting(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/settings.md")
+	manual, err := os.ReadFile("../../docs/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/report"
+	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
 
 // A value reads text into one field of Settings.
@@ -25,7 +25,7 @@ func whole[N ~int | ~int64](field *N, unit N, least, most int) value {
 	return value{
 		kind: "N",
 		text: fmt.Sprint(int64(*field / unit)),
-		want: fmt.Sprintf("a whole number from %d to %s", least, report.Comma(most)),
+		want: fmt.Sprintf("a whole number from %d to %s", least, phrase.Comma(most)),
 		set: func(text string) bool {
 			n, err := strconv.Atoi(text)
 			*field = N(n) * unit

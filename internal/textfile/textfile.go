@@ -40,15 +40,24 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	n, err := buf.ReadFrom(io.LimitReader(r, limit+1))
+	data, err := readAll(io.LimitReader(r, limit+1), size)
 	if err != nil {
 		return nil, err
 	}
-	if n > limit {
+	if int64(len(data)) > limit {
 		return nil, tooLarge(limit)
 	}
-	return buf.Bytes(), nil
+	return data, nil
+}
+
+// readAll allocates once if the size is known. If not, io.ReadAll needs far less memory than a buffer that doubles.
+func readAll(r io.Reader, size int64) ([]byte, error) {
+	if size == 0 {
+		return io.ReadAll(r)
+	}
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := buf.ReadFrom(r)
+	return buf.Bytes(), err
 }
 
 // sizeOf returns the size of the file behind r, or 0 if r is a stream.

@@ -30,8 +30,9 @@ type Log struct {
 	// Used is how many of them the last request took, or 0.
 	Used int
 
-	entries []entry
-	gap     error // why the beginning of the thread is missing, if it is
+	entries  []entry
+	preamble int   // how many of the first entries are known to begin no turn
+	gap      error // why the beginning of the thread is missing, if it is
 }
 
 // An entry is an item or a compaction. Most are long superseded, so none is looked into until it is needed.
@@ -75,11 +76,14 @@ func (l *Log) add(record gjson.Result) {
 
 // rollBack forgets the latest turns, and with them any compaction that happened in one.
 func (l *Log) rollBack(turns int64) {
-	for i := len(l.entries) - 1; i >= 0 && turns > 0; i-- {
+	for i := len(l.entries) - 1; i >= l.preamble && turns > 0; i-- {
 		if e := l.entries[i]; !e.isCompacted && e.item().IsTyped() {
 			l.entries = l.entries[:i]
 			turns--
 		}
+	}
+	if turns > 0 {
+		l.preamble = len(l.entries)
 	}
 }
 
