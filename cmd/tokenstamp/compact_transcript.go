@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,6 +36,8 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *input) error {
 		return err
 	}
 
+	// The heap is mostly text, which costs the collector little, so it need not double between runs.
+	debug.SetGCPercent(40)
 	options := s.Options()
 	result, err := compaction.Compact(cmd.Context(), transcript.Messages, options)
 	if err == nil && s.MinReductionIsSet {

@@ -49,8 +49,10 @@ func Of(name string, input []byte) Activity {
 // toolName drops letter case, separators, and a prefix such as "mcp__files__" or "functions.".
 func toolName(name string) string {
 	name = name[strings.LastIndex(strings.ReplaceAll(name, "__", ".."), ".")+1:]
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
+	return strings.ToLower(dropSeparators.Replace(name))
 }
+
+var dropSeparators = strings.NewReplacer("_", "", "-", "")
 
 func ofTool(tool string, input gjson.Result) Activity {
 	switch tool {

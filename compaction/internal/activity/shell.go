@@ -16,6 +16,7 @@ var (
 	scriptCommand = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?:cmd|command)["']?\s*:\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|` + "`([^`]*)`)")
 	})
+	unescape = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\'`, "'", `\\`, `\`)
 )
 
 func patchedFiles(text string) []string {
@@ -36,7 +37,6 @@ func ofScript(script string) Activity {
 	if files := patchedFiles(script); files != nil {
 		a = Activity{Kind: Edit, Files: files}
 	}
-	unescape := strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\'`, "'", `\\`, `\`)
 	for _, match := range commands {
 		a.add(ofShell(unescape.Replace(strings.Join(match[1:], ""))))
 	}

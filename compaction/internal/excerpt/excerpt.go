@@ -44,10 +44,7 @@ type line struct {
 func NewPicker(sources []Source, kept []string, focus string) *Picker {
 	p := &Picker{sources: make([]source, len(sources))}
 	parallel.Each(len(sources), func(i int) { p.sources[i] = measure(sources[i]) })
-	index := newIndex()
-	for i := range p.sources {
-		index.add(&p.sources[i])
-	}
+	index := newIndex(p.sources)
 	topics := index.read(kept)
 	parallel.Each(len(sources), func(i int) { p.sources[i].value(index, topics) })
 	p.favor(focus)

@@ -26,8 +26,16 @@ type use struct {
 	isKept         bool // the transcript says it anyway
 }
 
-func newIndex() *index {
-	return &index{names: map[string]fact{}, texts: map[string]fact{}, uses: []use{filler: {}}}
+func newIndex(sources []source) *index {
+	lines := 0
+	for _, s := range sources {
+		lines += len(s.lines)
+	}
+	x := &index{names: map[string]fact{}, texts: make(map[string]fact, lines), uses: make([]use, filler+1, lines+lines/4+1)}
+	for i := range sources {
+		x.add(&sources[i])
+	}
+	return x
 }
 
 // add notes the facts of each line of s.

@@ -1,8 +1,6 @@
 package excerpt
 
 import (
-	"container/heap"
-	"math"
 	"slices"
 	"strings"
 )
@@ -13,20 +11,14 @@ import (
 // facts are shown elsewhere, and costs less once its neighbour is taken, so runs grow from the best lines.
 func (p *Picker) Pick(room int) []string {
 	pk := newPick(p)
-	for room > 0 && len(pk.offers) > 0 {
-		o := pk.offers[0]
-		s, i := int(o.source), int(o.line)
-		now, cost := pk.offer(s, i)
-		switch {
-		case pk.kept[s][i] || now.density == 0 || cost > room:
-			heap.Pop(&pk.offers)
-		case now.density < o.density:
-			pk.offers[0] = now
-			heap.Fix(&pk.offers, 0)
+	for at, ok := pk.queue.pop(); ok && room > 0; at, ok = pk.queue.pop() {
+		switch now, cost := pk.offer(at); {
+		case pk.kept[at.source][at.line] || cost > room:
+		case now < pk.queue.top:
+			pk.queue.push(at, now)
 		default:
-			heap.Pop(&pk.offers)
-			pk.take(s, i)
-			pk.spent[s] += cost
+			pk.take(at)
+			pk.spent[at.source] += cost
 			room -= cost
 		}
 	}
@@ -64,27 +56,32 @@ type pick struct {
 	facts   []float32
 	kept    [][]bool
 	spent   []int
-	offers  offers
+	queue   queue // has each line at the grade that it had when it was last looked at
 }
 
 func newPick(p *Picker) *pick {
-	pk := &pick{sources: p.sources, facts: slices.Clone(p.facts), spent: make([]int, len(p.sources))}
-	for s, source := range p.sources {
-		pk.kept = append(pk.kept, make([]bool, len(source.lines)))
-		for i := range source.lines {
-			if o, _ := pk.offer(s, i); o.density > 0 {
-				pk.offers = append(pk.offers, o)
-			}
+	n := len(p.sources)
+	pk := &pick{sources: p.sources, facts: slices.Clone(p.facts), kept: make([][]bool, n), spent: make([]int, n)}
+	pk.queue.top = bestGrade
+	// Backwards, so that of equal lines the first is taken.
+	for s, source := range slices.Backward(p.sources) {
+		pk.kept[s] = make([]bool, len(source.lines))
+		for i := range slices.Backward(source.lines) {
+			pk.enqueue(place{int32(s), int32(i)})
 		}
 	}
-	heap.Init(&pk.offers)
 	return pk
 }
 
+func (pk *pick) enqueue(at place) {
+	g, _ := pk.offer(at)
+	pk.queue.push(at, g)
+}
+
 // offer returns what taking a line would bring now, and its tokens.
-func (pk *pick) offer(s, i int) (offer, int) {
-	source, kept := &pk.sources[s], pk.kept[s]
-	l := source.lines[i]
+func (pk *pick) offer(at place) (grade, int) {
+	source, kept, i := &pk.sources[at.source], pk.kept[at.source], int(at.line)
+	l := &source.lines[i]
 	follows, precedes := i > 0 && kept[i-1], i+1 < len(kept) && kept[i+1]
 	cost := int(l.cost)
 	if !follows {
@@ -92,6 +89,9 @@ func (pk *pick) offer(s, i int) (offer, int) {
 	}
 	if precedes {
 		cost -= int(source.lines[i+1].opening)
+	}
+	if cost <= 0 && (follows || precedes) {
+		return bestGrade, cost // it costs no more than the gap that it closes
 	}
 
 	worth := l.worth * pk.facts[l.text]
@@ -104,46 +104,21 @@ func (pk *pick) offer(s, i int) (offer, int) {
 	for _, name := range source.namesOf(i) {
 		worth += pk.facts[name]
 	}
-	density := worth / float32(max(cost, 1))
-	if cost <= 0 && (follows || precedes) {
-		density = math.MaxFloat32 // it costs no more than the gap that it closes
-	}
-	return offer{density, int32(s), int32(i)}, cost
+	return gradeOf(worth / float32(max(cost, 1))), cost
 }
 
-func (pk *pick) take(s, i int) {
-	source := &pk.sources[s]
-	pk.kept[s][i] = true
-	if text := source.lines[i].text; text != filler {
+func (pk *pick) take(at place) {
+	source, kept := &pk.sources[at.source], pk.kept[at.source]
+	kept[at.line] = true
+	if text := source.lines[at.line].text; text != filler {
 		pk.facts[text] = 0
 	}
-	for _, name := range source.namesOf(i) {
+	for _, name := range source.namesOf(int(at.line)) {
 		pk.facts[name] = 0
 	}
-	for _, next := range []int{i - 1, i + 1} {
-		if next >= 0 && next < len(source.lines) && !pk.kept[s][next] {
-			o, _ := pk.offer(s, next)
-			heap.Push(&pk.offers, o)
+	for _, next := range []int32{at.line - 1, at.line + 1} {
+		if next >= 0 && int(next) < len(kept) && !kept[next] {
+			pk.enqueue(place{at.source, next})
 		}
 	}
-}
-
-// An offer is a line with its worth for each token, as that was when it was last looked at.
-type offer struct {
-	density      float32
-	source, line int32
-}
-
-// offers is a heap with the best first.
-type offers []offer
-
-func (h offers) Len() int           { return len(h) }
-func (h offers) Less(i, j int) bool { return h[i].density > h[j].density }
-func (h offers) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *offers) Push(o any)        { *h = append(*h, o.(offer)) }
-
-// Pop returns nothing, since Pick has read the offer already.
-func (h *offers) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
 }
