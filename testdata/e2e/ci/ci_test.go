@@ -23,7 +23,7 @@ func newMaintainer(t *testing.T) *harness.User {
 	u.Env = append(u.Env,
 		"PATH="+filepath.Dir(os.Getenv("E2E_GO"))+":"+os.Getenv("PATH"),
 		"GOMODCACHE="+os.Getenv("E2E_GOMODCACHE"),
-		"GOCACHE="+filepath.Join(os.TempDir(), "go-build"), // shared, so that only the first test waits
+		"GOCACHE="+os.Getenv("E2E_GOCACHE"),
 		"GOPROXY=off", "GOFLAGS=-trimpath", "CGO_ENABLED=0",
 	)
 	if err := os.CopyFS(filepath.Join(u.Project, "skills"), os.DirFS(harness.Checkout("docs/example/skills"))); err != nil {
