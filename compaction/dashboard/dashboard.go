@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -76,12 +77,12 @@ func whenIdle(next http.Handler, idle time.Duration, stop func()) http.Handler {
 func newHandler(dataDir string) http.Handler {
 	runs := &runs{dataDir: dataDir}
 	routes := map[string]http.HandlerFunc{
-		"/":            servePage,
 		"/api/health":  func(w http.ResponseWriter, _ *http.Request) { serveHealth(w, dataDir) },
 		"/api/history": func(w http.ResponseWriter, _ *http.Request) { serveHistory(w, dataDir) },
 		"/page/runs":   runs.serveAll,
 		"/page/run":    runs.serveOne,
 	}
+	maps.Copy(routes, pageRoutes())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -91,13 +91,20 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 	}
 }
 
-func TestPolicyAllowsThePagesOwnScriptAndStyle(t *testing.T) {
-	w := answer(t, newHandler(t.TempDir()), request("/"), http.StatusOK)
+func TestPageLoadsOnlyItsOwnFiles(t *testing.T) {
+	h := newHandler(t.TempDir())
+	w := answer(t, h, request("/"), http.StatusOK)
 	policy := w.Header().Get("Content-Security-Policy")
-	for _, tag := range []string{"script", "style"} {
-		found := regexp.MustCompile(`(?s)<`+tag+`[^>]*>(.*?)</`+tag+`>`).FindAllStringSubmatch(w.Body.String(), -1)
-		if len(found) != 1 || !strings.Contains(policy, tag+"-src "+policyHash(found[0][1])) {
-			t.Errorf("the page has %d %s elements, and the policy %s", len(found), tag, policy)
+	for tag, want := range map[string]struct{ rule, contentType string }{
+		`<script type="module" src`:   {"script-src 'self';", "text/javascript"},
+		`<link rel="stylesheet" href`: {"style-src 'self';", "text/css"},
+	} {
+		found := regexp.MustCompile(tag+`="(/page/[^"]+)"`).FindAllStringSubmatch(w.Body.String(), -1)
+		if len(found) != 1 || !strings.Contains(policy, want.rule) {
+			t.Fatalf("the page has %d of %s, and the policy %s", len(found), tag, policy)
+		}
+		if got := answer(t, h, request(found[0][1]), http.StatusOK).Header().Get("Content-Type"); !strings.HasPrefix(got, want.contentType) {
+			t.Errorf("%s is sent as %s", found[0][1], got)
 		}
 	}
 }

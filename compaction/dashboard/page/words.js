@@ -1,0 +1,31 @@
+// Words and numbers, as the page writes them.
+/** @import { Run } from "./types.js" */
+
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
+export const whole = new Intl.NumberFormat("en").format;
+export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+export const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
+export const dayText = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" }).format;
+export const monthText = new Intl.DateTimeFormat(undefined, { month: "short", year: "numeric" }).format;
+export const hourText = new Intl.DateTimeFormat(undefined, { weekday: "short", hour: "numeric" }).format;
+export const timeText = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" }).format;
+
+/** @type {(n: number, thing: string) => string} */
+export const plural = (n, thing) => `${whole(n)} ${thing}${n === 1 ? "" : "s"}`;
+
+/** @type {<T>(items: T[], value: (item: T) => number) => number} */
+export const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+/** @type {(run: Run) => boolean} */
+export const isSaving = (run) => !run.fallback && run.host !== "codex";
+
+/** @type {(run: Run) => boolean} */
+export const isRestoring = (run) => !run.fallback && run.host === "codex";
+
+/** @type {(runs: Run[]) => string} */
+export const estimateSign = (runs) => (runs.some((run) => run.imported) ? "≈" : "");
+
+/** @type {(runs: Run[], part: "kept" | "cut") => string} */
+export const tokensText = (runs, part) => estimateSign(runs) + whole(sum(runs, (run) => run[part].tokens));
