@@ -98,6 +98,11 @@ func readConfig(root string) (config, []*ConfigError) {
 }
 
 func parseConfig(text []byte) (config, []*ConfigError) {
+	// The decoder takes quadratic time to report unknown keys.
+	const maxKeys = 2000
+	if bytes.Count(text, []byte("=")) > maxKeys {
+		return config{}, []*ConfigError{{1, fmt.Sprintf("more keys than the limit of %d", maxKeys)}}
+	}
 	var c config
 	var faults []*ConfigError
 	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)

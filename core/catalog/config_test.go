@@ -24,6 +24,7 @@ func TestConfigFaults(t *testing.T) {
 		"[[budget.exclude]]\nstart = 'a'":    ":1: budget.exclude needs a start and an end",
 		"placement = 'top'\nnot TOML at all": ":2: ",
 		strings.Repeat("#", maxConfigSize+1): ":1: larger than the limit of 64 KiB",
+		strings.Repeat("k = 1\n", 2001):      ":1: more keys than the limit of 2000",
 	} {
 		c := tree{ConfigName: text, "skills/a/SKILL.md": unstamped}.load(t, Options{})
 		if len(c.ConfigErrors) != 1 || !strings.Contains(c.ConfigErrors[0].Error(), want) || len(c.Entries) != 1 {

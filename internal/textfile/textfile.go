@@ -3,11 +3,13 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,24 +42,25 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	data, err := readAll(io.LimitReader(r, limit+1), size)
-	if err != nil {
-		return nil, err
+	// A file takes one chunk. A stream takes many, which are joined only once it is known to fit.
+	want := cmp.Or(size, 64<<10) + 1
+	var chunks [][]byte
+	for total := int64(0); total <= limit; {
+		chunk := bytes.NewBuffer(make([]byte, 0, want+bytes.MinRead))
+		n, err := chunk.ReadFrom(io.LimitReader(r, want))
+		total, chunks = total+n, append(chunks, chunk.Bytes())
+		if err != nil {
+			return nil, err
+		}
+		if ended := n < want; !ended || total > limit {
+			continue
+		}
+		if len(chunks) == 1 {
+			return chunks[0], nil
+		}
+		return slices.Concat(chunks...), nil
 	}
-	if int64(len(data)) > limit {
-		return nil, tooLarge(limit)
-	}
-	return data, nil
-}
-
-// readAll allocates once if the size is known. If not, io.ReadAll needs far less memory than a buffer that doubles.
-func readAll(r io.Reader, size int64) ([]byte, error) {
-	if size == 0 {
-		return io.ReadAll(r)
-	}
-	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err := buf.ReadFrom(r)
-	return buf.Bytes(), err
+	return nil, tooLarge(limit)
 }
 
 // sizeOf returns the size of the file behind r, or 0 if r is a stream.

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -21,6 +22,15 @@ func TestLimit(t *testing.T) {
 	}
 	if _, err := ReadAll(rand.Reader, MiB); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("an endless stream: %v", err)
+	}
+}
+
+func TestStreamsComeBackWhole(t *testing.T) {
+	for _, size := range []int{0, 1, 64 << 10, 64<<10 + 1, 64<<10 + 2, MiB} {
+		want := bytes.Repeat([]byte("abcdefg"), MiB)[:size]
+		if got, err := ReadAll(bytes.NewReader(want), MiB); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%d bytes gave %d (%v)", size, len(got), err)
+		}
 	}
 }
 
