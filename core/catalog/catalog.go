@@ -113,7 +113,7 @@ func open(options Options) (*Catalog, error) {
 }
 
 // readAhead is how many files are read and parsed while the first waits for the vocabulary.
-const readAhead = 32
+const readAhead = 128
 
 // measure reads and checks entries on all cores.
 func (c *Catalog) measure(entries []*Entry, earlier map[string]*Entry) {

@@ -10,10 +10,8 @@ const Encoding = "cl100k_base"
 // and takes time in proportion to the length of text.
 func Count(text string) int {
 	v := cl100k()
-	var seen *memo
-	if len(text) >= minMemoText {
-		seen = new(memo)
-	}
+	seen := memos.Get().(*memo)
+	defer memos.Put(seen)
 	count := 0
 	for len(text) > 0 {
 		n := shortWordLen(text)
@@ -21,34 +19,16 @@ func Count(text string) int {
 			n = pieceEnd(text, 0)
 		}
 		if n > keyBytes || len(text) < keyReach {
-			count += v.countPiece(text, n)
-		} else if k := keyOf(text, n); v.slots[k.home()].is(k) {
-			count++ // most pieces are one common token
+			count += seen.countLong(v, text, n)
 		} else {
-			count += seen.count(v, k, text, n)
+			k := keyOf(text, n)
+			entry := seen.entryFor(k)
+			if !entry.is(k) {
+				*entry = k.with(uint32(v.countPiece(text, n)))
+			}
+			count += int(entry.value())
 		}
 		text = text[n:]
 	}
 	return count
-}
-
-const (
-	memoBits    = 10
-	minMemoText = 512 // a shorter text does not repay the clearing of a memo
-)
-
-// A memo holds the counts of the slow pieces of one text, which tends to repeat
-// its rare words. A nil memo remembers nothing.
-type memo [1 << memoBits]key
-
-// count returns the number of tokens in the piece text[:n], whose key is k.
-func (m *memo) count(v *vocabulary, k key, text string, n int) int {
-	if m == nil {
-		return v.countPiece(text, n)
-	}
-	entry := &m[k.hash()>>(64-memoBits)]
-	if !entry.is(k) {
-		*entry = k.with(uint32(v.countPiece(text, n)))
-	}
-	return int(entry.value())
 }

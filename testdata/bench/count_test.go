@@ -2,6 +2,7 @@ package bench
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
-// BenchmarkCount counts the skills on one thread. Count keeps nothing from one call to the next.
+// BenchmarkCount counts the skills on one thread, with nothing remembered from an earlier pass.
 func BenchmarkCount(b *testing.B) {
 	var texts []string
 	for _, file := range skillFiles(b) {
@@ -25,6 +26,7 @@ func BenchmarkCount(b *testing.B) {
 		for b.Loop() {
 			want, took := countInPython(texts...)
 			theirs = append(theirs, took)
+			forgetPieces()
 			ours.time(func() { expectTotal(b, texts, want) })
 		}
 		reportBeside(b, ours, "tiktoken", theirs)
@@ -39,10 +41,17 @@ func BenchmarkCount(b *testing.B) {
 		for b.Loop() {
 			var want int
 			theirs.time(func() { want = total(texts, func(text string) int { return len(encoder.EncodeOrdinary(text)) }) })
+			forgetPieces()
 			ours.time(func() { expectTotal(b, texts, want) })
 		}
 		reportBeside(b, ours, "tiktoken-go", theirs)
 	})
+}
+
+// forgetPieces drops the counter's memos. They are in a sync.Pool, which two collections empty.
+func forgetPieces() {
+	runtime.GC()
+	runtime.GC()
 }
 
 func total(texts []string, count func(string) int) int {
