@@ -100,8 +100,9 @@ func (p *plan) keepLines(results []*choice, room int) {
 	picker := excerpt.NewPicker(sources, p.keptTexts(), p.options.Goal)
 
 	// The picker adds up lines, and a token can span two. Count its answer, and ask for less until it fits.
+	// A small margin spares most runs a second round.
 	spent := make([]int, len(results))
-	for aim, caution := room, 1; ; caution *= 2 {
+	for aim, caution := room-room/400, 1; ; caution *= 2 {
 		bodies := picker.Pick(aim)
 		parallel.Each(len(results), func(i int) {
 			c := results[i]

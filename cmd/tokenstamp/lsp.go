@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/lsp"
@@ -18,6 +20,7 @@ across the workspace, and restamp with a quick fix. --lsp and --stdio do the sam
   tokenstamp --stdio`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			debug.SetGCPercent(50) // it stays all day, so memory counts for more than a collection does
 			if err := lsp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil {
 				return exitError{exitFailed, err}
 			}
