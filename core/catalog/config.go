@@ -22,8 +22,11 @@ import (
 // ConfigName is the name of the configuration file in a root.
 const ConfigName = ".tokenstamp.toml"
 
-// maxConfigSize holds some 700 overrides. The decoder's time grows with the square of the keys.
-const maxConfigSize = 64 << 10
+// The limits hold some 500 overrides. The decoder's time grows with the square of the keys.
+const (
+	maxConfigSize = 64 << 10
+	maxConfigKeys = 2000
+)
 
 // A ConfigError is one fault in the configuration file.
 type ConfigError struct {
@@ -98,10 +101,8 @@ func readConfig(root string) (config, []*ConfigError) {
 }
 
 func parseConfig(text []byte) (config, []*ConfigError) {
-	// The decoder takes quadratic time to report unknown keys.
-	const maxKeys = 2000
-	if bytes.Count(text, []byte("=")) > maxKeys {
-		return config{}, []*ConfigError{{1, fmt.Sprintf("more keys than the limit of %d", maxKeys)}}
+	if countKeys(string(text)) > maxConfigKeys {
+		return config{}, []*ConfigError{{1, fmt.Sprintf("more keys than the limit of %d", maxConfigKeys)}}
 	}
 	var c config
 	var faults []*ConfigError
@@ -118,6 +119,19 @@ func parseConfig(text []byte) (config, []*ConfigError) {
 		return config{}, append(faults, &ConfigError{lineOf(string(text), bad), err.Error()})
 	}
 	return c, faults
+}
+
+// countKeys estimates the keys and table headers without parsing. Comments have none.
+func countKeys(text string) int {
+	keys := 0
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		keys += strings.Count(line, "=")
+		if strings.HasPrefix(strings.TrimSpace(line), "[") {
+			keys++
+		}
+	}
+	return keys
 }
 
 // lineOf returns the first line that holds part and is no comment, or else 1. The

@@ -25,11 +25,19 @@ func TestConfigFaults(t *testing.T) {
 		"placement = 'top'\nnot TOML at all": ":2: ",
 		strings.Repeat("#", maxConfigSize+1): ":1: larger than the limit of 64 KiB",
 		strings.Repeat("k = 1\n", 2001):      ":1: more keys than the limit of 2000",
+		strings.Repeat("[t]\n", 2001):        ":1: more keys than the limit of 2000",
 	} {
 		c := tree{ConfigName: text, "skills/a/SKILL.md": unstamped}.load(t, Options{})
 		if len(c.ConfigErrors) != 1 || !strings.Contains(c.ConfigErrors[0].Error(), want) || len(c.Entries) != 1 {
 			t.Errorf("%.40q: %d skills and %q, want %q", text, len(c.Entries), c.ConfigErrors, want)
 		}
+	}
+}
+
+func TestCommentsAreNotKeys(t *testing.T) {
+	rulers := strings.Repeat("# "+strings.Repeat("=", 78)+"\n", 30)
+	if c := (tree{ConfigName: rulers + "placement = 'top'"}).load(t, Options{}); len(c.ConfigErrors) > 0 {
+		t.Errorf("got %q", c.ConfigErrors)
 	}
 }
 
