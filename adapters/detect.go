@@ -124,11 +124,6 @@ func (in input) firstToFit(adapters []Adapter) Adapter {
 
 // isLog reports whether the first line is a whole object that holds no list of messages.
 func isLog(data []byte) bool {
-	line := firstLine(data)
+	line := rawjson.FirstLine(data)
 	return bytes.HasPrefix(line, []byte("{")) && rawjson.Check(line) == nil && !findList(line).Exists()
-}
-
-func firstLine(data []byte) []byte {
-	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-	return line
 }

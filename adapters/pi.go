@@ -18,7 +18,7 @@ type piJSONL struct{}
 func (piJSONL) Name() string { return "pi-jsonl" }
 
 func (piJSONL) CanDecode(data []byte) bool {
-	first := rawjson.Parse(firstLine(data))
+	first := rawjson.Parse(rawjson.FirstLine(data))
 	return blocks.Type(first) == "session" || blocks.Type(first) == "message" && first.Get("message.role").Exists()
 }
 

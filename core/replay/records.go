@@ -9,6 +9,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 	"github.com/tokenstamp/tokenstamp/internal/textfile"
 )
 
@@ -127,7 +128,7 @@ func (d *document) create(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(writeJSON(f, d), f.Close()); err != nil {
+	if err := errors.Join(jsonout.Write(f, d), f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
@@ -136,7 +137,7 @@ func (d *document) create(path string) error {
 // save replaces the file in one step, so that it is whole whenever the run ends.
 func (d *document) save(path string) error {
 	var out bytes.Buffer
-	if err := writeJSON(&out, d); err != nil {
+	if err := jsonout.Write(&out, d); err != nil {
 		return err
 	}
 	return atomic.WriteFile(path, &out)

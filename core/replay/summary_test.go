@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 )
 
 func TestPercentile(t *testing.T) {
@@ -38,7 +40,7 @@ func TestStoredRecordsSurviveASave(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got bytes.Buffer
-	if err := writeJSON(&got, results.document); err != nil {
+	if err := jsonout.Write(&got, results.document); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(string(want), got.String()); diff != "" {

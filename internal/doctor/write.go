@@ -2,22 +2,19 @@ package doctor
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/internal/install"
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 	"github.com/tokenstamp/tokenstamp/internal/phrase"
 	"github.com/tokenstamp/tokenstamp/internal/settings"
 )
 
 // JSON writes the report for a program.
 func (r *Report) JSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return jsonout.Write(w, r)
 }
 
 // Text writes the report for a person: the facts, then each problem with its fix.

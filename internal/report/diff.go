@@ -8,6 +8,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/phrase"
 )
@@ -59,7 +60,7 @@ func add(sum *catalog.Size, size catalog.Size, sign int) {
 }
 
 // JSON writes the diff for a program.
-func (d Diff) JSON(w io.Writer) error { return writeJSON(w, d) }
+func (d Diff) JSON(w io.Writer) error { return jsonout.Write(w, d) }
 
 // Text writes the diff in columns.
 func (d Diff) Text(w io.Writer) error {

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"encoding/json"
-	"io"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -22,11 +20,4 @@ func ShellPath(path string) string {
 // escapePath percent-encodes all but the slashes and unreserved characters of a path.
 func escapePath(path string) string {
 	return strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(path))
-}
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 )
 
 // A Stamp is a skill's count and what its stamp claims. A number that is not known is null.
@@ -65,5 +66,5 @@ func (c Check) JSON(w io.Writer) error {
 		}
 		document.Skills = append(document.Skills, s)
 	}
-	return writeJSON(w, document)
+	return jsonout.Write(w, document)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/jsonout"
 	"github.com/tokenstamp/tokenstamp/internal/version"
 )
 
@@ -60,7 +61,7 @@ func (c Check) SARIF(w io.Writer) error {
 		}
 		results = append(results, result)
 	}
-	return writeJSON(w, object{
+	return jsonout.Write(w, object{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{

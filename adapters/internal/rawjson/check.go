@@ -102,3 +102,9 @@ func skipValue(decoder *jsontext.Decoder, data []byte) error {
 		}
 	}
 }
+
+// FirstLine returns the first line that is not blank, which in a log is a record.
+func FirstLine(data []byte) []byte {
+	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
+	return line
+}

@@ -3,7 +3,6 @@
 package rollout
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -52,8 +51,7 @@ func Sniff(data []byte) bool {
 }
 
 func firstRecord(data []byte) gjson.Result {
-	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-	return rawjson.Parse(line)
+	return rawjson.Parse(rawjson.FirstLine(data))
 }
 
 func (l *Log) add(record gjson.Result) {

@@ -63,14 +63,14 @@ func TestPromptTooLong(t *testing.T) {
 
 func TestSubagent(t *testing.T) {
 	s := newUserWithPlugin(t).start()
-	s.model.plan(
+	s.model.Plan(
 		reply(mock.ToolUse("agent", "Agent", map[string]any{
 			"description": "Survey", "prompt": "Survey the logs.", "subagent_type": "general-purpose", "run_in_background": false,
 		})),
 		reply(s.builds("old")),
 	)
-	s.model.plan(filler("old")...)
-	s.model.plan(fillsContext(reply(s.builds("last"))), reply(bash("after", "echo fine")), reply(mock.Text("The logs are clean.")))
+	s.model.Plan(filler("old")...)
+	s.model.Plan(fillsContext(reply(s.builds("last"))), reply(bash("after", "echo fine")), reply(mock.Text("The logs are clean.")))
 	r := s.say("Delegate it.")
 	s.wantOnce(r, "Delegate it.", "The logs are clean.")
 
@@ -111,7 +111,7 @@ func TestEventLargerThanAnAnswerMayBe(t *testing.T) {
 		for j := range 10 {
 			calls = append(calls, s.builds(fmt.Sprint("log", i+j)))
 		}
-		s.model.plan(reply(calls...))
+		s.model.Plan(reply(calls...))
 	}
 	s.say("Build them all.", filler("log")...)
 	r := s.compact()

@@ -3,7 +3,6 @@ package claude
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -17,10 +16,7 @@ const hostSummary = "The summary that Claude Code asked for."
 // A model gives its scripted replies in order, and then ends each turn.
 type model struct {
 	*mock.Anthropic
-
-	mu        sync.Mutex // guards what follows
-	script    []mock.Reply
-	summaries int
+	mock.Script[mock.Reply]
 }
 
 func newModel(t *testing.T) *model {
@@ -30,18 +26,11 @@ func newModel(t *testing.T) *model {
 }
 
 func (m *model) answer(r mock.Request) mock.Reply {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	if asksForSummary(r) {
-		m.summaries++
+		m.NoteSummary()
 		return reply(mock.Text("<summary>" + hostSummary + "</summary>"))
 	}
-	if len(m.script) == 0 {
-		return reply(mock.Text("Done."))
-	}
-	next := m.script[0]
-	m.script = m.script[1:]
-	return next
+	return m.Next(reply(mock.Text("Done.")))
 }
 
 func asksForSummary(r mock.Request) bool {
@@ -51,18 +40,6 @@ func asksForSummary(r mock.Request) bool {
 		asks = !isAssistant && (asks || strings.Contains(string(message), "<summary>"))
 	}
 	return asks
-}
-
-func (m *model) plan(replies ...mock.Reply) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.script = append(m.script, replies...)
-}
-
-func (m *model) summariesAsked() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.summaries
 }
 
 func (m *model) last() request {

@@ -69,7 +69,7 @@ func (u *user) reads(id, name string) mock.Block {
 func (s *session) interject(words string) {
 	s.t.Helper()
 	s.Write("slow.log", buildLog("slow"))
-	s.model.plan(reply(bash("slow", "until [ -e typed ]; do sleep 0.1; done; sleep 2; cat slow.log")))
+	s.model.Plan(reply(bash("slow", "until [ -e typed ]; do sleep 0.1; done; sleep 2; cat slow.log")))
 	s.send("Run the slow build.")
 	s.await(`"id":"slow"`)
 	s.send(words)

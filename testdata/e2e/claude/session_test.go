@@ -101,7 +101,7 @@ func (s *session) must(err error) {
 // say takes one turn, in which the model gives the replies, and returns the newest request.
 func (s *session) say(content any, replies ...mock.Reply) request {
 	s.t.Helper()
-	s.model.plan(replies...)
+	s.model.Plan(replies...)
 	s.send(content)
 	return s.finishTurn()
 }

@@ -37,7 +37,7 @@ func filler(name string) []mock.Reply {
 func (s *session) work(words string, ids ...string) {
 	s.t.Helper()
 	for _, id := range ids {
-		s.model.plan(reply(s.builds(id)))
+		s.model.Plan(reply(s.builds(id)))
 	}
 	s.say(words, filler(ids[0])...)
 }
@@ -62,7 +62,7 @@ func (s *session) wantCut(r request, id string) {
 	if recalled := s.Run(harness.Binary(), "recall", marks[0][1]); strings.TrimSuffix(recalled, "\n") != buildLog(id) {
 		s.t.Errorf("the mark of %s recalls %.80q", id, recalled)
 	}
-	if n := s.model.summariesAsked(); n > 0 {
+	if n := s.model.SummariesAsked(); n > 0 {
 		s.t.Errorf("Claude Code asked for %d summaries", n)
 	}
 }

@@ -21,12 +21,11 @@ const (
 
 // A model gives its scripted replies in order, and then ends each turn.
 type model struct {
+	mock.Script[mock.ChatReply]
 	url string
 
-	mu        sync.Mutex // guards what follows
-	script    []mock.ChatReply
-	summaries int
-	latest    mock.ChatRequest
+	mu     sync.Mutex // guards what follows
+	latest mock.ChatRequest
 }
 
 func newModel(t *testing.T) *model {
@@ -39,28 +38,11 @@ func (m *model) answer(r mock.ChatRequest) mock.ChatReply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(r.Tools) == 0 || strings.Contains(string(r.Messages[len(r.Messages)-1]), "You MUST use this format") {
-		m.summaries++
+		m.NoteSummary()
 		return mock.ChatReply{Text: "## Objective\n" + hostSummary, PromptTokens: 1000}
 	}
 	m.latest = r
-	if len(m.script) == 0 {
-		return mock.ChatReply{Text: "Done.", PromptTokens: 1000}
-	}
-	next := m.script[0]
-	m.script = m.script[1:]
-	return next
-}
-
-func (m *model) plan(replies ...mock.ChatReply) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.script = append(m.script, replies...)
-}
-
-func (m *model) summariesAsked() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.summaries
+	return m.Next(mock.ChatReply{Text: "Done.", PromptTokens: 1000})
 }
 
 // sees returns the text of the newest request, without its system prompt.

@@ -61,7 +61,7 @@ func (u *user) install(flags ...string) *user {
 // say runs one turn in a new process, and returns all that the process printed.
 func (u *user) say(words string, replies ...mock.ChatReply) string {
 	u.t.Helper()
-	u.model.plan(replies...)
+	u.model.Plan(replies...)
 	cmd := u.Command(cli(), "run", "--auto", "--title", "test", "--session", sessionID)
 	if !u.shared {
 		cmd.Args = append(cmd.Args, "--standalone", "--print-logs")
@@ -116,7 +116,7 @@ func (u *user) seesOnce(texts ...string) {
 
 func (u *user) wantSummaries(want int) {
 	u.t.Helper()
-	if got := u.model.summariesAsked(); got != want {
+	if got := u.model.SummariesAsked(); got != want {
 		u.t.Errorf("the model was asked for %d summaries, want %d", got, want)
 	}
 }

@@ -22,7 +22,7 @@ func TestV1IsUnharmed(t *testing.T) {
 
 			replies := u.reads(fullTokens, "a")
 			replies[0].Tool, replies[0].Input["description"] = "bash", "Print a log"
-			u.model.plan(replies...)
+			u.model.Plan(replies...)
 			v1 := harness.Tool("opencode-v1/node_modules/opencode-linux-x64/bin/opencode")
 			output, err := u.Command(v1, "run", "--print-logs", "--title", "test", "Hello.").CombinedOutput()
 			if err != nil || strings.Contains(string(output), "ERROR") {
