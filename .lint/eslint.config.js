@@ -12,7 +12,7 @@ export default [
   },
   {
     // End-to-end drivers hand functions to the browser.
-    files: ["internal/history/dashboard/**", "internal/dev/e2e/**"],
+    files: ["cmd/internal/dashboard/**", "internal/dev/e2e/**"],
     languageOptions: { globals: globals.browser },
   },
 ];

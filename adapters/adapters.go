@@ -6,11 +6,7 @@ package adapters
 
 import (
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/formats"
 )
-
-// MaxSize is the size in bytes of the largest transcript that is read.
-const MaxSize = formats.MaxSize
 
 // An Adapter reads one format. Its data is UTF-8 without a byte order mark.
 type Adapter interface {
@@ -30,17 +26,17 @@ type Transcript struct {
 	// Notes are for the user, one line each: a torn line of a log was skipped.
 	Notes []string
 
-	request *formats.Request // nil unless the format can be written back
+	request *Request // nil unless the format can be written back
 }
 
 // Formats returns the names of the built-in formats.
-func Formats() []string { return formats.Names() }
+func Formats() []string { return Names() }
 
 // Decode reads a transcript in the named format, or detects the format if the name is "auto" or empty.
 // Extra adapters come before the built-in formats. Data is UTF-8, or UTF-16 with a byte order mark,
 // and may be compressed with gzip, or with zstd as Codex does with an idle log.
 func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
-	in := formats.Input{Data: data, Format: format, LiveOnly: true}
+	in := Input{Data: data, Format: format, LiveOnly: true}
 	for _, adapter := range extra {
 		in.Extra = append(in.Extra, readerOf(adapter))
 	}
@@ -50,31 +46,31 @@ func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
 // DecodeFile is Decode for a file. One of more than MaxSize is refused unread.
 // A Codex thread that was forked or reverted gets its earlier turns from the files nearby.
 func DecodeFile(path, format string) (*Transcript, error) {
-	return liveView(formats.Input{Path: path, Format: format, LiveOnly: true}.ReadFile())
+	return liveView(Input{Path: path, Format: format, LiveOnly: true}.ReadFile())
 }
 
-func liveView(session *formats.Session, err error) (*Transcript, error) {
+func liveView(session *Session, err error) (*Transcript, error) {
 	if err != nil {
 		return nil, err
 	}
 	return &Transcript{Format: session.Format, Messages: session.Live, Notes: session.Notes, request: session.Request}, nil
 }
 
-func readerOf(adapter Adapter) formats.Reader {
-	read := func(in formats.Input) (*formats.Session, error) {
+func readerOf(adapter Adapter) Reader {
+	read := func(in Input) (*Session, error) {
 		transcript, err := adapter.Decode(in.Data)
 		if err != nil {
 			return nil, err
 		}
-		return &formats.Session{Live: transcript.Messages, Notes: transcript.Notes, Request: transcript.request}, nil
+		return &Session{Live: transcript.Messages, Notes: transcript.Notes, Request: transcript.request}, nil
 	}
-	return formats.Reader{Name: adapter.Name(), Fits: adapter.CanDecode, Read: read}
+	return Reader{Name: adapter.Name(), Fits: adapter.CanDecode, Read: read}
 }
 
 // CheckNative returns the error that Native would: nil if the format can be written back.
 func (t *Transcript) CheckNative() error {
 	if t.request == nil {
-		return formats.NoNativeOutput(t.Format)
+		return NoNativeOutput(t.Format)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 func TestAsPeopleSaveIt(t *testing.T) {
@@ -120,7 +120,7 @@ func TestTooLarge(t *testing.T) {
 	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, adapters.MaxSize+1)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := adapters.DecodeFile(path, ""); !errors.Is(err, textfile.ErrTooLarge) {
+	if _, err := adapters.DecodeFile(path, ""); !errors.Is(err, files.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

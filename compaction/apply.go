@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // uncuttableNote begins the notes on a size that cannot be met.
@@ -23,7 +23,7 @@ func (p *plan) result() *Result {
 			r.replaced[t.part] = nil
 		}
 		after = after.minus(sizeOfThoughts(stale))
-		r.Notes = append(r.Notes, "removed "+phrase.Plural(len(stale), "thinking block")+" that the provider would refuse after this edit")
+		r.Notes = append(r.Notes, "removed "+show.Plural(len(stale), "thinking block")+" that the provider would refuse after this edit")
 	}
 	r.Messages = r.rewrite(p.history.Messages)
 

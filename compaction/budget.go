@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
 const (

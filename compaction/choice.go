@@ -1,9 +1,9 @@
 package compaction
 
 import (
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
-	"github.com/tokenstamp/tokenstamp/internal/history/activity"
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // smallTokens is the size up to which a result is not cut for a budget: its mark would take most of what that saves.

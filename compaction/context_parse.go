@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/callinput"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // heading matches a heading of Context. Its groups are a role; a call's number and tool; a result's kind and number.
@@ -100,7 +100,7 @@ func cutFenced(lines []string) (data string, rest []string, ok bool) {
 
 // parseInput undoes inputText. What was spelled out comes back as one object of strings.
 func parseInput(text string) json.RawMessage {
-	for _, raw := range []json.RawMessage{json.RawMessage(text), callinput.Parse(text)} {
+	for _, raw := range []json.RawMessage{json.RawMessage(text), rawjson.ParseInput(text)} {
 		if json.Valid(raw) && fenced(inputText(raw)) == fenced(text) {
 			return raw
 		}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/activity"
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // The parts of the summary in a note, as in "changed a.go, b.go; failed: `make`, `go vet`".

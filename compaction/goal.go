@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/callinput"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // asWritten passes JSON through as a host wrote it, lone surrogates and repeated names included.
@@ -91,7 +91,7 @@ func valueText(raw json.RawMessage) string {
 
 // inputText returns a call's input for reading: as valueText does, unless it holds a text of several lines.
 func inputText(raw json.RawMessage) string {
-	if text, ok := callinput.Spell(raw); ok {
+	if text, ok := rawjson.FormatInput(raw); ok {
 		return text
 	}
 	return valueText(raw)

@@ -75,7 +75,7 @@ func newRemovalMark(done deeds, list string, archive Archive) mark {
 // asSentence returns what a mark says, for the user.
 func (m mark) asSentence() string { return strings.Trim(m.line, "[]") }
 
-// plural is not phrase.Plural, because a number in a mark has no commas.
+// plural is not show.Plural, because a number in a mark has no commas.
 func plural(n int, thing string) string {
 	if n != 1 {
 		thing += "s"

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 const (

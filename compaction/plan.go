@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/parallel"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // decide compacts messages once. They and the options are valid.
@@ -50,7 +50,7 @@ func newPlan(messages []*Message, options Options) *plan {
 		Focus:    options.Goal,
 	}
 	if doubtful := pin(p.history.Pairs, len(messages), options); doubtful > 0 {
-		p.notes = append(p.notes, "left "+phrase.Plural(doubtful, "call")+" uncut, since neither id nor position tells which result answers which")
+		p.notes = append(p.notes, "left "+show.Plural(doubtful, "call")+" uncut, since neither id nor position tells which result answers which")
 	}
 	for i, pair := range p.history.Pairs {
 		c := &choice{Pair: pair, age: len(p.history.Pairs) - 1 - i}

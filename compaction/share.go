@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
-	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
-	"github.com/tokenstamp/tokenstamp/internal/history/activity"
+	"github.com/tokenstamp/tokenstamp/internal/parallel"
 )
 
 // share spends what is left of the budget on rivals, which are at their shortest or removed.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
+	"github.com/tokenstamp/tokenstamp/internal/parallel"
 )
 
 // defaultTriggerShare is the part of the trigger that the default budget is.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // result reports all the steps as one compaction of the messages that the replay was given.
@@ -107,13 +107,13 @@ func (r *replay) notes(doubts []string) []string {
 		notes = slices.Clone(r.steps[len(r.steps)-1].Notes)
 	}
 	if len(r.lateThinking) > 0 {
-		notes = append(notes, "removed "+phrase.Plural(len(r.lateThinking), "thinking block")+
+		notes = append(notes, "removed "+show.Plural(len(r.lateThinking), "thinking block")+
 			" written after an earlier crossing; to keep new thinking, pass the output back in place of the whole history")
 	}
 	if least := r.attempt.Stats.TokensAfter; least > r.trigger-r.leastSaving {
 		notes = slices.DeleteFunc(notes, func(note string) bool { return strings.HasPrefix(note, uncuttableNote) }) // an older figure
 		notes = append(notes, fmt.Sprintf(uncuttableNote+"%s, which is near or over the trigger of %s; the history may pass that until %s can go at once",
-			phrase.Plural(least, "token"), phrase.Comma(r.trigger), phrase.Plural(r.leastSaving, "token")))
+			show.Plural(least, "token"), show.Comma(r.trigger), show.Plural(r.leastSaving, "token")))
 	}
 	return notes
 }

@@ -7,7 +7,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -27,7 +27,7 @@ func (s *server) codeAction(params *protocol.CodeActionParams) (any, error) {
 
 func (s *server) actions(d *document, params *protocol.CodeActionParams) []protocol.CodeAction {
 	actions := []protocol.CodeAction{}
-	if !d.isMeasured() || d.kind != filekind.Skill {
+	if !d.isMeasured() || d.kind != files.Skill {
 		return actions
 	}
 	only := params.Context.Only

@@ -6,20 +6,20 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 func (s *server) didOpen(params *protocol.DidOpenTextDocumentParams) {
 	item := params.TextDocument
 	d := &document{uri: item.URI, kind: kindOf(item.URI), text: item.Text, version: &item.Version}
-	if d.kind == filekind.None {
+	if d.kind == files.None {
 		return
 	}
 	s.assignProject(d)
 	d.measure(d.project.view)
 	s.open[d.uri] = d
 	// An agent that is the client shows no lens, so its server reads no logs.
-	if d.kind == filekind.Skill && s.client.can.codeActions {
+	if d.kind == files.Skill && s.client.can.codeActions {
 		s.renewUsage()
 	}
 	// A skill that is listed under a link's name has had its diagnostics there.
@@ -42,7 +42,7 @@ func (s *server) didChange(params *protocol.DidChangeTextDocumentParams) {
 	d.setEntry(d.project.view.Revise(before, d.text))
 	d.noteRestamp(before)
 	// At the start a host reads only a skill's frontmatter.
-	if d.kind != filekind.Skill || frontmatterOf(before) != frontmatterOf(d.entry) {
+	if d.kind != files.Skill || frontmatterOf(before) != frontmatterOf(d.entry) {
 		d.project.requestForecast()
 	}
 	s.updateView(d)

@@ -7,10 +7,10 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func (s *server) diagnostics(d *document, findings []skill.Finding) []protocol.Diagnostic {
@@ -19,8 +19,8 @@ func (s *server) diagnostics(d *document, findings []skill.Finding) []protocol.D
 	for _, f := range findings {
 		// An agent that is the client is shown only the file's name, and every skill has the same.
 		message := f.Message
-		if d.kind == filekind.Skill {
-			message = phrase.OneLine(filepath.Base(filepath.Dir(d.uri.FsPath()))) + ": " + message
+		if d.kind == files.Skill {
+			message = show.OneLine(filepath.Base(filepath.Dir(d.uri.FsPath()))) + ": " + message
 		}
 		if f.Fixable && !s.client.can.codeActions {
 			message += "; run: tokenstamp --write " + report.ShellPath(d.commandPath())

@@ -9,15 +9,14 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A document is one file as the client knows it: its buffer if it is open, else its saved text.
 type document struct {
 	uri     uri.URI
 	file    string // its path without links
-	kind    filekind.Kind
+	kind    files.Kind
 	text    string
 	version *int32 // nil unless it is open
 	project *project
@@ -29,7 +28,7 @@ type document struct {
 }
 
 func (p *project) savedDocument(e *catalog.Entry) *document {
-	d := &document{uri: p.uriOf(e.Path), file: e.File, kind: filekind.OfAnyCase(e.File), project: p, entry: e}
+	d := &document{uri: p.uriOf(e.Path), file: e.File, kind: files.KindOfAnyCase(e.File), project: p, entry: e}
 	if e.Skill != nil {
 		d.text = e.Skill.Source
 	}
@@ -46,7 +45,7 @@ func (d *document) mapper() mapper {
 		return newMapper(d.text, 0)
 	}
 	// An editor drops the byte order mark of a file that it reads.
-	mark, _ := textfile.CutMark(d.text)
+	mark, _ := files.CutMark(d.text)
 	return newMapper(d.text, len(mark))
 }
 
@@ -101,16 +100,16 @@ func (s *server) document(location uri.URI) *document {
 
 // withDocument answers a request about a document, which may be nil. A closed one is known only after a scan.
 func (s *server) withDocument(location uri.URI, answer func(*document) (any, error)) (any, error) {
-	if d := s.open[location]; d != nil || kindOf(location) == filekind.None {
+	if d := s.open[location]; d != nil || kindOf(location) == files.None {
 		return answer(d)
 	}
 	return s.whenScanned(s.projects, func() (any, error) { return answer(s.document(location)) })
 }
 
 // kindOf filters by path, since clients choose a server by language and send all Markdown.
-func kindOf(location uri.URI) filekind.Kind {
+func kindOf(location uri.URI) files.Kind {
 	if !location.IsFile() || filepath.Ext(location.FsPath()) == ".toml" {
-		return filekind.None
+		return files.None
 	}
-	return filekind.OfFile(pathOf(location))
+	return files.KindOfFile(pathOf(location))
 }

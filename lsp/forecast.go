@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/skills/audit"
-	"github.com/tokenstamp/tokenstamp/internal/skills/startup"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/core/startup/audit"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // typingPause is how long changes must pause before a forecast is made.
@@ -116,7 +116,7 @@ func (sn snapshot) forecast() forecast {
 	f.fates, f.losses, f.imports = map[string][]startup.Fate{}, map[string][]startup.Fate{}, map[string][]importNote{}
 	for file, text := range sn.texts {
 		f.fates[file] = all[file]
-		if filekind.Of(file) == filekind.Instructions && len(all[file]) == 0 {
+		if files.KindOf(file) == files.Instructions && len(all[file]) == 0 {
 			// A subfolder's file loads when a session starts there.
 			there := options
 			there.Folder = filepath.Dir(file)
@@ -132,7 +132,7 @@ func (sn snapshot) forecast() forecast {
 		}
 	}
 	// The scanner follows the skills by itself.
-	f.read = slices.DeleteFunc(f.read, func(path string) bool { return filekind.Of(path) == filekind.Skill })
+	f.read = slices.DeleteFunc(f.read, func(path string) bool { return files.KindOf(path) == files.Skill })
 	slices.Sort(f.read)
 	f.read = slices.Compact(f.read)
 	return f

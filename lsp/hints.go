@@ -9,8 +9,8 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A hint is a count shown after an offset. VS Code cuts a label at 43 characters,
@@ -22,7 +22,7 @@ type hint struct {
 }
 
 func countHint(offset int, prefix string, count int, tooltip string) hint {
-	return hint{offset, prefix + phrase.Plural(count, "token"), tooltip + " Counted with " + tokens.Encoding + "."}
+	return hint{offset, prefix + show.Plural(count, "token"), tooltip + " Counted with " + tokens.Encoding + "."}
 }
 
 func (s *server) inlayHint(params *protocol.InlayHintParams) (any, error) {
@@ -34,8 +34,8 @@ func (s *server) hintsIn(d *document, shown protocol.Range) []protocol.InlayHint
 	if !d.isMeasured() {
 		return visible
 	}
-	show := s.settings.Hints
-	hints := slices.Concat(frontmatterHints(d, show), bodyHints(d, show), importHints(d, show))
+	wanted := s.settings.Hints
+	hints := slices.Concat(frontmatterHints(d, wanted), bodyHints(d, wanted), importHints(d, wanted))
 	slices.SortStableFunc(hints, func(a, b hint) int { return a.offset - b.offset })
 
 	m := d.mapper()
@@ -53,20 +53,20 @@ func (s *server) hintsIn(d *document, shown protocol.Range) []protocol.InlayHint
 	return visible
 }
 
-func frontmatterHints(d *document, show hintSettings) []hint {
+func frontmatterHints(d *document, wanted hintSettings) []hint {
 	sk := d.entry.Skill
-	if d.kind != filekind.Skill {
-		return fileHints(sk, show)
+	if d.kind != files.Skill {
+		return fileHints(sk, wanted)
 	}
 	var hints []hint
-	if line, _ := sk.StampLine(); show.File {
+	if line, _ := sk.StampLine(); wanted.File {
 		hints = append(hints, countHint(line.End, "", sk.Tokens, "The whole file, less its stamp."))
 	}
-	if line, ok := sk.FieldLine("description"); ok && show.Description {
+	if line, ok := sk.FieldLine("description"); ok && wanted.Description {
 		hints = append(hints, countHint(line.End, "description: ", tokens.Count(sk.Field("description")), "Loaded in every session."))
 	}
 	// Without a frontmatter the body is the file, which has its hint.
-	if start := sk.Body().Start; start > sk.FirstLine().Start && show.Body {
+	if start := sk.Body().Start; start > sk.FirstLine().Start && wanted.Body {
 		closingLineEnd := len(strings.TrimRight(sk.Source[:start], "\r\n"))
 		hints = append(hints, countHint(closingLineEnd, "body: ", sk.OnUse, "Loaded when the skill is used."))
 	}
@@ -74,24 +74,24 @@ func frontmatterHints(d *document, show hintSettings) []hint {
 }
 
 // fileHints are those of a file that is no skill.
-func fileHints(file *skill.Skill, show hintSettings) []hint {
+func fileHints(file *skill.Skill, wanted hintSettings) []hint {
 	var hints []hint
-	if show.File {
+	if wanted.File {
 		hints = append(hints, countHint(file.FirstLine().End, "file: ", file.Tokens, "The whole file."))
 	}
-	if line, ok := file.FieldLine("description"); ok && show.Description {
+	if line, ok := file.FieldLine("description"); ok && wanted.Description {
 		hints = append(hints, countHint(line.End, "description: ", tokens.Count(file.Field("description")), "The description alone."))
 	}
 	return hints
 }
 
-func bodyHints(d *document, show hintSettings) []hint {
-	if !show.Sections && !show.Links {
+func bodyHints(d *document, wanted hintSettings) []hint {
+	if !wanted.Sections && !wanted.Links {
 		return nil
 	}
 	var hints []hint
 	outline := d.outliner.Outline(d.entry.Skill)
-	if show.Links {
+	if wanted.Links {
 		var targets []string
 		for _, link := range outline.Links {
 			if filepath.IsLocal(link.Path) {
@@ -103,10 +103,10 @@ func bodyHints(d *document, show hintSettings) []hint {
 		}
 		d.track(targets)
 	}
-	if show.Sections {
+	if wanted.Sections {
 		for _, section := range outline.Sections {
 			var prefix string
-			if show.File && section.Heading.End == d.entry.Skill.FirstLine().End {
+			if wanted.File && section.Heading.End == d.entry.Skill.FirstLine().End {
 				prefix = "section: " // the file's count stands there too
 			}
 			hints = append(hints, countHint(section.Heading.End, prefix, section.Tokens, "This section, with its subsections."))

@@ -8,9 +8,9 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 func (s *server) hover(params *protocol.HoverParams) (any, error) {

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/loading"
-	"github.com/tokenstamp/tokenstamp/internal/skills/startup"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/core/startup/loading"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // An importNote is the hint of one @import. It is made in the background, and the
@@ -23,7 +23,7 @@ type importNote struct {
 
 // importsOf says what each import of an instruction file pulls in. All has the fates of the project's files.
 func importsOf(file, text string, all map[string][]startup.Fate, options startup.Options) []importNote {
-	if !filekind.Of(file).IsInstructions() {
+	if !files.KindOf(file).IsInstructions() {
 		return nil
 	}
 	scan := &loading.Scan{Folder: options.Folder, Home: options.Home, Files: options.Files}
@@ -52,11 +52,11 @@ func importHint(target *loading.Document, all map[string][]startup.Fate) hint {
 	total, names := 0, make([]string, len(pulled))
 	for i, fate := range pulled {
 		total += fate.Tokens
-		names[i] = fmt.Sprintf("%s (%s)", phrase.OneLine(fate.Name), phrase.Comma(fate.Tokens))
+		names[i] = fmt.Sprintf("%s (%s)", show.OneLine(fate.Name), show.Comma(fate.Tokens))
 	}
 	var prefix string
 	if len(pulled) > 1 {
-		prefix = phrase.Plural(len(pulled), "file") + ": "
+		prefix = show.Plural(len(pulled), "file") + ": "
 	}
 	return countHint(0, prefix, total, fmt.Sprintf("%s loads in every session: %s.", fates[i].Title, strings.Join(names, ", ")))
 }
@@ -79,8 +79,8 @@ func withImports(first startup.Fate, all map[string][]startup.Fate) []startup.Fa
 	return pulled
 }
 
-func importHints(d *document, show hintSettings) []hint {
-	if !show.Links {
+func importHints(d *document, wanted hintSettings) []hint {
+	if !wanted.Links {
 		return nil
 	}
 	var hints []hint

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/loading"
-	"github.com/tokenstamp/tokenstamp/internal/skills/startup"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/core/startup/loading"
 )
 
 // lossFilter returns the test for the fates that are worth a diagnostic. A host that nobody

@@ -9,9 +9,9 @@ import (
 
 	"go.lsp.dev/uri"
 
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/skills/startup"
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
+	"github.com/tokenstamp/tokenstamp/core/report"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 func tablePage(sn snapshot) (string, error) {

@@ -9,8 +9,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A scope says which skills belong together. Its paths are as the client spells them.
@@ -103,7 +102,7 @@ func (s *server) owner(path, file string) *project {
 }
 
 func inSameCheckout(root, path string) bool {
-	return textfile.Within(root, path) && !slices.ContainsFunc(withParents(root, path), filekind.IsCheckout)
+	return files.Within(root, path) && !slices.ContainsFunc(withParents(root, path), files.IsCheckout)
 }
 
 // overlay lays those of the open documents that are the project's over its saved skills.

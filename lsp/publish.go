@@ -8,7 +8,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // methodCount tells a client that asked for it the count of an open document, for its status bar.
@@ -114,7 +114,7 @@ func (s *server) publish(d *document) {
 	s.send(d.uri, d.version, append(s.diagnostics(d, findings), problemDiagnostics(problems)...))
 	if d.isOpen() && s.client.can.showCount {
 		count := countParams{URI: d.uri}
-		if d.kind == filekind.Skill {
+		if d.kind == files.Skill {
 			count.Status = d.entry.Status()
 		}
 		if d.entry.Skill != nil {

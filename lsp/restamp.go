@@ -10,8 +10,8 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A restamp is the fix for one document. It has no edits if the stamp is right.
@@ -30,7 +30,7 @@ func (d *document) restamp() (restamp, error) {
 
 // needsScan reports whether a new stamp must wait, since it goes where the project's other stamps are.
 func (d *document) needsScan() bool {
-	return d.kind == filekind.Skill && d.entry.Status() == skill.Missing && !d.project.isScanned()
+	return d.kind == files.Skill && d.entry.Status() == skill.Missing && !d.project.isScanned()
 }
 
 // withStampPlacement is like withDocument, and also waits until it is known where a missing stamp would go.
@@ -55,7 +55,7 @@ func (r restamp) title() string {
 	if r.entry.Status() == skill.Missing {
 		verb = "Stamp"
 	}
-	return verb + " with " + phrase.Plural(r.fix.Tokens, "token")
+	return verb + " with " + show.Plural(r.fix.Tokens, "token")
 }
 
 func (r restamp) textEdits() []protocol.TextEdit {
@@ -111,7 +111,7 @@ func (s *server) apply(label string, restamps ...restamp) func(context.Context) 
 // restampOne returns how many skills it changed.
 func (s *server) restampOne(location uri.URI) (any, error) {
 	return s.withStampPlacement(location, func(d *document) (any, error) {
-		if d == nil || d.kind != filekind.Skill {
+		if d == nil || d.kind != files.Skill {
 			return nil, invalidParams(fmt.Errorf("%q is not a skill", location))
 		}
 		r, err := d.restamp()

@@ -9,9 +9,9 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // maxFailuresNamed keeps a message short. The diagnostics list them all.
@@ -54,7 +54,7 @@ func (s *server) restampAll(reloaded []uri.URI) reply {
 		case run.changed == 0:
 			return nil, requestFailed("restamped nothing: %s", run.describeFailures())
 		default:
-			s.client.warn(fmt.Sprintf("%s restamped %s, but: %s", serverName, phrase.Plural(run.changed, "skill"), run.describeFailures()))
+			s.client.warn(fmt.Sprintf("%s restamped %s, but: %s", serverName, show.Plural(run.changed, "skill"), run.describeFailures()))
 		}
 		return run.changed, nil
 	}
@@ -121,7 +121,7 @@ func (run *restampRun) divide(p *project, c *catalog.Catalog) (onDisk []*catalog
 func (run *restampRun) describeFailures() string {
 	var parts []string
 	for _, err := range run.failures[:min(len(run.failures), maxFailuresNamed)] {
-		parts = append(parts, phrase.OneLine(err.Error()))
+		parts = append(parts, show.OneLine(err.Error()))
 	}
 	if more := len(run.failures) - len(parts); more > 0 {
 		parts = append(parts, fmt.Sprintf("And %d more", more))

@@ -11,7 +11,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -173,7 +173,7 @@ func (sc *scanner) follow(w *watches, scan *catalog.Catalog) (grew bool) {
 // withParents returns a path and the folders above it, as far as they are below root.
 func withParents(root, path string) []string {
 	var paths []string
-	for ; path != root && textfile.Within(root, path); path = filepath.Dir(path) {
+	for ; path != root && files.Within(root, path); path = filepath.Dir(path) {
 		paths = append(paths, path)
 	}
 	return paths

@@ -10,7 +10,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/version"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const serverName = "tokenstamp"
@@ -80,7 +80,7 @@ func (s *server) initialize(params *protocol.InitializeParams) (*protocol.Initia
 	s.addFolders(append(folders, legacyRoot(params)...))
 
 	return &protocol.InitializeResult{
-		ServerInfo: protocol.ServerInfo{Name: serverName, Version: protocol.NewOptional(version.Number)},
+		ServerInfo: protocol.ServerInfo{Name: serverName, Version: protocol.NewOptional(show.Version)},
 		Capabilities: protocol.ServerCapabilities{
 			PositionEncoding: protocol.PositionEncodingKindUTF16,
 			TextDocumentSync: &protocol.TextDocumentSyncOptions{

@@ -4,8 +4,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/usage"
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // usageMaxAge is how long the hosts' logs are left alone after they were read.
@@ -46,7 +46,7 @@ func (s *server) renewUsage() {
 
 // useOf says how a skill was used, or returns "" if that is not known or not wanted.
 func (s *server) useOf(d *document) string {
-	if !d.isMeasured() || d.kind != filekind.Skill {
+	if !d.isMeasured() || d.kind != files.Skill {
 		return ""
 	}
 	s.renewUsage()

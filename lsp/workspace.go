@@ -12,7 +12,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // firstScanPatience is how long a request that needs a new project's skills waits for them.
@@ -55,7 +55,7 @@ func (s *server) didChangeWatchedFiles(params *protocol.DidChangeWatchedFilesPar
 	for _, change := range params.Changes {
 		path := pathOf(change.URI)
 		for _, p := range s.projects {
-			if textfile.Within(p.root, path) {
+			if files.Within(p.root, path) {
 				p.scanner.noteChange(filepath.Join(p.disk.Root, path[len(p.root):]))
 			}
 		}

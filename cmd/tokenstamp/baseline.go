@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/skills/audit"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/startup/audit"
 )
 
 func newBaselineCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
 )
 
 var checkFormats = map[string]func(report.Check, io.Writer) error{

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
-	"github.com/tokenstamp/tokenstamp/adapters/hooks"
-	"github.com/tokenstamp/tokenstamp/internal/formats/files"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/streams"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 // compactFlags are the flags of compact that are not settings.
@@ -74,7 +74,7 @@ From --scorer on, each flag has a variable: --budget is TOKENSTAMP_BUDGET.`,
 	flags.StringVar(&f.format, "format", "auto", "`NAME` of the input's format: "+strings.Join(adapters.Formats(), ", "))
 	flags.StringVar(&f.emit, "emit", emitReport, "`FORM` of the output: report, native (the input's own format) or context (plain text)")
 	flags.StringVar(&f.thinking, "thinking", thinkingAuto, "`WHAT` to do with Claude's thinking after an edit: drop, keep, or auto: drop if the request's model would refuse it")
-	flags.StringVar(&f.host, "host", "", "`HOST` whose hook event the input is: "+strings.Join(hooks.Names(), ", "))
+	flags.StringVar(&f.host, "host", "", "`HOST` whose hook event the input is: "+strings.Join(hosts.Names(), ", "))
 	settings.AddFlags(flags)
 	return cmd
 }
@@ -116,12 +116,12 @@ func checkChoice(flag, value string, choices []string) error {
 // run hands the input to a hook or to the compaction. Only then does a fault decide the exit status.
 func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 	if f.host != "" {
-		if err := checkChoice("--host", f.host, hooks.Names()); err != nil {
+		if err := checkChoice("--host", f.host, hosts.Names()); err != nil {
 			return err
 		}
 	}
-	in := &files.Input{Path: f.input, Stdin: cmd.InOrStdin()}
-	if host := cmp.Or(f.host, hooks.Detect(in.Event())); host != "" {
+	in := &streams.Input{Path: f.input, Stdin: cmd.InOrStdin()}
+	if host := cmp.Or(f.host, hosts.Detect(in.Event())); host != "" {
 		if f.trigger > 0 || f.thinking != thinkingAuto {
 			usageErr = cmp.Or(usageErr, errors.New("--trigger and --thinking are not for hooks, where the host decides when to compact"))
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/streams"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/formats/files"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // The values of --emit.
@@ -30,7 +30,7 @@ const (
 	thinkingKeep = "keep"
 )
 
-func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *files.Input) error {
+func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *streams.Input) error {
 	s, err := settings.Load(cmd.Flags())
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *files.Input) er
 	if err := transcript.CheckThinking(result); err != nil && f.emit != emitContext {
 		result.Notes = append(result.Notes, err.Error()+"; name one, or pass --thinking drop or keep")
 	}
-	if err := files.Write(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return emit(w, f.emit, transcript, result) }); err != nil {
+	if err := streams.Write(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return emit(w, f.emit, transcript, result) }); err != nil {
 		return exitError{exitFailed, err}
 	}
 
@@ -82,12 +82,12 @@ func (f *compactFlags) options(s *settings.Settings) (compaction.Options, error)
 }
 
 // decode also finds every reason why the output could not be written, before anything is stored.
-func (f *compactFlags) decode(in *files.Input) (*adapters.Transcript, error) {
+func (f *compactFlags) decode(in *streams.Input) (*adapters.Transcript, error) {
 	transcript, err := in.Decode(f.format)
 	if err != nil {
 		return nil, err
 	}
-	if err := files.CheckOutput(f.output); err != nil {
+	if err := streams.CheckOutput(f.output); err != nil {
 		return nil, err
 	}
 	if f.thinking != thinkingAuto {
@@ -120,15 +120,15 @@ func summarize(stats compaction.Stats, lacksKey bool) string {
 		scorer += ", no Jev key"
 	}
 	if stats.Requests > 0 {
-		scorer += ", " + phrase.Plural(stats.Requests, "request")
+		scorer += ", " + show.Plural(stats.Requests, "request")
 	}
 	if stats.ResultsTruncated+stats.CallsDropped == 0 {
-		return fmt.Sprintf("Nothing cut from %s and %s (%s).", phrase.Plural(stats.TokensBefore, "token"), phrase.Plural(stats.Calls, "call"), scorer)
+		return fmt.Sprintf("Nothing cut from %s and %s (%s).", show.Plural(stats.TokensBefore, "token"), show.Plural(stats.Calls, "call"), scorer)
 	}
-	changes := fmt.Sprintf("%s of %s cut", phrase.Comma(stats.ResultsTruncated), phrase.Plural(stats.Calls, "result"))
+	changes := fmt.Sprintf("%s of %s cut", show.Comma(stats.ResultsTruncated), show.Plural(stats.Calls, "result"))
 	if stats.CallsDropped > 0 {
-		changes += ", " + phrase.Plural(stats.CallsDropped, "call") + " removed"
+		changes += ", " + show.Plural(stats.CallsDropped, "call") + " removed"
 	}
 	return fmt.Sprintf("Compacted %s to %s, %.0f%% less: %s (%s).",
-		phrase.Plural(stats.TokensBefore, "token"), phrase.Comma(stats.TokensAfter), 100*stats.Reduction(), changes, scorer)
+		show.Plural(stats.TokensBefore, "token"), show.Comma(stats.TokensAfter), 100*stats.Reduction(), changes, scorer)
 }

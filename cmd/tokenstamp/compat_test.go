@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/compaction/dashboard"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/dashboard"
 	"github.com/tokenstamp/tokenstamp/internal/dev/compat"
 	"github.com/tokenstamp/tokenstamp/internal/dev/lsptest"
 )

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/hosts"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
-	"github.com/tokenstamp/tokenstamp/internal/skills/startup"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
 // A document is a result that can be written in each format of context.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/cmd/internal/count"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/skills/count"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newCountCommand() *cobra.Command {
@@ -43,7 +43,7 @@ the stamp's own line.`,
 			}
 			var failures []error
 			for _, path := range paths {
-				failures = append(failures, printCount(path, "\t"+phrase.OneLine(path)))
+				failures = append(failures, printCount(path, "\t"+show.OneLine(path)))
 			}
 			return errors.Join(failures...)
 		},

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/dashboard"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/hosts"
-	"github.com/tokenstamp/tokenstamp/internal/usage"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/dashboard"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 func newDashboardCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 var diffFormats = map[string]func(report.Diff, io.Writer) error{

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/doctor"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/install"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/doctor"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 func newDoctorCommand() *cobra.Command {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks"
-	"github.com/tokenstamp/tokenstamp/internal/formats/files"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/dashboard"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/streams"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 func newHookCommand() *cobra.Command {
@@ -21,14 +23,14 @@ func newHookCommand() *cobra.Command {
 		Long: `Hook reads one event on standard input and answers with one line of JSON. It exits 0
 whatever goes wrong, so that the host can compact by itself. It takes the flags of compact.`,
 		Example:            "  tokenstamp hook codex --budget 20000 < event.json",
-		ValidArgs:          hooks.Names(),
+		ValidArgs:          hosts.Names(),
 		DisableFlagParsing: true, // they are compact's
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && (args[0] == "--help" || args[0] == "-h") {
 				return cmd.Help()
 			}
 			if len(args) == 0 || strings.HasPrefix(args[0], "-") {
-				return fmt.Errorf("hook needs a host first: %s", strings.Join(hooks.Names(), ", "))
+				return fmt.Errorf("hook needs a host first: %s", strings.Join(hosts.Names(), ", "))
 			}
 			return execute(append([]string{"compact", "--host"}, args...))
 		},
@@ -36,7 +38,7 @@ whatever goes wrong, so that the host can compact by itself. It takes the flags 
 }
 
 // answerHook reports every fault to the host, and none through the exit status.
-func (f *compactFlags) answerHook(cmd *cobra.Command, host string, in *files.Input, usageErr error) {
+func (f *compactFlags) answerHook(cmd *cobra.Command, name string, in *streams.Input, usageErr error) {
 	event, readErr := in.Read()
 	if readErr != nil {
 		event = []byte("{}") // so that the reason is the one from load
@@ -47,8 +49,12 @@ func (f *compactFlags) answerHook(cmd *cobra.Command, host string, in *files.Inp
 		}
 		return settings.Load(cmd.Flags())
 	}
-	err := files.Write(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
-		hooks.Run(cmd.Context(), host, event, load, w, cmd.ErrOrStderr())
+	err := streams.Write(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
+		h, err := hosts.Find(name)
+		if err != nil {
+			return err
+		}
+		h.Answer(cmd.Context(), host.Call{Event: event, Settings: load, Dashboard: dashboard.Ensure, Stdout: w, Stderr: cmd.ErrOrStderr()})
 		return nil
 	})
 	if err != nil {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
-	"github.com/tokenstamp/tokenstamp/internal/skills/starter"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/report/starter"
 )
 
 func newInitCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tokenstamp/tokenstamp/internal/hosts"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/host"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/install"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newInstallCommand() *cobra.Command {
@@ -106,7 +106,7 @@ func printPlan(w io.Writer, plan *install.Plan, dryRun bool) {
 		if dryRun {
 			verb = "would " + string(change.Action)
 		}
-		fmt.Fprintln(w, verb, phrase.OneLine(change.Path))
+		fmt.Fprintln(w, verb, show.OneLine(change.Path))
 	}
 	for _, note := range plan.Notes {
 		fmt.Fprintf(w, "\n%s\n", note)

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/recall/server"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
+	"github.com/tokenstamp/tokenstamp/adapters/mcp"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 func newMCPCommand() *cobra.Command {
@@ -28,7 +28,7 @@ not speak MCP can use the two commands below.`,
 			if err != nil {
 				return err
 			}
-			return server.ServeMCP(cmd.Context(), dir, cmd.InOrStdin(), cmd.OutOrStdout())
+			return mcp.ServeMCP(cmd.Context(), dir, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 	settings.AddDataDirFlag(cmd.PersistentFlags())
@@ -44,7 +44,7 @@ func newDescribeCommand() *cobra.Command {
 words that tell a model to use it after a compaction.`,
 		Example: `  tokenstamp mcp describe`,
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return server.Describe(cmd.OutOrStdout()) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return mcp.Describe(cmd.OutOrStdout()) },
 	}
 }
 
@@ -64,7 +64,7 @@ The exit status is 0 unless the input is not such an object.`,
 			if err != nil {
 				return err
 			}
-			return server.Call(dir, cmd.InOrStdin(), cmd.OutOrStdout())
+			return mcp.Call(dir, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 }

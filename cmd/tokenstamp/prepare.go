@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/cmd/internal/count"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/skills/count"
 )
 
 func newPrepareCommand() *cobra.Command {

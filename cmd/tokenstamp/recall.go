@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
-	"github.com/tokenstamp/tokenstamp/internal/history/recall"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 type recallFlags struct {
@@ -120,7 +120,7 @@ func searchOriginals(cmd *cobra.Command, folder *packs.Folder, f recallFlags) er
 		cmd.PrintErrln("tokenstamp: no text has every word; these have some")
 	}
 	if results.Total > f.limit {
-		cmd.PrintErrf("tokenstamp: these are the best %d of %s; add a word, or raise --limit\n", f.limit, phrase.Comma(results.Total))
+		cmd.PrintErrf("tokenstamp: these are the best %d of %s; add a word, or raise --limit\n", f.limit, show.Comma(results.Total))
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/core/replay"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 var replayFormats = map[string]func(*replay.Results, io.Writer, string) error{
@@ -95,7 +95,7 @@ func (f *replayFlags) execute(cmd *cobra.Command) error {
 		return err
 	}
 	if failed := results.Failed(); failed > 0 {
-		return exitError{exitFailed, fmt.Errorf("%s failed; the causes are in %s", phrase.Plural(failed, "call"), f.Records)}
+		return exitError{exitFailed, fmt.Errorf("%s failed; the causes are in %s", show.Plural(failed, "call"), f.Records)}
 	}
 	return nil
 }

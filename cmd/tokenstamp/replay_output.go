@@ -11,9 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tokenstamp/tokenstamp/core/replay"
-	"github.com/tokenstamp/tokenstamp/internal/text/columns"
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // listCalls prints a table, because a dry run is for a person, unless JSON was asked for by name.
@@ -23,16 +22,16 @@ func (f *replayFlags) listCalls(cmd *cobra.Command) error {
 		return err
 	}
 	if f.format == "json" && cmd.Flags().Changed("format") {
-		return jsonout.Write(cmd.OutOrStdout(), calls)
+		return rawjson.Write(cmd.OutOrStdout(), calls)
 	}
 	rows := [][]string{{"Case", "Repetition", "Skill", "Prompt tokens"}}
 	total := 0
 	for _, c := range calls {
-		rows = append(rows, []string{phrase.OneLine(c.Case), strconv.Itoa(c.Repetition), phrase.OneLine(c.Skill), phrase.Comma(c.PromptTokens)})
+		rows = append(rows, []string{show.OneLine(c.Case), strconv.Itoa(c.Repetition), show.OneLine(c.Skill), show.Comma(c.PromptTokens)})
 		total += c.PromptTokens
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s, %s (cl100k); the CLI's instructions and the answers come on top\n",
-		columns.Align(rows), phrase.Plural(len(calls), "call"), phrase.Plural(total, "prompt token"))
+		show.Align(rows), show.Plural(len(calls), "call"), show.Plural(total, "prompt token"))
 	return err
 }
 
@@ -49,9 +48,9 @@ func (p *replayProgress) show(progress replay.Progress) {
 	}
 	outcome := "success"
 	if progress.Failure != "" {
-		outcome = "error: " + phrase.OneLine(progress.Failure)
+		outcome = "error: " + show.OneLine(progress.Failure)
 	}
-	line := fmt.Sprintf("[%d/%d] %s, repetition %d: %s", progress.Done, progress.Total, phrase.OneLine(progress.Last.Case), progress.Last.Repetition, outcome)
+	line := fmt.Sprintf("[%d/%d] %s, repetition %d: %s", progress.Done, progress.Total, show.OneLine(progress.Last.Case), progress.Last.Repetition, outcome)
 	if p.bar == nil {
 		fmt.Fprintln(p.out, line)
 		return

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/version"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // Command groups in the help.
@@ -33,7 +33,7 @@ var modeFlags = map[string]string{
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "tokenstamp [PATH...]",
-		Version: version.Number,
+		Version: show.Version,
 		Long: `Tokenstamp measures the skills that an agent loads and shrinks the history that it carries.
 
 With no command it runs check. The flags --check, --write, --table, --prepare-tokenizer,

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
+	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 func addRootFlag(cmd *cobra.Command, s *selection.Selection) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/datadir"
-	"github.com/tokenstamp/tokenstamp/internal/hosts"
-	"github.com/tokenstamp/tokenstamp/internal/usage"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 )
 
 type usageFlags struct {

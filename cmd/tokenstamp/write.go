@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/internal/skills/report"
-	"github.com/tokenstamp/tokenstamp/internal/skills/selection"
+	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
+	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 func newWriteCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // What a Client uses when its fields are empty.
@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	maxReplyBytes = 8 * textfile.MiB
+	maxReplyBytes = 8 * files.MiB
 	// minKeyBytes keeps a made-up key such as "test" from being masked in ordinary words.
 	minKeyBytes = 12
 )
@@ -70,7 +70,7 @@ func (c *Client) post(ctx context.Context, body []byte) (status int, reply []byt
 		return 0, nil, err
 	}
 	defer response.Body.Close()
-	if reply, err = textfile.ReadAll(response.Body, maxReplyBytes); err != nil {
+	if reply, err = files.ReadAll(response.Body, maxReplyBytes); err != nil {
 		return 0, nil, fmt.Errorf("reading the reply: %w", err)
 	}
 	return response.StatusCode, reply, nil

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 const (

@@ -3,7 +3,7 @@ package jev
 import (
 	"fmt"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // A question's id is one of these and the id of a pair.

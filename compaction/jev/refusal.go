@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
-	"github.com/tokenstamp/tokenstamp/internal/text/redact"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const (
@@ -27,7 +27,7 @@ func refusal(status int, body []byte) error {
 	isPage := bytes.HasPrefix(bytes.TrimSpace(body), []byte("<"))
 	message := fmt.Sprintf("HTTP %d: %s", status, meaning(status, isPage))
 	if said := strings.Join(strings.Fields(detail(body)), " "); said != "" && !isPage {
-		message += " (" + phrase.OneLine(redact.Clip(redact.Text(said), maxDetailChars)) + ")"
+		message += " (" + show.OneLine(redact.Clip(redact.Text(said), maxDetailChars)) + ")"
 	}
 	return errors.New(message)
 }

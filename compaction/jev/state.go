@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 const situation = "An agent's conversation, oldest first, is being shortened. Tool outputs are hidden here, and messages may be abridged or missing."
@@ -131,6 +131,6 @@ func tokensForBytes(n int) int { return (2*n + 6) / 7 }
 
 // encode returns JSON that is valid UTF-8. It is for this package's types, which always have such a form.
 func encode(value any) json.RawMessage {
-	data, _ := jsonout.Marshal(value)
+	data, _ := rawjson.Marshal(value)
 	return data
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/history/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
 // Scorer ranks results by what their calls did and by what the agent has done since.

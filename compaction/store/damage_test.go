@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // awkward are texts that make the end of a record hard to find.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // rememberedIDs is how many of the last ids to expire are still told from unknown ones.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // Put stores all the originals durably, or fails. One that is stored already counts

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/history/datadir"
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // Get wraps one of these when it has no text to give.

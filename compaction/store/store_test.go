@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // Two texts with one id, found by a birthday search.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/packs"
-	"github.com/tokenstamp/tokenstamp/internal/history/recall"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
 )
 
 func numbered(format string, first, last int) string {

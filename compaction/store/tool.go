@@ -3,13 +3,13 @@ package store
 import (
 	"encoding/json"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/recall"
-	"github.com/tokenstamp/tokenstamp/internal/history/recall/guide"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
 )
 
 // The recall tool, as a model is offered it. It is the tool that "tokenstamp mcp" serves.
 const (
-	ToolName        = guide.ToolName
+	ToolName        = activity.RecallTool
 	ToolDescription = recall.ToolDescription
 	ToolSchema      = recall.ToolSchema // a JSON Schema of the arguments
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // BaselineName is the name of the file in a root that records what may be over its budget.
@@ -22,7 +22,7 @@ const BaselineName = ".tokenstamp-baseline"
 
 const (
 	baselineVersion = 1
-	maxBaselineSize = 16 * textfile.MiB
+	maxBaselineSize = 16 * files.MiB
 	baselineHeader  = "# What is over a budget in " + ConfigName + ", and the size that it may keep.\n" +
 		"# Written by \"tokenstamp baseline\". The blank lines let git merge changes to neighbours.\n"
 )
@@ -44,16 +44,16 @@ func readBaseline(root string) (Baseline, []Problem) {
 	fault := func(line int, message string) []Problem {
 		return []Problem{{BaselineName, line, ConfigCode, skill.Fatal, message}}
 	}
-	text, err := textfile.ReadDecoded(filepath.Join(root, BaselineName), maxBaselineSize)
+	text, err := files.ReadDecoded(filepath.Join(root, BaselineName), maxBaselineSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fault(1, textfile.Cause(err).Error())
+		return nil, fault(1, files.Cause(err).Error())
 	}
 	baseline := Baseline{}
 	var first []Problem
-	for i, line := range strings.Split(textfile.WithLF(string(text)), "\n") {
+	for i, line := range strings.Split(files.WithLF(string(text)), "\n") {
 		var charge Charge
 		var number int
 		switch line = strings.TrimSpace(line); {
@@ -101,7 +101,7 @@ func (c *Catalog) WriteBaseline(baseline Baseline) error {
 		fmt.Fprintf(&text, "\n%q %s %d\n", charge.Subject, charge.Budget, baseline[charge])
 	}
 	// An atomic write keeps an old file's mode, but would make a new one readable by its owner alone.
-	if err := textfile.Create(file, []byte(text.String())); !errors.Is(err, fs.ErrExist) {
+	if err := files.Create(file, []byte(text.String())); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return atomic.WriteFile(file, strings.NewReader(text.String()))

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tokenstamp/tokenstamp/core/allowance"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/allowance"
 )
 
 // The keys of the budgets, in the configuration and in the baseline.

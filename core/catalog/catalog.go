@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Options says which skills to load.
@@ -169,9 +169,9 @@ func newCatalog(root string, options Options) *Catalog {
 }
 
 func open(options Options) (*Catalog, error) {
-	root, err := textfile.Resolve(options.Root)
+	root, err := files.Resolve(options.Root)
 	if err != nil {
-		return nil, fmt.Errorf("root %s: %w", options.Root, textfile.Cause(err))
+		return nil, fmt.Errorf("root %s: %w", options.Root, files.Cause(err))
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("root %s: not a folder", options.Root)

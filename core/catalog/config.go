@@ -13,8 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // ConfigName is the name of the configuration file in a root.
@@ -83,19 +82,19 @@ func FindRoot(dir string) string {
 		if _, err := os.Stat(filepath.Join(folder, ConfigName)); err == nil {
 			return folder
 		}
-		if filekind.IsCheckout(folder) || folder == filepath.Dir(folder) {
+		if files.IsCheckout(folder) || folder == filepath.Dir(folder) {
 			return dir
 		}
 	}
 }
 
 func readConfig(root string) (config, []*ConfigError) {
-	text, err := textfile.ReadDecoded(filepath.Join(root, ConfigName), maxConfigSize)
+	text, err := files.ReadDecoded(filepath.Join(root, ConfigName), maxConfigSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config{}, nil
 	}
 	if err != nil {
-		return config{}, []*ConfigError{{1, textfile.Cause(err).Error()}}
+		return config{}, []*ConfigError{{1, files.Cause(err).Error()}}
 	}
 	return parseConfig(text)
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A Size is a file's count and its tiers.
@@ -30,7 +30,7 @@ type side map[string]sizedFile
 
 type sizedFile struct {
 	size *Size
-	kind filekind.Kind
+	kind files.Kind
 }
 
 // Diff compares the working tree with a git revision, or two revisions that are written A..B or
@@ -91,7 +91,7 @@ func (c *Catalog) sideAt(commit, prefix string) (side, error) {
 // sizes measures the files that include accepts. Before it reads imports, it has fetch
 // put them on the disk. Both take paths from the root.
 func (c *Catalog) sizes(include func(file string) bool, fetch func(files []string) error) (side, error) {
-	found := c.newFinder(filekind.Instructions, filekind.Rule, filekind.Command, filekind.Agent)
+	found := c.newFinder(files.Instructions, files.Rule, files.Command, files.Agent)
 	found.start(wholeTree, c.Root)
 	plain := found.sorted()
 	eachOnAllCores(plain, func(e *Entry) { e.read(nil) })

@@ -11,8 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -30,7 +29,7 @@ func (e placeError) Error() string { return string(e) }
 // A finder collects files of some kinds, each real file once.
 type finder struct {
 	catalog    *Catalog
-	kinds      []filekind.Kind
+	kinds      []files.Kind
 	maxFolders int // 0 is no limit
 
 	entries     map[string]*Entry // by File
@@ -40,15 +39,15 @@ type finder struct {
 	tookDefault bool // nothing said where to look, and skills/* had skills
 }
 
-func (c *Catalog) newFinder(kinds ...filekind.Kind) *finder {
+func (c *Catalog) newFinder(kinds ...files.Kind) *finder {
 	return &finder{catalog: c, kinds: kinds, entries: map[string]*Entry{}, listings: map[string][]fs.DirEntry{}, matched: map[*glob]bool{}}
 }
 
-func (f *finder) wants(kind filekind.Kind) bool { return slices.Contains(f.kinds, kind) }
+func (f *finder) wants(kind files.Kind) bool { return slices.Contains(f.kinds, kind) }
 
 // discover finds the skills at paths, or without any, the catalog's own.
 func (c *Catalog) discover(paths []string) *finder {
-	f := c.newFinder(filekind.Skill)
+	f := c.newFinder(files.Skill)
 	switch {
 	case len(paths) > 0:
 		for _, p := range paths {
@@ -90,7 +89,7 @@ func (c *Catalog) LeftOut() []string {
 	if c.defaultListings == nil {
 		return nil
 	}
-	f := c.newFinder(filekind.Skill)
+	f := c.newFinder(files.Skill)
 	f.maxFolders = maxSideSearch
 	f.start(wholeTree, c.Root)
 	var paths []string
@@ -113,21 +112,21 @@ func (f *finder) addPath(p string) {
 		f.start(search{depth: anyDepth, links: 1}, listed)
 		return
 	}
-	if !f.wants(filekind.Skill) {
+	if !f.wants(files.Skill) {
 		return
 	}
 	info, err := os.Lstat(listed)
 	if err != nil {
-		f.add(listed, listed, textfile.Cause(err))
+		f.add(listed, listed, files.Cause(err))
 		return
 	}
-	folder, err := textfile.Resolve(filepath.Dir(listed))
+	folder, err := files.Resolve(filepath.Dir(listed))
 	if err != nil {
-		f.add(listed, listed, textfile.Cause(err))
+		f.add(listed, listed, files.Cause(err))
 		return
 	}
 	// A stamp that someone has put in an instruction file is kept current.
-	if kind := filekind.Of(listed); kind.IsInstructions() && !hasStamp(listed) && f.addPlain(listed, kind) {
+	if kind := files.KindOf(listed); kind.IsInstructions() && !hasStamp(listed) && f.addPlain(listed, kind) {
 		return
 	}
 	f.addFile(listed, filepath.Join(folder, filepath.Base(listed)), info.Mode())
@@ -171,7 +170,7 @@ func (f *finder) addFile(listed, actual string, mode fs.FileMode) {
 		err = placeError("is a symbolic link; link the skill's folder instead, or make it a regular file")
 	case !mode.IsRegular():
 		err = placeError("is not a regular file")
-	case listed != actual && textfile.Within(root, listed) && !textfile.Within(root, actual):
+	case listed != actual && files.Within(root, listed) && !files.Within(root, actual):
 		err = placeError("its folder is a link that leads outside the root, to " + filepath.Dir(actual))
 	}
 	f.add(listed, actual, err)
@@ -179,9 +178,9 @@ func (f *finder) addFile(listed, actual string, mode fs.FileMode) {
 
 // addPlain adds a file that is no skill, and reports whether it could. CLAUDE.md is
 // often a link to AGENTS.md, so a link counts as its target, unless that leaves the root.
-func (f *finder) addPlain(listed string, kind filekind.Kind) bool {
+func (f *finder) addPlain(listed string, kind files.Kind) bool {
 	actual, err := filepath.EvalSymlinks(listed)
-	if root := f.catalog.Root; err != nil || textfile.Within(root, listed) && !textfile.Within(root, actual) {
+	if root := f.catalog.Root; err != nil || files.Within(root, listed) && !files.Within(root, actual) {
 		return false
 	}
 	if info, err := os.Stat(actual); err != nil || !info.Mode().IsRegular() {

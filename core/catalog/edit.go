@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Edit returns the entry for a file whose unsaved text is src. The file need not be in the catalog.
@@ -14,7 +14,7 @@ func (c *Catalog) Edit(file string, src []byte) *Entry {
 	e := &Entry{Path: c.relative(file), File: file}
 	if saved != nil {
 		e = saved.unread()
-	} else if kind := filekind.OfFile(file); kind != filekind.Skill {
+	} else if kind := files.KindOfFile(file); kind != files.Skill {
 		e.plainKind = kind
 	}
 	e.parse(string(src), saved)

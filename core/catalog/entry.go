@@ -4,8 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // An Entry is one skill of a catalog, or another file that hosts load, such as AGENTS.md.
@@ -15,8 +14,8 @@ type Entry struct {
 	Skill *skill.Skill // nil if the file cannot be measured
 	Err   error        // why not
 
-	plainKind filekind.Kind // None for a skill
-	linkNames []string      // of the links to its folder
+	plainKind files.Kind // None for a skill
+	linkNames []string   // of the links to its folder
 	findings  []skill.Finding
 	files     []File // read at load time only if a budget needs them
 }
@@ -29,16 +28,16 @@ func (e *Entry) Status() skill.Status {
 	return e.Skill.Status()
 }
 
-func (e *Entry) isPlain() bool { return e.plainKind != filekind.None }
+func (e *Entry) isPlain() bool { return e.plainKind != files.None }
 
 // read measures the entry's file. Of an earlier entry for it, which may be nil, it reuses what it can.
 func (e *Entry) read(earlier *Entry) {
 	if e.Err != nil {
 		return
 	}
-	src, err := textfile.Read(e.File, skill.MaxSize)
+	src, err := files.Read(e.File, skill.MaxSize)
 	if err != nil {
-		e.Err = textfile.Cause(err)
+		e.Err = files.Cause(err)
 		return
 	}
 	// Nothing else has these bytes. A copy would double the memory that a check touches.

@@ -11,8 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A File is a text file of a skill other than its SKILL.md. An agent reads it on demand.
@@ -51,9 +50,9 @@ func charged(files []File) int {
 // links, hidden files, what git ignores, node_modules, nested skills and checkouts, and
 // files over skill.MaxSize. A file of another name than SKILL.md does not own its folder.
 func (c *Catalog) Files(e *Entry) []File {
-	files := []File{}
-	if filekind.OfAnyCase(e.File) != filekind.Skill {
-		return files
+	found := []File{}
+	if files.KindOfAnyCase(e.File) != files.Skill {
+		return found
 	}
 	folder := filepath.Dir(e.File)
 	ignored := sync.OnceValue(func() map[string]bool { return c.ignore.under(folder) })
@@ -62,17 +61,17 @@ func (c *Catalog) Files(e *Entry) []File {
 			return nil //nolint:nilerr // what cannot be read cannot be loaded either
 		}
 		hidden := strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules" || isLeftover(path, e.File) || ignored()[path]
-		if d.IsDir() && (hidden || isSkillFolder(path) || filekind.IsCheckout(path)) {
+		if d.IsDir() && (hidden || isSkillFolder(path) || files.IsCheckout(path)) {
 			return fs.SkipDir
 		}
 		if !hidden && d.Type().IsRegular() {
 			if file, ok := c.File(e, filepath.ToSlash(path[len(folder)+1:])); ok {
-				files = append(files, file)
+				found = append(found, file)
 			}
 		}
 		return nil
 	})
-	return files
+	return found
 }
 
 // isLeftover reports whether path is the temporary file of a Write to file that was killed.
@@ -115,6 +114,6 @@ func (c *Catalog) File(e *Entry, path string) (File, bool) {
 }
 
 func readText(file string) (string, bool) {
-	data, err := textfile.ReadDecoded(file, skill.MaxSize)
+	data, err := files.ReadDecoded(file, skill.MaxSize)
 	return string(data), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
 }

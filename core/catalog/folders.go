@@ -12,8 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // usualPlaces are where hosts and plugins keep skills, apart from skills/ itself.
@@ -25,12 +24,12 @@ var usualPlaces = []string{".{claude,agents,codex,opencode,github}/skills/*", "p
 func (c *Catalog) Folders() []string {
 	folders := map[string]bool{c.Root: true}
 	addWithParents := func(folder string) {
-		for ; !folders[folder] && textfile.Within(c.Root, folder); folder = filepath.Dir(folder) {
+		for ; !folders[folder] && files.Within(c.Root, folder); folder = filepath.Dir(folder) {
 			folders[folder] = true
 		}
 	}
 	if c.config.Budget.PluginCatalog > 0 {
-		addWithParents(filepath.Join(c.Root, filekind.PluginMark))
+		addWithParents(filepath.Join(c.Root, files.PluginMark))
 	}
 	holdsSkills := map[string]bool{}
 	for _, e := range c.Entries {
@@ -81,7 +80,7 @@ func (c *Catalog) isPlaceForSkills(folder string) bool {
 // changed or removed. The path is spelled as Root is. It costs far less than a Reload.
 func (c *Catalog) Matters(changed string) bool {
 	changed = filepath.Clean(changed)
-	if !textfile.Within(c.Root, changed) || slices.ContainsFunc(strings.Split(c.relative(changed), "/"), isNeverSearched) {
+	if !files.Within(c.Root, changed) || slices.ContainsFunc(strings.Split(c.relative(changed), "/"), isNeverSearched) {
 		return false
 	}
 	if changed == c.Root || isRead(changed) || c.touchesSkill(changed) {
@@ -95,9 +94,9 @@ func isNeverSearched(folder string) bool { return folder == ".git" || folder == 
 
 // isRead reports whether a load reads the files that have this one's name and place.
 func isRead(file string) bool {
-	isOfPlugin := filepath.Base(filepath.Dir(file)) == filekind.PluginMark
+	isOfPlugin := filepath.Base(filepath.Dir(file)) == files.PluginMark
 	return isOfPlugin || slices.Contains([]string{ConfigName, BaselineName, ".gitignore"}, filepath.Base(file)) ||
-		filekind.OfAnyCase(file) != filekind.None
+		files.KindOfAnyCase(file) != files.None
 }
 
 // touchesSkill reports whether a path is a folder above a skill, a new folder beside
@@ -121,7 +120,7 @@ func (c *Catalog) touchesSkill(changed string) bool {
 // holdsFileToRead looks into a folder that arrived whole, as after a branch switch.
 func holdsFileToRead(folder string) (found bool) {
 	_ = filepath.WalkDir(folder, func(file string, d fs.DirEntry, _ error) error {
-		if found = filekind.Of(file) != filekind.None; found {
+		if found = files.KindOf(file) != files.None; found {
 			return fs.SkipAll
 		}
 		if d != nil && d.IsDir() && isNeverSearched(d.Name()) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // ignoreRules say which paths git ignores. They ask git once for each checkout, when it is first needed.
@@ -21,7 +21,7 @@ type ignoreRules struct {
 // under returns the ignored files and folders in the checkout that holds a folder, as absolute paths.
 // What lies inside an ignored folder is not listed, so a search that is told to start there takes it.
 func (r *ignoreRules) under(folder string) map[string]bool {
-	for folder != r.root && !filekind.IsCheckout(folder) && folder != filepath.Dir(folder) {
+	for folder != r.root && !files.IsCheckout(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
 	r.mu.Lock()
@@ -66,7 +66,7 @@ func listIgnored(folder string) (map[string]bool, error) {
 }
 
 func isInCheckout(folder string) bool {
-	for ; !filekind.IsCheckout(folder); folder = filepath.Dir(folder) {
+	for ; !files.IsCheckout(folder); folder = filepath.Dir(folder) {
 		if folder == filepath.Dir(folder) {
 			return false
 		}

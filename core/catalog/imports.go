@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // addImports adds to sizes the files that some instruction files pull in with @path. The last two arguments are those of sizes.
@@ -23,7 +23,7 @@ func (c *Catalog) addImports(sizes side, importers []*Entry, include func(file s
 		}
 		found := c.newFinder()
 		for _, file := range paths {
-			found.addPlain(filepath.Join(c.Root, file), filekind.Instructions)
+			found.addPlain(filepath.Join(c.Root, file), files.Instructions)
 		}
 		importers = nil
 		for _, e := range found.sorted() {
@@ -32,7 +32,7 @@ func (c *Catalog) addImports(sizes side, importers []*Entry, include func(file s
 			}
 			seen[e.File] = true
 			if e.read(nil); e.Skill != nil {
-				sizes[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, filekind.Instructions}
+				sizes[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions}
 				importers = append(importers, e)
 			}
 		}

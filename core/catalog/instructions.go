@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // addInstructions searches for instruction files and rules wherever skills could be, and in the root.
 func (f *finder) addInstructions(paths []string) {
-	f.kinds = []filekind.Kind{filekind.Instructions, filekind.Rule}
+	f.kinds = []files.Kind{files.Instructions, files.Rule}
 	if len(paths) == 0 {
 		f.start(wholeTree, f.catalog.Root)
 	}
@@ -38,7 +38,7 @@ func (e *Entry) Tiers(files []File) Tiers {
 }
 
 func (e *Entry) appliesInRoot() bool {
-	if e.plainKind == filekind.Rule {
+	if e.plainKind == files.Rule {
 		_, hasPaths := e.Skill.FieldLine("paths")
 		return strings.HasPrefix(e.Path, ".claude/") && (!hasPaths || e.Skill.Field("paths") == "**")
 	}

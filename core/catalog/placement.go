@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // chosenPlacement returns the placement that the options or the configuration ask for, or "".
@@ -46,13 +46,13 @@ func (c *Catalog) peers() []*Entry {
 	if len(c.options.Paths) == 0 {
 		return nil
 	}
-	f := c.newFinder(filekind.Skill)
-	if _, err := os.Stat(filepath.Join(c.Root, ConfigName)); err == nil || filekind.IsCheckout(c.Root) {
+	f := c.newFinder(files.Skill)
+	if _, err := os.Stat(filepath.Join(c.Root, ConfigName)); err == nil || files.IsCheckout(c.Root) {
 		f = c.discover(nil)
 	}
 	searched := map[string]bool{}
 	for _, e := range c.Entries {
-		if parent := filepath.Join(c.Root, e.Path, "..", ".."); !searched[parent] && filekind.Of(e.Path) == filekind.Skill {
+		if parent := filepath.Join(c.Root, e.Path, "..", ".."); !searched[parent] && files.KindOf(e.Path) == files.Skill {
 			searched[parent] = true
 			f.start(search{depth: 1, links: 1, takesAll: true}, parent)
 		}

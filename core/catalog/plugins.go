@@ -15,14 +15,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
-	marketplacePath = filekind.PluginMark + "/marketplace.json"
-	manifestPath    = filekind.PluginMark + "/plugin.json"
-	maxManifestSize = 16 * textfile.MiB
+	marketplacePath = files.PluginMark + "/marketplace.json"
+	manifestPath    = files.PluginMark + "/plugin.json"
+	maxManifestSize = 16 * files.MiB
 )
 
 // A plugin is one of those in the root's marketplace whose files are under the root.
@@ -40,7 +39,7 @@ func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
 		return nil, []Problem{{ConfigName, line, ConfigCode, skill.Note, "budget." + pluginBudget + " applies to nothing: there is no " + marketplacePath}}
 	}
 	if err != nil {
-		return nil, []Problem{{marketplacePath, 1, skill.BadFile, skill.Fatal, textfile.Cause(err).Error()}}
+		return nil, []Problem{{marketplacePath, 1, skill.BadFile, skill.Fatal, files.Cause(err).Error()}}
 	}
 	var plugins []plugin
 	var problems []Problem
@@ -67,7 +66,7 @@ func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
 }
 
 func readManifest(file string) (string, error) {
-	text, err := textfile.ReadDecoded(file, maxManifestSize)
+	text, err := files.ReadDecoded(file, maxManifestSize)
 	if err != nil {
 		return "", err
 	}
@@ -80,17 +79,17 @@ func readManifest(file string) (string, error) {
 
 // pluginEntries measures the plugin in a folder. Its listing in the marketplace and its manifest can both name paths.
 func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, error) {
-	if _, err := os.Stat(folder); err != nil || !textfile.Within(c.Root, folder) {
+	if _, err := os.Stat(folder); err != nil || !files.Within(c.Root, folder) {
 		return nil, fmt.Errorf("its source, %s, is not a folder under the root", c.relative(folder))
 	}
 	manifest, err := readManifest(filepath.Join(folder, manifestPath))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w", manifestPath, textfile.Cause(err))
+		return nil, fmt.Errorf("%s: %w", manifestPath, files.Cause(err))
 	}
 	places := func(object gjson.Result, key string) []string {
 		var paths []string
 		for _, value := range object.Get(key).Array() {
-			if path := filepath.Join(folder, value.Str); value.Type == gjson.String && textfile.Within(c.Root, path) {
+			if path := filepath.Join(folder, value.Str); value.Type == gjson.String && files.Within(c.Root, path) {
 				paths = append(paths, path)
 			}
 		}
@@ -98,7 +97,7 @@ func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, 
 	}
 	own := gjson.Parse(manifest)
 
-	f := c.newFinder(filekind.Skill)
+	f := c.newFinder(files.Skill)
 	// Plugins whose source is the root share its skills/, and the listing of each says which are its own.
 	skills := places(listing, skillsFolder)
 	if len(skills) == 0 || folder != c.Root {
@@ -107,7 +106,7 @@ func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, 
 	for _, place := range skills {
 		f.start(search{depth: 1, links: 1}, place)
 	}
-	for kind, key := range map[filekind.Kind]string{filekind.Command: "commands", filekind.Agent: "agents"} {
+	for kind, key := range map[files.Kind]string{files.Command: "commands", files.Agent: "agents"} {
 		// The manifest's paths replace the usual folder, and the listing's add to it.
 		usual := places(own, key)
 		if !own.Get(key).Exists() {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // commits returns the two sides of a comparison, written as for git diff. The second is empty for the working tree.
@@ -65,16 +65,16 @@ func (r repository) export(commit, prefix, scratch string) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	links, files := splitListing(listing)
-	for _, file := range slices.Concat(links, files) {
+	links, found := splitListing(listing)
+	for _, file := range slices.Concat(links, found) {
 		s.pending[file] = true
 	}
-	if err := s.write(append(loadedFiles(files), links...)); err != nil {
+	if err := s.write(append(loadedFiles(found), links...)); err != nil {
 		return nil, err
 	}
 	var targets []string
 	for _, link := range links {
-		if target, err := os.Readlink(filepath.Join(s.root, link)); err == nil && filekind.Of(link) != filekind.None {
+		if target, err := os.Readlink(filepath.Join(s.root, link)); err == nil && files.KindOf(link) != files.None {
 			targets = append(targets, path.Join(path.Dir(link), filepath.ToSlash(target)))
 		}
 	}
@@ -111,21 +111,21 @@ func splitListing(listing string) (links, files []string) {
 }
 
 // loadedFiles picks the files that have a kind, and all that is in the folder of a skill or a plugin's manifest.
-func loadedFiles(files []string) []string {
+func loadedFiles(found []string) []string {
 	whole, plugins := map[string]bool{}, map[string]bool{}
-	for _, file := range files {
+	for _, file := range found {
 		switch folder := path.Dir(file); {
-		case filekind.Of(file) == filekind.Skill:
+		case files.KindOf(file) == files.Skill:
 			whole[folder] = true
-		case path.Base(folder) == filekind.PluginMark:
+		case path.Base(folder) == files.PluginMark:
 			whole[folder], plugins[path.Dir(folder)] = true, true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+	return slices.DeleteFunc(slices.Clone(found), func(file string) bool {
 		folder := path.Dir(file)
 		for !whole[folder] && folder != "." {
 			folder = path.Dir(folder)
 		}
-		return !whole[folder] && filekind.Among(file, func(folder string) bool { return plugins[folder] }) == filekind.None
+		return !whole[folder] && files.KindAmong(file, func(folder string) bool { return plugins[folder] }) == files.None
 	})
 }

@@ -12,8 +12,7 @@ import (
 	"sync"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const anyDepth = math.MaxInt
@@ -38,7 +37,7 @@ func (f *finder) start(s search, listed string) {
 	actual, err := filepath.EvalSymlinks(listed)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		f.add(listed, listed, textfile.Cause(err))
+		f.add(listed, listed, files.Cause(err))
 		return
 	case err != nil:
 		f.folders = append(f.folders, listed) // it may be made later
@@ -60,8 +59,8 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 		return
 	}
 	children, err := f.readFolder(s, actual)
-	if errors.Is(err, fs.ErrPermission) && f.wants(filekind.Skill) {
-		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", textfile.Cause(err)))
+	if errors.Is(err, fs.ErrPermission) && f.wants(files.Skill) {
+		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", files.Cause(err)))
 	}
 	if level > 0 && !s.takesAll && holds(children, ".git") {
 		return
@@ -71,11 +70,11 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 		name, isLink := child.Name(), child.Type()&fs.ModeSymlink != 0
 		listed, actual := filepath.Join(listed, name), filepath.Join(actual, name)
 		switch kind := f.kindOf(listed, child); {
-		case kind == filekind.Skill:
+		case kind == files.Skill:
 			if (!isLink || level <= s.links) && f.takes(s, listed, actual) {
 				f.addEntryFile(listed, actual, children, child)
 			}
-		case kind != filekind.None:
+		case kind != files.None:
 			if f.takes(s, listed, actual) {
 				f.addPlain(listed, kind)
 			}
@@ -116,25 +115,25 @@ func holds(children []fs.DirEntry, name string) bool {
 }
 
 // kindOf returns the kind of a folder's child, or None unless the finder wants that kind.
-func (f *finder) kindOf(listed string, child fs.DirEntry) filekind.Kind {
-	var kind filekind.Kind
+func (f *finder) kindOf(listed string, child fs.DirEntry) files.Kind {
+	var kind files.Kind
 	switch {
 	case child.IsDir():
-	case filekind.OfAnyCase(child.Name()) == filekind.Skill:
-		kind = filekind.Skill
-	case f.wants(filekind.Command):
-		kind = filekind.Among(f.catalog.relative(listed), f.isPlugin)
-	case f.wants(filekind.Instructions):
-		kind = filekind.Of(f.catalog.relative(listed))
+	case files.KindOfAnyCase(child.Name()) == files.Skill:
+		kind = files.Skill
+	case f.wants(files.Command):
+		kind = files.KindAmong(f.catalog.relative(listed), f.isPlugin)
+	case f.wants(files.Instructions):
+		kind = files.KindOf(f.catalog.relative(listed))
 	}
 	if !f.wants(kind) {
-		return filekind.None
+		return files.None
 	}
 	return kind
 }
 
 func (f *finder) isPlugin(folder string) bool {
-	return filekind.IsPlugin(filepath.Join(f.catalog.Root, folder))
+	return files.IsPlugin(filepath.Join(f.catalog.Root, folder))
 }
 
 func (f *finder) enters(s search, listed, actual string) bool {
@@ -169,8 +168,8 @@ func (f *finder) isExcluded(s search, listed, actual string) bool {
 // isForeign reports whether a link's target lies in an ignored folder or another checkout under the root.
 func (f *finder) isForeign(s search, target string) bool {
 	root := f.catalog.Root
-	for folder := target; folder != root && textfile.Within(root, folder); folder = filepath.Dir(folder) {
-		if s.ignored()[folder] || filekind.IsCheckout(folder) {
+	for folder := target; folder != root && files.Within(root, folder); folder = filepath.Dir(folder) {
+		if s.ignored()[folder] || files.IsCheckout(folder) {
 			return true
 		}
 	}
@@ -180,7 +179,7 @@ func (f *finder) isForeign(s search, target string) bool {
 // addEntryFile adds a SKILL.md. One in other letter case is reported, since hosts on Linux miss it.
 func (f *finder) addEntryFile(listed, actual string, siblings []fs.DirEntry, file fs.DirEntry) {
 	switch {
-	case filekind.Of(file.Name()) == filekind.Skill:
+	case files.KindOf(file.Name()) == files.Skill:
 		f.addFile(listed, actual, file.Type())
 	case path.Base(path.Dir(path.Dir(filepath.ToSlash(listed)))) == skillsFolder && !holds(siblings, skill.FileName):
 		f.add(listed, actual, placeError("hosts load only a file named exactly "+skill.FileName+"; rename it"))

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Restamp returns the fix for a skill's stamp. It has no edits if there is
@@ -73,9 +73,9 @@ func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	if err != nil || len(fix.Edits) == 0 {
 		return fix, err
 	}
-	now, err := textfile.Read(e.File, skill.MaxSize)
+	now, err := files.Read(e.File, skill.MaxSize)
 	if err != nil {
-		return skill.Fix{}, textfile.Cause(err)
+		return skill.Fix{}, files.Cause(err)
 	}
 	if string(now) != e.Skill.Source {
 		return skill.Fix{}, errors.New("changed while it was being measured; restamp it again")

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
-	maxOutputSize  = 16 * textfile.MiB
+	maxOutputSize  = 16 * files.MiB
 	versionTimeout = time.Minute
 	// pipeGrace is how long a process that the CLI left behind may hold its output open.
 	pipeGrace = 2 * time.Second
@@ -149,7 +149,7 @@ type cappedBuffer struct {
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	if b.data.Len()+len(p) > maxOutputSize {
-		err := fmt.Errorf("the CLI's output is larger than the limit of %d MiB", maxOutputSize/textfile.MiB)
+		err := fmt.Errorf("the CLI's output is larger than the limit of %d MiB", maxOutputSize/files.MiB)
 		b.abort(err)
 		return 0, err
 	}

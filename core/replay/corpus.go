@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-const maxCorpusSize = 16 * textfile.MiB
+const maxCorpusSize = 16 * files.MiB
 
 // corpusPlaces are where a corpus is looked for under the root. The second is Apache Magpie's.
 var corpusPlaces = []string{"replay.json", "tools/skill-token-count/benchmarks/replay-v1.json"}

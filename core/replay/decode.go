@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // schema is the version of both the corpus and the records format.
@@ -16,11 +16,11 @@ const schema = 1
 
 // readJSON decodes a corpus or a records file, and returns its bytes as they were saved.
 func readJSON(path string, limit int64, into any) ([]byte, error) {
-	saved, err := textfile.Read(path, limit)
+	saved, err := files.Read(path, limit)
 	if err != nil {
-		return nil, textfile.Cause(err)
+		return nil, files.Cause(err)
 	}
-	text, err := textfile.DecodeStrictly(saved)
+	text, err := files.DecodeStrictly(saved)
 	if err != nil {
 		return nil, err
 	}

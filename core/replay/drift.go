@@ -3,7 +3,7 @@ package replay
 import (
 	"fmt"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A drift compares the skill that was measured with the one under the root today.
@@ -66,7 +66,7 @@ func (r *Results) Warnings(root string) []string {
 	p := currentProject(root)
 	for _, s := range summarize(r.document.Records) {
 		if file := driftOf(p, s).changed; file != "" {
-			warnings = append(warnings, phrase.OneLine(file)+" has changed since the run")
+			warnings = append(warnings, show.OneLine(file)+" has changed since the run")
 		}
 	}
 	return warnings
@@ -77,5 +77,5 @@ func (d *document) unfinished() string {
 	if len(d.Records) >= d.Planned {
 		return ""
 	}
-	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", phrase.Comma(len(d.Records)), phrase.Plural(d.Planned, "call"))
+	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", show.Comma(len(d.Records)), show.Plural(d.Planned, "call"))
 }

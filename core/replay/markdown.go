@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const notKnown = "N/A"
@@ -117,7 +117,7 @@ func (d *document) writeHead(out *strings.Builder) {
 			fmt.Fprintf(out, "- %s: %s\n", name, markdown.Escape(value))
 		}
 	}
-	fact("Calls", phrase.Comma(len(d.Records)))
+	fact("Calls", show.Comma(len(d.Records)))
 	fact("Unfinished", d.unfinished())
 	fact("Corrected afterwards", d.Correction.Reason)
 	fact("CLI", strings.Join(slices.Sorted(maps.Keys(versions)), ", "))
@@ -167,7 +167,7 @@ func whole(n *int) string {
 	if n == nil {
 		return notKnown
 	}
-	return phrase.Comma(*n)
+	return show.Comma(*n)
 }
 
 // tenths writes one decimal, unless it is zero.
@@ -176,5 +176,5 @@ func tenths(d *decimal) string {
 		return notKnown
 	}
 	n := int(math.Round(float64(*d) * 10))
-	return strings.TrimSuffix(fmt.Sprintf("%s.%d", phrase.Comma(n/10), n%10), ".0")
+	return strings.TrimSuffix(fmt.Sprintf("%s.%d", show.Comma(n/10), n%10), ".0")
 }

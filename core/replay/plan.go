@@ -8,14 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // maxCalls bounds a run, and so what a slip of the finger can cost.
 const maxCalls = 5000
 
 func errTooManyCalls() error {
-	return fmt.Errorf("the run needs more than the limit of %s", phrase.Plural(maxCalls, "call"))
+	return fmt.Errorf("the run needs more than the limit of %s", show.Plural(maxCalls, "call"))
 }
 
 // A plan is a corpus whose every case has been checked against its skill.
@@ -117,13 +117,13 @@ func (p *plan) checkResume(d *document, options Options) error {
 	case d.Repetitions < 1:
 		return errors.New("another tool wrote it, with other prompts; start a new records file")
 	case d.CorpusHash != p.corpus.hash:
-		return fmt.Errorf("the corpus has changed: %s is not the %s that the run began with; %s", p.corpus.path, phrase.OneLine(d.CorpusFile), restore)
+		return fmt.Errorf("the corpus has changed: %s is not the %s that the run began with; %s", p.corpus.path, show.OneLine(d.CorpusFile), restore)
 	case file != "":
-		return fmt.Errorf("the skill file %s has changed since the run began; %s", phrase.OneLine(file), restore)
+		return fmt.Errorf("the skill file %s has changed since the run began; %s", show.OneLine(file), restore)
 	case options.Model != "" && options.Model != d.Model:
 		return fmt.Errorf("the run began with the model %q, not %q", d.Model, options.Model)
 	case options.Repetitions != 0 && options.Repetitions < d.Repetitions:
-		return fmt.Errorf("the run began with %s, which can only be raised", phrase.Plural(d.Repetitions, "repetition"))
+		return fmt.Errorf("the run began with %s, which can only be raised", show.Plural(d.Repetitions, "repetition"))
 	}
 	for _, r := range d.Records {
 		if i, ok := p.position[r.Case]; !ok || r.PromptHash != p.scenarios[i].promptHash() {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A project is a root, and the folders of the skills that its configuration selects.
@@ -19,9 +19,9 @@ type project struct {
 }
 
 func openProject(root string) (project, error) {
-	resolved, err := textfile.Resolve(root)
+	resolved, err := files.Resolve(root)
 	if err != nil {
-		return project{}, fmt.Errorf("root %s: %w", root, textfile.Cause(err))
+		return project{}, fmt.Errorf("root %s: %w", root, files.Cause(err))
 	}
 	p := project{root: resolved}
 	// Records can be summarised from any folder, which is not searched unless it is a project.

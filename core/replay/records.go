@@ -8,13 +8,13 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 const (
 	kind           = "synthetic-full-entrypoint-replay"
-	maxRecordsSize = 256 * textfile.MiB
+	maxRecordsSize = 256 * files.MiB
 
 	statusSuccess = "success"
 	statusError   = "error"
@@ -124,16 +124,16 @@ func (r *Results) Failed() int {
 // create writes a file that must not exist yet.
 func (d *document) create(path string) error {
 	var out bytes.Buffer
-	if err := jsonout.Write(&out, d); err != nil {
+	if err := rawjson.Write(&out, d); err != nil {
 		return err
 	}
-	return textfile.Create(path, out.Bytes())
+	return files.Create(path, out.Bytes())
 }
 
 // save replaces the file in one step, so that it is whole whenever the run ends.
 func (d *document) save(path string) error {
 	var out bytes.Buffer
-	if err := jsonout.Write(&out, d); err != nil {
+	if err := rawjson.Write(&out, d); err != nil {
 		return err
 	}
 	return atomic.WriteFile(path, &out)

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Run makes the calls, which cost money, and saves each one as it ends. A call that
@@ -30,7 +30,7 @@ func Run(ctx context.Context, options Options) (*Results, error) {
 	}
 	unlock, err := lock(options.Records)
 	if err != nil {
-		return nil, fmt.Errorf("records %s: %w", options.Records, textfile.Cause(err))
+		return nil, fmt.Errorf("records %s: %w", options.Records, files.Cause(err))
 	}
 	defer unlock()
 	results, err := p.open(options)
@@ -47,7 +47,7 @@ func Run(ctx context.Context, options Options) (*Results, error) {
 		return nil, err
 	}
 	if err := r.begin(ctx); err != nil {
-		return nil, fmt.Errorf("records %s: %w", options.Records, textfile.Cause(err))
+		return nil, fmt.Errorf("records %s: %w", options.Records, files.Cause(err))
 	}
 	err = r.work(ctx, jobs)
 	if errors.Is(err, ErrLoggedOut) && !options.Resume && len(r.document.Records) == 0 {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 var errOutsideRoot = errors.New("lies outside the root")
@@ -54,7 +54,7 @@ func (p project) readSources(name string) (*sources, error) {
 			return nil, fmt.Errorf("%s: %w", file.path, err)
 		}
 		if size += len(file.text); size > skill.MaxSize {
-			return nil, fmt.Errorf("%s: its Markdown files are larger than the limit of %d MiB", folder, skill.MaxSize/textfile.MiB)
+			return nil, fmt.Errorf("%s: its Markdown files are larger than the limit of %d MiB", folder, skill.MaxSize/files.MiB)
 		}
 		s.files = append(s.files, file)
 		s.hashes[file.path] = hash([]byte(file.text))
@@ -74,17 +74,17 @@ func readEntry(root, file string) (*skill.Skill, error) {
 func readSource(root, file string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(filepath.Join(root, file))
 	if err != nil {
-		return "", textfile.Cause(err)
+		return "", files.Cause(err)
 	}
-	if !textfile.Within(root, resolved) {
+	if !files.Within(root, resolved) {
 		return "", fmt.Errorf("it %w, at %s", errOutsideRoot, resolved)
 	}
-	saved, err := textfile.Read(resolved, skill.MaxSize)
+	saved, err := files.Read(resolved, skill.MaxSize)
 	if err != nil {
-		return "", textfile.Cause(err)
+		return "", files.Cause(err)
 	}
-	text, err := textfile.DecodeStrictly(saved)
-	return textfile.WithLF(string(text)), err
+	text, err := files.DecodeStrictly(saved)
+	return files.WithLF(string(text)), err
 }
 
 // firstDifference returns the first path, in order, that was edited, added or removed, or "".

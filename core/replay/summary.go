@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A summary is the calls to one skill in one mode. What only completed calls can give is nil without any.
@@ -40,7 +40,7 @@ func (d decimal) MarshalJSON() ([]byte, error) {
 
 // WriteJSON writes an array with the percentiles of each mode and skill.
 func (r *Results) WriteJSON(w io.Writer) error {
-	return jsonout.Write(w, summarize(r.document.Records))
+	return rawjson.Write(w, summarize(r.document.Records))
 }
 
 // summarize sorts by mode, then by skill.

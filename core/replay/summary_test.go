@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 func TestPercentile(t *testing.T) {
@@ -40,7 +40,7 @@ func TestStoredRecordsSurviveASave(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got bytes.Buffer
-	if err := jsonout.Write(&got, results.document); err != nil {
+	if err := rawjson.Write(&got, results.document); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(string(want), got.String()); diff != "" {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/core/allowance"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/allowance"
 )
 
 // A Budget caps the tokens of one SKILL.md. Zero means no cap.

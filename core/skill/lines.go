@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A line is one line of the source. It ends at LF, CRLF or CR.
@@ -54,7 +54,7 @@ func lineAround(src string, offset int) line {
 
 // textStart returns the offset after a byte order mark, or 0.
 func textStart(src string) int {
-	mark, _ := textfile.CutMark(src)
+	mark, _ := files.CutMark(src)
 	return len(mark)
 }
 
@@ -82,7 +82,7 @@ func (s *Skill) Position(offset int) (line, column int) {
 }
 
 func position(src string, offset int) (line, column int) {
-	_, before := textfile.CutMark(src[:offset])
+	_, before := files.CutMark(src[:offset])
 	breaks := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
 	onLine := before[strings.LastIndexAny(before, "\r\n")+1:]
 	return breaks + 1, len(utf16.Encode([]rune(onLine))) + 1

@@ -11,7 +11,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // The Markdown parser takes up to 400 bytes of memory for each one that it reads, and time

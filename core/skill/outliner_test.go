@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // versions calls check with a skill before and after each of many random edits.

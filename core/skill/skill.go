@@ -10,12 +10,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/filekind"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // FileName is the name of a skill's entry file.
-const FileName = filekind.SkillFile
+const FileName = files.SkillFile
 
 // MaxSize is the size in bytes of the largest file that Parse accepts.
 const MaxSize = 8 << 20
@@ -87,7 +86,7 @@ func measure(src string, isPlain bool, earlier *Skill) (*Skill, error) {
 
 	// The body is counted once. Only its leading blank lines can share a token with the frontmatter.
 	blank, _ := cutBlankLines(s.text(s.Body()))
-	blank = textfile.WithLF(blank)
+	blank = files.WithLF(blank)
 	s.Tokens = tokens.Count(s.front.without(s.stamps)+blank) + s.OnUse - tokens.Count(blank)
 	if s.IsListed() {
 		for _, key := range alwaysLoaded {
@@ -103,12 +102,12 @@ func (s *Skill) IsPlain() bool { return s.isPlain }
 // Count returns the tokens in a file that has no stamp, read the way a skill is:
 // as UTF-8 with LF line endings and no byte order mark.
 func Count(text string) int {
-	return tokens.Count(textfile.WithLF(text[textStart(text):]))
+	return tokens.Count(files.WithLF(text[textStart(text):]))
 }
 
 // Counted returns the text whose count is Tokens.
 func (s *Skill) Counted() string {
-	return s.front.without(s.stamps) + textfile.WithLF(s.text(s.Body()))
+	return s.front.without(s.stamps) + files.WithLF(s.text(s.Body()))
 }
 
 // FirstLine returns the file's first line, which opens the frontmatter.

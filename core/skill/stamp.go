@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -111,7 +111,7 @@ func (f frontmatter) without(stamps []stamp) string {
 			continue
 		}
 		text.WriteString(l.text)
-		text.WriteString(textfile.WithLF(l.eol))
+		text.WriteString(files.WithLF(l.eol))
 	}
 	return text.String()
 }

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/text/textfile"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // stretchSize is how many bytes a stretch has before it ends without a heading.
@@ -106,5 +106,5 @@ func (s *Skill) countAfresh(span Span) int {
 	if span.Start == span.End {
 		return 0
 	}
-	return tokens.Count(textfile.WithLF(s.text(span)))
+	return tokens.Count(files.WithLF(s.text(span)))
 }

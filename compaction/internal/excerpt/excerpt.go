@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/compaction/internal/parallel"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/parallel"
 )
 
 // A Source is a result to pick from.

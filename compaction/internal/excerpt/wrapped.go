@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // Many agents wrap what a command printed in JSON, as in {"stdout":"a\nb","exit_code":1}, where all its lines are one.

@@ -1,7 +1,7 @@
 // Package compat holds a build to what earlier releases promised.
 //
-// A promise is one line of a file in testdata/compat: an exported Go name with its type, a flag, or
-// a JSON field with its kind of value. A build may offer more, and must offer every line.
+// A promise is one line of a file in testdata/compat: a flag, a route, or a
+// JSON field with its kind of value. A build may offer more, and must offer every line.
 package compat
 
 import (

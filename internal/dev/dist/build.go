@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/internal/text/version"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const mainPackage = "github.com/tokenstamp/tokenstamp/cmd/tokenstamp"
@@ -44,7 +44,7 @@ func (p platform) release(shared []file) (string, []byte, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	folder := fmt.Sprintf("tokenstamp_%s_%s_%s", version.Number, p.os, p.arch)
+	folder := fmt.Sprintf("tokenstamp_%s_%s_%s", show.Version, p.os, p.arch)
 	archive, err := pack(folder, slices.Concat([]file{{name: program, data: binary, executable: true}}, shared, licenses))
 	return folder + extension, archive, err
 }

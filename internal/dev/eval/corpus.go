@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/formats"
 )
 
 // A transcript is all that happened in a session, one part to a message.
@@ -33,7 +33,7 @@ func readCorpus(dir string) ([]transcript, error) {
 }
 
 func readTranscript(path string) (transcript, error) {
-	session, err := formats.ReadFile(path, "")
+	session, err := adapters.ReadFile(path, "")
 	if err != nil {
 		return transcript{}, err
 	}

@@ -11,11 +11,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/hooks"
+	"github.com/tokenstamp/tokenstamp/adapters/claude"
+	hostapi "github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // Claude Code with a current model and a window of 200,000, in its own tokens.
@@ -98,7 +99,7 @@ func (h *host) ask() (gjson.Result, error) {
 	for _, r := range h.rows {
 		rows = append(rows, r.inEvent())
 	}
-	event, err := jsonout.Marshal(object{
+	event, err := rawjson.Marshal(object{
 		"trigger": "auto", "sessionId": hostSession, "cwd": h.dataDir, "messages": rows,
 		"usage": object{"context": object{"breakdown": object{
 			"autoCompactThreshold": hostThreshold,
@@ -114,7 +115,7 @@ func (h *host) ask() (gjson.Result, error) {
 
 	var reply bytes.Buffer
 	if *hookBinary == "" {
-		hooks.Run(context.Background(), "claude", event, h.settings, &reply, io.Discard)
+		claude.Host().Answer(context.Background(), hostapi.Call{Event: event, Settings: h.settings, Stdout: &reply, Stderr: io.Discard})
 	} else {
 		cmd := exec.Command(*hookBinary, "compact", "--host", "claude", "--scorer", "local", "--data-dir", h.dataDir)
 		cmd.Stdin, cmd.Stdout = bytes.NewReader(event), &reply

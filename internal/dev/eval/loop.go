@@ -10,7 +10,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
-	"github.com/tokenstamp/tokenstamp/internal/text/phrase"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const (
@@ -80,16 +80,16 @@ func measureLoop(w io.Writer, corpus []transcript) error {
 		}
 	}
 	if sessions == 0 {
-		fmt.Fprintf(w, "No session has over %s.\n", phrase.Plural(longSession, "token"))
+		fmt.Fprintf(w, "No session has over %s.\n", show.Plural(longSession, "token"))
 		return nil
 	}
 
-	fmt.Fprintf(w, "%s in %s; trigger %s, budget %s\n\n", phrase.Plural(whole.requests, "request"),
-		phrase.Plural(sessions, "session"), phrase.Comma(loopTrigger), phrase.Comma(loopBudget))
+	fmt.Fprintf(w, "%s in %s; trigger %s, budget %s\n\n", show.Plural(whole.requests, "request"),
+		show.Plural(sessions, "session"), show.Comma(loopTrigger), show.Comma(loopBudget))
 	fmt.Fprintln(w, "| Loop | Rewrites | Requests over the trigger | Mean request | Cached | Cost |\n|---|---:|---:|---:|---:|---:|")
 	for i, b := range []*bill{whole, triggered} {
 		fmt.Fprintf(w, "| %s | %d | %s | %s | %.1f%% | %.2f |\n", []string{"Not compacting", "`--trigger`"}[i],
-			b.rewrites, phrase.Comma(b.overTrigger), phrase.Comma(b.sent/b.requests), 100*b.cachedShare(), b.cost()/whole.cost())
+			b.rewrites, show.Comma(b.overTrigger), show.Comma(b.sent/b.requests), 100*b.cachedShare(), b.cost()/whole.cost())
 	}
 	if triggered.cachedShare() < leastCachedShare || triggered.cost() > mostCost*whole.cost() {
 		return fmt.Errorf("the loop misses its targets: at least %.0f%% cached, at a cost of at most %v", 100*leastCachedShare, mostCost)

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/text/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A need is an identifier or a line that a later call uses.

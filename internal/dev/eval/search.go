@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction/store"
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 const (
@@ -50,7 +50,7 @@ func firstTexts(archive *store.Store, query string) (string, error) {
 	if query == "" {
 		return "", nil
 	}
-	arguments, err := jsonout.Marshal(map[string]string{"query": query})
+	arguments, err := rawjson.Marshal(map[string]string{"query": query})
 	if err != nil {
 		return "", err
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/internal/dev/jevtest"
-	"github.com/tokenstamp/tokenstamp/internal/history/settings"
-	"github.com/tokenstamp/tokenstamp/internal/hosts/host"
 )
 
 // Answer returns a host's reply to an event. Unless the flags say otherwise, the scorer is the local one.
@@ -24,7 +24,8 @@ func Answer(t *testing.T, h host.Host, event map[string]any, dataDir string, fla
 		t.Error(err) // not Fatal, since some tests run hooks side by side
 	}
 	var reply bytes.Buffer
-	h.Answer(t.Context(), data, func() (*settings.Settings, error) { return Settings(dataDir, flags...) }, &reply, io.Discard)
+	load := func() (*settings.Settings, error) { return Settings(dataDir, flags...) }
+	h.Answer(t.Context(), host.Call{Event: data, Settings: load, Stdout: &reply, Stderr: io.Discard})
 	return gjson.ParseBytes(bytes.TrimSpace(reply.Bytes()))
 }
 

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
-	"github.com/tokenstamp/tokenstamp/internal/history/runs"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

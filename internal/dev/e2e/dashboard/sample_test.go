@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
-	"github.com/tokenstamp/tokenstamp/internal/history/runs"
 )
 
 // A sampleCall is a tool call, and the most tokens that its result has.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/internal/history/runs"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
 )
 
 // Tokenstamp runs the built binary, which must succeed, and returns its standard output.

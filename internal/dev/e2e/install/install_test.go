@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
-	"github.com/tokenstamp/tokenstamp/internal/text/version"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -45,7 +45,7 @@ func follow(t *testing.T, u *harness.User, heading string) string {
 	t.Helper()
 	lines := strings.Split(u.Run("bash", "-ec", commandsUnder(t, u, heading)+"command -v tokenstamp"), "\n")
 	printed, binary := lines[len(lines)-3], lines[len(lines)-2]
-	if !strings.HasSuffix(printed, version.Number) || !strings.HasPrefix(binary, u.Home) {
+	if !strings.HasSuffix(printed, show.Version) || !strings.HasPrefix(binary, u.Home) {
 		t.Fatalf("installed %q at %s", printed, binary)
 	}
 	return binary
@@ -68,7 +68,7 @@ func TestFromAnArchive(t *testing.T) {
 
 	binary := follow(t, u, "From an archive")
 	checkStatic(t, binary)
-	folder := "tokenstamp_" + version.Number + "_linux_amd64"
+	folder := "tokenstamp_" + show.Version + "_linux_amd64"
 	checkLicences(t, binary, filepath.Join(u.Project, folder))
 
 	u.Env = append(u.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))

@@ -19,7 +19,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/dev/apirules"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
-	"github.com/tokenstamp/tokenstamp/internal/text/jsonout"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -129,13 +129,13 @@ func (m *model) serveResponses(t *testing.T) string {
 		}
 		output := []object{{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": "All depots are checked."}}}}
 		if tool, input := m.next(history, "output"); tool != "" {
-			arguments, _ := jsonout.Marshal(input)
+			arguments, _ := rawjson.Marshal(input)
 			output = []object{
 				{"type": "reasoning", "id": fmt.Sprint("rs_", m.requests), "summary": []object{}, "x_calls": 1},
 				{"type": "function_call", "call_id": fmt.Sprint("call_", m.requests), "name": tool, "arguments": string(arguments)},
 			}[m.requests%2:]
 		}
-		if err := jsonout.Line(w, object{"output": output}); err != nil {
+		if err := rawjson.WriteLine(w, object{"output": output}); err != nil {
 			t.Error(err)
 		}
 	}))

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
-	"github.com/tokenstamp/tokenstamp/internal/text/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // The words of the fixtures' results, which the test makes long enough to be cut.

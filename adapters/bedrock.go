@@ -1,0 +1,102 @@
+package adapters
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// bedrock is Amazon Bedrock's Converse API. A block has no type, but one member that is named for it.
+type bedrock struct{}
+
+func (bedrock) name() string { return "bedrock" }
+
+func (bedrock) fit(item gjson.Result) fit {
+	evidence := fitOfChat(item)
+	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
+		switch {
+		case blocks.Type(block) != "":
+			return evidence
+		case rawjson.First(block, "toolUse", "toolResult").IsObject():
+			return certain
+		case rawjson.First(block, "text", "image", "document", "reasoningContent").Exists():
+			evidence = likely
+		}
+	}
+	return evidence
+}
+
+func (bedrock) read(items []gjson.Result) []*compaction.Message {
+	messages := readEach(items, func(item gjson.Result) *compaction.Message {
+		return blocks.Message(item, blocks.Parts(item.Get("content"), bedrockPart)...)
+	})
+	requireAlternation(messages)
+	return messages
+}
+
+func bedrockPart(block gjson.Result) *compaction.Part {
+	if text := block.Get("text"); text.Type == gjson.String {
+		return compaction.Text(rawjson.Text(text))
+	}
+	// Bedrock runs a server tool itself.
+	if call := block.Get("toolUse"); call.IsObject() && blocks.Type(call) != "server_tool_use" {
+		return compaction.ToolCall(call.Get("toolUseId").String(), call.Get("name").Str, rawjson.Bytes(call.Get("input")))
+	}
+	if answer := block.Get("toolResult"); answer.IsObject() {
+		output := typedList(answer.Get("content").Array(), bedrockText)
+		part := blocks.Result(answer.Get("toolUseId").String(), output, answer.Get("status").Str == "error")
+		part.Pinned = !answer.Get("content").IsArray()
+		return part
+	}
+	return blocks.Opaque(block)
+}
+
+// bedrockText returns what can be cut of a block in a result.
+func bedrockText(_ int, block gjson.Result) (gjson.Result, bool) {
+	value := rawjson.First(block, "text", "json")
+	return value, value.Exists()
+}
+
+// typedList returns blocks without types in the form that compaction knows. Those of which
+// text returns a value become text, and the others are carried along under a type of their own.
+func typedList(list []gjson.Result, text func(i int, block gjson.Result) (gjson.Result, bool)) gjson.Result {
+	typed := make([]string, len(list))
+	for i, block := range list {
+		switch value, ok := text(i, block); {
+		case ok && value.Type == gjson.String:
+			typed[i] = `{"type":"text","text":` + value.Raw + `}`
+		case ok:
+			typed[i] = `{"type":"text","text":` + rawjson.Quote(value.Get("@ugly").Raw) + `}`
+		case rawjson.First(block, "searchResult", "document.source.text", "document.source.content").Exists():
+			typed[i] = `{"type":"block","block":` + block.Raw + `}`
+		default:
+			typed[i] = `{"type":"media","media":` + block.Raw + `}`
+		}
+	}
+	return gjson.Parse("[" + strings.Join(typed, ",") + "]")
+}
+
+// write puts what is left of a result's text and JSON in the place of the first such block.
+func (bedrock) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
+		const path = "toolResult.content"
+		text, placed := rawjson.Quote(cut.OutputText()), false
+		content, _ := rawjson.Rewrite(block.Get(path), func(i int, piece gjson.Result) string {
+			if _, isText := bedrockText(i, piece); !isText {
+				return piece.Raw
+			} else if placed {
+				return ""
+			}
+			placed = true
+			return rawjson.Set(gjson.Parse(rawjson.Delete(piece, "json")), "text", text)
+		})
+		if content == "[]" {
+			content = `[{"text":` + text + `}]` // an empty result may be given a mark
+		}
+		return rawjson.Set(block, path, content)
+	})
+}

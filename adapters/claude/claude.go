@@ -1,0 +1,26 @@
+// Package claude connects tokenstamp to Claude Code, whose history it replaces.
+package claude
+
+import (
+	"github.com/tokenstamp/tokenstamp/adapters/claude/startup"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+)
+
+const name, title = "claude", "Claude Code"
+
+// Host describes Claude Code.
+func Host() host.Host {
+	return host.Host{
+		Name:  name,
+		Title: title,
+		Hook:  host.Protocol{Handle: handle, Decline: decline},
+		Setup: host.Setup{
+			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
+			Switches:      []host.Switch{{Name: noServerSwitch, Usage: "leave out the language server, which displaces any other for Markdown"}},
+			OldestVersion: "2.1.287",
+			Upgrade:       "run `claude update`",
+		},
+		Logs:    logs(),
+		Startup: startup.Rules(),
+	}
+}

@@ -1,0 +1,117 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/compaction"
+)
+
+func logs() host.Logs {
+	return host.Logs{
+		Format:    "claude-jsonl",
+		Folders:   logFolders,
+		Skills:    loggedSkills,
+		Threshold: func(window int) int { return window - reservedTokens },
+		Setting: func(threshold, _ int) string {
+			return fmt.Sprintf("CLAUDE_CODE_AUTO_COMPACT_WINDOW=%d in the environment", threshold+reservedTokens)
+		},
+	}
+}
+
+func logFolders(t install.Target) []string {
+	return []string{filepath.Join(claudeFolder(t, ""), "projects")}
+}
+
+// loggedSkills finds each body in a record that Claude Code wrote in the user's name, after a
+// call of the Skill tool or a command. A built-in command looks like any other, but has no body.
+func loggedSkills(events []adapters.Event) host.Skills {
+	found := host.Skills{Uses: host.ToolUses(events, calledSkill)}
+	byCall := map[string]int{}
+	for i, use := range found.Uses {
+		if len(use.Body) > 0 {
+			byCall[use.Body[0].CallID] = i
+		}
+	}
+	command := "" // that of the message before
+	for i, event := range events {
+		if event.Message == nil {
+			found.Listed = append(found.Listed, listedSkills(i, event.Raw)...)
+			continue
+		}
+		parts := event.Message.Parts
+		if event.Message.Role != compaction.RoleUser || parts[0].Type != compaction.TypeText {
+			command = ""
+			continue
+		}
+		text := parts[0].Text
+		if !gjson.Get(event.Raw, "isMeta").Bool() || strings.HasPrefix(text, "<local-command-") {
+			command = commandIn(text)
+			continue
+		}
+		if at, ok := byCall[gjson.Get(event.Raw, "sourceToolUseID").Str]; ok {
+			use := &found.Uses[at]
+			use.Name, use.Body = fullName(use.Name, text), append(use.Body, parts...)
+		} else if command != "" {
+			found.Uses = append(found.Uses, host.SkillUse{Event: i, Name: fullName(command, text), Body: parts})
+		}
+		command = ""
+	}
+	return found
+}
+
+func calledSkill(call *compaction.Part) string {
+	if call.Name != "Skill" {
+		return ""
+	}
+	input := gjson.ParseBytes(call.Input)
+	return strings.TrimPrefix(cmp.Or(input.Get("skill").Str, input.Get("command").Str), "/")
+}
+
+func commandIn(text string) string {
+	if !strings.HasPrefix(text, "<command-") {
+		return ""
+	}
+	return strings.TrimPrefix(host.Between(text, "<command-name>", "</command-name>"), "/")
+}
+
+// fullName adds the plugin to the name of a skill that was invoked without it. The body's first line gives its folder.
+func fullName(name, body string) string {
+	line, _, _ := strings.Cut(body, "\n")
+	if folder, ok := strings.CutPrefix(line, "Base directory for this skill: "); ok && strings.HasSuffix(host.SkillIn(folder), ":"+name) {
+		return host.SkillIn(folder)
+	}
+	return name
+}
+
+// listedSkills reads entries such as "- NAME: DESCRIPTION" and "- FOLDER (NAME)". Older releases keep
+// the line breaks of a description, which may hold a list itself, and do not give the names apart.
+func listedSkills(event int, record string) []host.ListedSkill {
+	attachment := gjson.Get(record, "attachment")
+	if attachment.Get("type").Str != "skill_listing" {
+		return nil
+	}
+	given := map[string]bool{}
+	for _, name := range attachment.Get("names").Array() {
+		given[name.Str] = true
+	}
+	var listed []host.ListedSkill
+	for entry := range strings.SplitSeq("\n"+attachment.Get("content").Str, "\n- ") {
+		name, _, _ := strings.Cut(entry, ": ")
+		name, _, _ = strings.Cut(strings.TrimSpace(name), " (")
+		switch {
+		case given[name], len(given) == 0 && name != "" && !strings.ContainsAny(name, " \n"):
+			listed = append(listed, host.ListedSkill{Event: event, Name: name, Entry: "- " + entry + "\n"})
+		case len(listed) > 0:
+			listed[len(listed)-1].Entry += "- " + entry + "\n"
+		}
+	}
+	return listed
+}

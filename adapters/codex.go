@@ -1,0 +1,168 @@
+package adapters
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// readCodex reads a rollout, the log that Codex keeps of a thread.
+func readCodex(in Input) (*Session, error) {
+	log, err := rollout.Parse(in.Data, in.Path)
+	if err != nil {
+		return nil, err
+	}
+	session := &Session{Notes: log.Notes, Window: log.Window}
+	live, err := log.Live()
+	if err != nil && in.LiveOnly {
+		return nil, err
+	} else if err != nil {
+		session.Notes = append(session.Notes, err.Error()) // what this file holds was still billed
+	}
+	if in.LiveOnly {
+		session.Live = messagesOf(live, rollout.Item.Message)
+		return session, nil
+	}
+	thread := &codexThread{Session: session, response: -1}
+	for _, record := range log.Records() {
+		thread.add(record)
+	}
+	for _, event := range session.Events {
+		if event.Live && event.Compaction != nil {
+			session.Live = append(session.Live, event.Compaction.Kept...)
+		} else if event.Live && event.Message != nil {
+			session.Live = append(session.Live, event.Message)
+		}
+	}
+	return session, nil
+}
+
+// A codexThread turns a rollout's records into events.
+type codexThread struct {
+	*Session
+	model    string
+	response int // the first event of the response whose usage is yet to be logged, or -1
+
+	threads []string // the ids of the headers so far. A fork repeats its parent's.
+	author  string   // the one of them in which the current turn took place
+
+	billed     map[string]bool
+	total      int  // the running total of tokens
+	hasRecords bool // this release logs each request, so the running totals are not needed
+}
+
+func (t *codexThread) add(record rollout.Record) {
+	line := gjson.Parse(record.Raw)
+	event := Event{
+		Time: timeOf(line.Get("timestamp")), Raw: record.Raw,
+		Live: record.Live, Abandoned: record.RolledBack, Summary: record.IsSummary,
+		Inherited: record.Inherited || t.author != t.ID,
+	}
+	switch record.Type {
+	case rollout.MetaRecord:
+		t.addHeader(line.Get("payload"), record.Inherited)
+	case rollout.TurnRecord:
+		t.model = line.Get("payload.model").Str
+	case rollout.TurnStartEvent:
+		t.startTurn(line.Get("payload.turn_id").Str)
+	case rollout.ItemRecord:
+		t.addItem(event, rollout.Item{Result: rawjson.Spelled(line, "payload")})
+	case rollout.CompactedRecord:
+		event.Compaction = &Compaction{Kept: messagesOf(record.Kept, rollout.Item.Message)}
+		t.Events, t.response = append(t.Events, event), -1
+	case rollout.UsageRecord:
+		payload := line.Get("payload")
+		t.hasRecords, event.Model = true, payload.Get("model").Str
+		request := cmp.Or(payload.Get("response_id").Str, payload.Get("thread_token_usage").Raw, record.Raw)
+		t.bill(event, cmp.Or(payload.Get("thread_id").Str, t.author)+"/"+request, payload.Get("usage"))
+	case rollout.TokenCountEvent:
+		// The event is repeated without a new request, and then the running total stands still.
+		info := line.Get("payload.info")
+		if total := codexUsage(info.Get("total_token_usage")).Total(); !t.hasRecords && info.IsObject() && total != t.total {
+			t.total = total
+			t.bill(event, fmt.Sprint(t.author, "/", total), info.Get("last_token_usage"))
+		}
+	}
+}
+
+func (t *codexThread) addHeader(header gjson.Result, inherited bool) {
+	id := header.Get("id").Str
+	t.threads = append(t.threads, id)
+	switch {
+	case inherited:
+		t.author = id
+	case t.ID == "":
+		spawner := cmp.Or(header.Get("parent_thread_id").Str, header.Get("source.subagent.thread_spawn.parent_thread_id").Str)
+		t.ID, t.author, t.Project = id, id, header.Get("cwd").Str
+		t.ParentID = cmp.Or(spawner, header.Get("forked_from_id").Str)
+		t.IsSubagent = spawner != "" || header.Get("source.subagent").Exists()
+	default:
+		t.author = id // the turns that an older fork copies follow its parent's header
+	}
+}
+
+// startTurn tells a copied turn from the thread's own. Older forks give their copies a new time,
+// but ids begin with the time when they were made, so a turn is of the newest thread that is older than it.
+func (t *codexThread) startTurn(turn string) {
+	author := ""
+	for _, thread := range t.threads {
+		if isTimeOrdered(thread) && isTimeOrdered(turn) && thread <= turn {
+			author = max(author, thread)
+		}
+	}
+	t.author, t.response = cmp.Or(author, t.ID), -1
+}
+
+// isTimeOrdered reports whether id is a UUID of version 7.
+func isTimeOrdered(id string) bool { return len(id) == 36 && id[14] == '7' }
+
+func (t *codexThread) addItem(event Event, item rollout.Item) {
+	if !item.IsObject() {
+		return
+	}
+	message := item.Message()
+	if t.response < 0 && isFromModel(message) {
+		t.response = len(t.Events)
+	}
+	event.Message = orNil(message)
+	t.Events = append(t.Events, event)
+}
+
+// isFromModel is also true for reasoning and for the tools that a provider runs, whose role is unknown.
+func isFromModel(message *compaction.Message) bool {
+	return message.Role == compaction.RoleAssistant || message.Role == compaction.RoleUnknown
+}
+
+// bill puts usage, which is logged after its response, on the first event of that.
+func (t *codexThread) bill(event Event, id string, figures gjson.Result) {
+	usage := codexUsage(figures)
+	if usage.ID = id; t.billed[id] || usage.Total() == 0 {
+		return
+	}
+	if t.billed == nil {
+		t.billed = map[string]bool{}
+	}
+	t.billed[id] = true
+	if t.response < 0 {
+		t.response, t.Events = len(t.Events), append(t.Events, event)
+	}
+	first := &t.Events[t.response]
+	usage.Aside = first.Summary
+	first.Usage, first.Model, t.response = &usage, cmp.Or(event.Model, t.model), -1
+}
+
+// codexUsage takes the cached tokens out of the input, which includes them.
+func codexUsage(figures gjson.Result) Usage {
+	usage := Usage{
+		CacheWrite: count(figures, "cache_write_input_tokens"),
+		CacheRead:  count(figures, "cached_input_tokens"),
+		Output:     count(figures, "output_tokens"),
+	}
+	usage.Input = max(count(figures, "input_tokens")-usage.CacheWrite-usage.CacheRead, 0)
+	return usage
+}

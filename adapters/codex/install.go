@@ -1,0 +1,123 @@
+package codex
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/adapters/plugins"
+)
+
+// hookedEvents are the events that the plugin's hooks.json has a group for.
+var hookedEvents = []string{"PreCompact", "SessionStart"}
+
+const (
+	trustHooksFix   = "start Codex and trust both tokenstamp hooks, when it asks or under /hooks"
+	trustProjectFix = "start Codex in the project and answer yes when it asks whether to trust the folder"
+)
+
+// codexHome spells the folder as Codex does in its trust entries: it follows links only in CODEX_HOME.
+func codexHome(t install.Target) string {
+	home := t.Folder("CODEX_HOME", ".codex")
+	if resolved, err := filepath.EvalSymlinks(home); err == nil && os.Getenv("CODEX_HOME") != "" {
+		return resolved
+	}
+	return home
+}
+
+// settingsFolder returns the folder with the target's hooks.json and config.toml.
+func settingsFolder(t install.Target) string {
+	if t.ForProject {
+		return filepath.Join(t.Project, ".codex")
+	}
+	return codexHome(t)
+}
+
+func hooksFile(t install.Target) string { return filepath.Join(settingsFolder(t), "hooks.json") }
+
+func planInstall(p *install.Plan, t install.Target) error {
+	path := hooksFile(t)
+	err := p.EditJSON(path, func(doc *install.Document) error {
+		if problem, ok := refusal(path, doc); ok {
+			p.Note("%s: %s.", problem.What, problem.Fix)
+		}
+		for _, event := range hookedEvents {
+			if err := putHook(p, doc, event, t.Binary); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := planServer(p, t); err != nil {
+		return err
+	}
+	if t.ForProject {
+		p.Note("Codex reads a project's hooks only if you trust the project: %s.", trustProjectFix)
+	}
+	p.Note("Codex skips a hook until you trust it: %s. `tokenstamp doctor` checks that.", trustHooksFix)
+	return nil
+}
+
+// putHook leaves exactly one hook of ours for an event. Codex ties trust to
+// a hook's position, so a new group goes last and an old one is renewed in place.
+func putHook(p *install.Plan, doc *install.Document, event, binary string) error {
+	file, err := plugins.Files.ReadFile("codex/hooks/hooks.json")
+	if err != nil {
+		return err
+	}
+	events := gjson.GetBytes(file, "hooks")
+	hooks := ourHandlers(doc.Get("hooks"), event)
+	// The command of an installed hook goes before the plugin's, for what the user added to it.
+	command, err := slices.Concat(hooks, ourHandlers(events, event))[0].command.starting(binary, runtime.GOOS)
+	if err != nil {
+		return err
+	}
+	group, err := sjson.Set(events.Get(event+".0").Raw, "hooks.0.command", command)
+	if err != nil {
+		return err
+	}
+	if len(hooks) > 0 && hooks[0].alone {
+		removeHooks(p, doc, hooks[1:])
+		return doc.Set(json.RawMessage(group), hooks[0].groupPath()...)
+	}
+	removeHooks(p, doc, hooks)
+	return doc.Push(json.RawMessage(group), "hooks", event)
+}
+
+func planUninstall(p *install.Plan, t install.Target) error {
+	if t.ForProject {
+		p.Tidy(settingsFolder(t))
+	}
+	if err := planNoServer(p, t); err != nil {
+		return err
+	}
+	return p.EditJSON(hooksFile(t), func(doc *install.Document) error {
+		for _, event := range hookedEvents {
+			removeHooks(p, doc, ourHandlers(doc.Get("hooks"), event))
+		}
+		return nil
+	})
+}
+
+func removeHooks(p *install.Plan, doc *install.Document, hooks []handler) {
+	if len(hooks) > 0 && !hooks[0].last {
+		p.Note("Codex ties trust to a hook's position, and later %s hooks move up: enter /hooks in Codex and trust them again.", hooks[0].event)
+	}
+	for _, hook := range slices.Backward(hooks) {
+		if hook.alone {
+			doc.Remove(hook.groupPath()...)
+		} else {
+			doc.Remove(append(hook.groupPath(), "hooks", strconv.Itoa(hook.index))...)
+		}
+	}
+}

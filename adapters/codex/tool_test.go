@@ -1,0 +1,76 @@
+package codex
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
+)
+
+func TestTheServerGetsEveryVariableThatLocatesTheStore(t *testing.T) {
+	if got, want := fmt.Sprint(pluginServer().Get("env_vars").Value()), fmt.Sprint(settings.DataDirVariables()); got != want {
+		t.Errorf("the plugin names %s, want %s", got, want)
+	}
+}
+
+func TestUninstallGivesTheConfigBack(t *testing.T) {
+	const config = "# Réglages\nmodel = \"gpt-5.5\" # mine\nnotes = \"\"\"\n[mcp_servers.tokenstamp]\n\"\"\"\n\n[mcp_servers.tokenstamp2]\n  args = [\n    \"a\",\n  ]\n"
+	for name, original := range map[string]string{
+		"plain":            config,
+		"CRLF":             strings.ReplaceAll(config, "\n", "\r\n"),
+		"BOM":              "\uFEFF" + config,
+		"no final newline": strings.TrimSpace(config),
+		"blank lines":      "\n" + config + "\n\n",
+		"a last comment":   config + "# the end",
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantRoundTrip(t, "config.toml", original, func(s install.Status) bool { return s.RecallTool })
+		})
+	}
+}
+
+func TestReinstallKeepsTheUsersSettingsOfTheServer(t *testing.T) {
+	const other = "# Another.\n[mcp_servers.other]\ncommand = 'other'\n"
+	u := newUser(t)
+	u.Binary = `/new place/it's/tokenstamp`
+	u.write("config.toml", `[mcp_servers."tokenstamp"]
+command = "/gone/tokenstamp"
+args = ["mcp", "--data-dir", "/d"]
+env_vars = [
+  "MINE",
+]
+
+[mcp_servers.tokenstamp.tools.recall]
+approval_mode = "prompt"
+
+`+other)
+	u.apply(host.Host.Install)
+	config, err := parseConfig(u.read("config.toml"))
+	u.must(err)
+	got := config.Get(serverKey + ".[command,args.2,env_vars.0,env_vars.1,omit_tools_from.0,tools.recall.approval_mode]").Raw
+	if want := `["/new place/it's/tokenstamp","/d","MINE","TOKENSTAMP_DATA_DIR","deferred","prompt"]`; got != want {
+		t.Errorf("got %s", got)
+	}
+	u.apply(host.Host.Uninstall)
+	if got := u.read("config.toml"); got != other {
+		t.Errorf("left %q", got)
+	}
+}
+
+func TestAConfigThatCannotTakeTheServerIsLeftAlone(t *testing.T) {
+	for original, note := range map[string]string{
+		"[mcp_servers.tokenstamp]\ncommand = 'mine'\n":     "another server named tokenstamp",
+		"mcp_servers = { other = { command = 'mine' } }\n": "defines its servers inline",
+	} {
+		u := newUser(t)
+		u.write("config.toml", original)
+		notes := fmt.Sprint(u.apply(host.Host.Install).Notes)
+		u.apply(host.Host.Uninstall)
+		if got := u.read("config.toml"); got != original || !strings.Contains(notes, note) {
+			t.Errorf("left %q, and said %s", got, notes)
+		}
+	}
+}

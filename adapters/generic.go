@@ -1,0 +1,62 @@
+package adapters
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// generic is the normalized transcript itself, bare or as the messages of a report.
+type generic struct{}
+
+func (generic) name() string { return "generic" }
+
+func (generic) fit(item gjson.Result) fit {
+	parts := rawjson.Spelled(item, "parts")
+	switch {
+	case !parts.IsArray() || rawjson.Spelled(item, "role").Type != gjson.String:
+		return unfit
+	case parts.Get("0").Exists() && blocks.Type(parts.Get("0")) == "": // as in Gemini's format
+		return unfit
+	case blocks.Has(parts, string(compaction.TypeToolCall), string(compaction.TypeToolResult)):
+		return certain
+	}
+	return likely
+}
+
+func (generic) read(items []gjson.Result) []*compaction.Message {
+	return readEach(items, func(item gjson.Result) *compaction.Message {
+		parts := item.Get("parts")
+		if !parts.Exists() {
+			return blocks.Message(item, blocks.Opaque(item))
+		}
+		message := blocks.Message(item, blocks.Parts(parts, genericPart)...)
+		message.Metadata = rawjson.Bytes(item.Get("metadata"))
+		return message
+	})
+}
+
+func genericPart(block gjson.Result) *compaction.Part {
+	switch compaction.PartType(blocks.Type(block)) {
+	case compaction.TypeToolCall:
+		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("input")))
+	case compaction.TypeToolResult:
+		return &compaction.Part{
+			Type:    compaction.TypeToolResult,
+			CallID:  block.Get("callId").String(),
+			Output:  rawjson.Bytes(block.Get("output")),
+			IsError: block.Get("isError").Bool(),
+		}
+	case compaction.TypeOpaque:
+		return blocks.Opaque(block.Get("value"))
+	}
+	return blocks.Plain(block)
+}
+
+func (generic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+	return writeBlocks(item, "parts", parts, result, func(block gjson.Result, cut *compaction.Part) string {
+		return rawjson.Set(block, "output", string(cut.Output))
+	})
+}

@@ -1,0 +1,24 @@
+package host
+
+import (
+	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+)
+
+// Logs says where a host keeps its sessions, and what only this host's logs can tell.
+type Logs struct {
+	Format string // as package formats names it
+	// Folders returns the folders that hold a user's logs, at any depth. They need not exist.
+	// It is nil for a host whose sessions have to be exported first.
+	Folders func(install.Target) []string
+	// Skills finds what a session listed and invoked. Plain reads of a skill's file are the same in every host, and left out.
+	// It is nil for a host that has no other way to load one.
+	Skills func([]adapters.Event) Skills
+
+	// Threshold returns the size at which the host compacts by default, given the size of the window.
+	Threshold func(window int) int
+	// Setting returns what makes the host compact at another size, as the user would write it.
+	Setting func(threshold, window int) string
+	// RestoredShare is how much of the window the hook gives back, in a host that always writes its own summary.
+	RestoredShare float64
+}

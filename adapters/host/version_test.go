@@ -1,0 +1,52 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+)
+
+func TestAHostThatIsTooOld(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the host is a shell script")
+	}
+	h := Host{Name: "agent", Title: "Agent", Setup: Setup{
+		OldestVersion: "2.1.287",
+		Upgrade:       "update it",
+		Install:       func(*install.Plan, install.Target) error { return nil },
+		Inspect:       func(s *install.Status, _ install.Target) { s.Locations = []string{"here"} },
+	}}
+	uninstalled := h
+	uninstalled.Setup.Inspect = func(*install.Status, install.Target) {}
+	for script, isTooOld := range map[string]bool{
+		"echo 2.1.99 '(Agent)'": true,
+		"echo agent v1.18.300":  true,
+		"echo 2.1.287":          false,
+		"echo 2.10.0-beta.1":    false,
+		"echo 0.0.0-dev":        false,
+		"echo unknown":          false,
+		"echo 1.0.0; exit 1":    false,
+	} {
+		dir := t.TempDir()
+		t.Setenv("PATH", dir)
+		if err := os.WriteFile(filepath.Join(dir, h.Name), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		target := install.Target{Binary: install.Program}
+		plan, _ := h.Install(target)
+		before := uninstalled.Inspect(target)
+		if len(before.Problems) > 0 {
+			t.Errorf("%s: without an install, the problems are %q", script, before.Problems)
+		}
+		for _, said := range []string{before.Note, fmt.Sprint(plan.Notes), fmt.Sprint(h.Inspect(target).Problems)} {
+			if strings.Contains(said, "needs 2.1.287 or later") != isTooOld {
+				t.Errorf("%s: %s", script, said)
+			}
+		}
+	}
+}

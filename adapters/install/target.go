@@ -1,0 +1,88 @@
+// Package install has what every host needs in order to connect tokenstamp, to disconnect it and
+// to report on the connection: plans of file changes, settings files and copies of plugins.
+package install
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
+)
+
+// Program is the name of the binary, and of its plugins.
+const Program = "tokenstamp"
+
+// A Target says whose settings are meant.
+type Target struct {
+	Home       string
+	Project    string // the working directory
+	ForProject bool   // the project's settings, not the user's
+	// Binary is how a host starts tokenstamp: by name if the PATH has it, which
+	// survives upgrades and suits every member of a project, else by its path.
+	Binary string
+	// Switches has the name of each of the host's own flags that was given to install.
+	Switches map[string]bool
+}
+
+// NewTarget returns the target for the current user and working directory.
+func NewTarget(forProject bool) (Target, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return Target{}, err
+	}
+	project, err := os.Getwd()
+	if err == nil {
+		project, err = filepath.EvalSymlinks(project) // hosts know a project by its real path
+	}
+	if err != nil {
+		return Target{}, err
+	}
+	binary := Program
+	if !CanRun(Program) {
+		if binary, err = os.Executable(); err != nil {
+			return Target{}, err
+		}
+	}
+	return Target{Home: home, Project: project, ForProject: forProject, Binary: binary}, nil
+}
+
+// Folder returns the folder that a variable names, or else one under the home.
+func (t Target) Folder(variable string, underHome ...string) string {
+	dir := os.Getenv(variable)
+	switch {
+	case dir == "":
+		return filepath.Join(t.Home, filepath.Join(underHome...))
+	case filepath.IsAbs(dir):
+		return filepath.Clean(dir)
+	default:
+		return filepath.Join(t.Project, dir)
+	}
+}
+
+// ProjectFolders returns dir and the folders above it in its repository, or dir alone outside one.
+func ProjectFolders(dir string) []string {
+	for folders := []string{dir}; ; folders = append(folders, dir) {
+		if files.IsCheckout(dir) {
+			return folders
+		}
+		if filepath.Dir(dir) == dir {
+			return folders[:1]
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// CanRun reports whether a name or a path leads to a program.
+func CanRun(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
+}
+
+// Scope returns the project that a target means, or nothing for the user.
+func (t Target) Scope() string {
+	if t.ForProject {
+		return t.Project
+	}
+	return ""
+}

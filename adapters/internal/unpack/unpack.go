@@ -1,0 +1,57 @@
+// Package unpack turns the bytes of a transcript, as they are stored, into UTF-8.
+package unpack
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
+)
+
+const (
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
+)
+
+// Text returns data without a byte order mark, and without the compression of
+// gzip or of zstd, which Codex applies to an idle log. It unpacks at most limit bytes.
+func Text(data []byte, limit int64) ([]byte, error) {
+	var err error
+	switch {
+	case bytes.HasPrefix(data, []byte(zstdMagic)):
+		data, err = unzstd(data, limit)
+	case bytes.HasPrefix(data, []byte(gzipMagic)):
+		data, err = gunzip(data, limit)
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("unpacking the transcript: %w", err)
+	case bytes.IndexByte(data[:min(2, len(data))], 0) >= 0:
+		return nil, errors.New("the transcript is binary, or UTF-16 without a byte order mark; save it as UTF-8")
+	case len(data) == 0 || data[0] < utf8.RuneSelf:
+		return data, nil // no mark, so spare the copy
+	}
+	return files.Decode(data)
+}
+
+func unzstd(packed []byte, limit int64) ([]byte, error) {
+	reader, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	return files.ReadAll(reader, limit)
+}
+
+func gunzip(packed []byte, limit int64) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return files.ReadAll(reader, limit)
+}

@@ -1,0 +1,77 @@
+package mcp
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+)
+
+// connect returns the SDK's client, talking to a server that was started in a project.
+func connect(t *testing.T, dataDir, project string) *mcp.ClientSession {
+	t.Helper()
+	t.Setenv("CLAUDE_PROJECT_DIR", "")
+	t.Chdir(project)
+	requests, toServer := io.Pipe()
+	fromServer, answers := io.Pipe()
+	ended := make(chan error)
+	go func() { ended <- ServeMCP(t.Context(), dataDir, requests, answers) }()
+
+	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: fromServer, Writer: toServer}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = client.Close()
+		<-ended
+	})
+	return client
+}
+
+func TestOneReadOnlyToolThatCostsLittle(t *testing.T) {
+	list, err := connect(t, t.TempDir(), t.TempDir()).ListTools(t.Context(), nil)
+	if err != nil || len(list.Tools) != 1 {
+		t.Fatalf("got %+v and %v", list, err)
+	}
+	tool := list.Tools[0]
+	definition, _ := json.Marshal(tool)
+	if count := tokens.Count(string(definition)); count >= 250 || tool.Name != "recall" || !tool.Annotations.ReadOnlyHint {
+		t.Errorf("%d tokens: %s", count, definition)
+	}
+}
+
+func TestCallsKnowTheirProjectAndSession(t *testing.T) {
+	dataDir, project := t.TempDir(), t.TempDir()
+	for _, origin := range []store.Origin{{Project: project, Session: "first"}, {Project: project, Session: "second"}, {Project: t.TempDir(), Session: "foreign"}} {
+		text := "deploy from " + origin.Session
+		if err := store.New(dataDir, store.Limits{}).For(origin).Put([]compaction.Original{{ID: compaction.RecallID(text), Text: text}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	client := connect(t, dataDir, project)
+	call := func(meta mcp.Meta, arguments map[string]any) (text string, isError bool) {
+		result, err := client.CallTool(t.Context(), &mcp.CallToolParams{Meta: meta, Name: "recall", Arguments: arguments})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Content[0].(*mcp.TextContent).Text, result.IsError
+	}
+
+	for _, key := range sessionKeys {
+		for _, session := range []string{"first", "second"} {
+			text, _ := call(mcp.Meta{key: session}, map[string]any{"query": "deploy"})
+			if !strings.HasPrefix(text, compaction.RecallID("deploy from "+session)) || strings.Count(text, "deploy") != 2 {
+				t.Errorf("with %s %s:\n%s", key, session, text)
+			}
+		}
+	}
+	if text, isError := call(nil, nil); !isError || !strings.Contains(text, "give the id") {
+		t.Errorf("with no arguments: %q, %v", text, isError)
+	}
+}

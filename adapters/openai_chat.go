@@ -1,0 +1,134 @@
+package adapters
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// openAIChat is the Chat Completions API, and any chat of plain roles and content.
+type openAIChat struct{}
+
+func (openAIChat) name() string { return "openai-chat" }
+
+func (openAIChat) fit(item gjson.Result) fit {
+	if rawjson.Spelled(item, "tool_calls").Get("0").Exists() || rawjson.Spelled(item, "tool_call_id").Exists() {
+		return certain
+	}
+	return fitOfChat(item)
+}
+
+func (openAIChat) read(items []gjson.Result) []*compaction.Message {
+	return readEach(items, chatMessage)
+}
+
+// chatMessage puts the calls last, where write finds them.
+func chatMessage(item gjson.Result) *compaction.Message {
+	// The role "function" answers a function_call, which is how the API spelled a call before calls had ids.
+	if role := item.Get("role").Str; role == string(compaction.RoleTool) || role == "function" {
+		message := blocks.Message(item, blocks.Result(item.Get("tool_call_id").String(), rawjson.Spelled(item, "content"), false))
+		message.Role = compaction.RoleTool
+		return message
+	}
+	parts := chatExtras(item)
+	hasExtras := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return !isClaudeThinking(part) }) // which has rules of its own
+	parts = append(parts, blocks.Joined(item.Get("content"))...)
+	if function := rawjson.Spelled(item, "function_call"); function.IsObject() {
+		call := functionCall("", function)
+		call.Required = true // write removes only from tool_calls
+		parts = append(parts, call)
+	}
+	calls := item.Get("tool_calls")
+	for _, call := range rawjson.Elements(calls) {
+		parts = append(parts, chatCall(call))
+	}
+	// Providers want reasoning back with the calls that it led to. Gemini signs the first call instead.
+	if hasExtras || calls.Get("0.extra_content").IsObject() {
+		blocks.Require(parts)
+	}
+	return blocks.Message(item, parts...)
+}
+
+// chatExtras returns an opaque part for each member that holds output of the model beside its content.
+func chatExtras(item gjson.Result) []*compaction.Part {
+	var parts []*compaction.Part
+	item.ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "refusal", "audio":
+			if value.String() != "" && value.Raw != "[]" {
+				parts = append(parts, compaction.Opaque([]byte("{"+name.Raw+":"+value.Raw+"}")))
+			}
+		}
+		return true
+	})
+	// Gateways give the same reasoning under several names, and the model is sent it once.
+	isCounted := slices.ContainsFunc(parts, isClaudeThinking)
+	for _, part := range parts {
+		if bytes.HasPrefix(part.Value, []byte(`{"reasoning`)) {
+			part.Unsent, isCounted = isCounted, true
+		}
+	}
+	return parts
+}
+
+func chatCall(call gjson.Result) *compaction.Part {
+	id := call.Get("id").String()
+	if function := call.Get("function"); function.IsObject() {
+		return functionCall(id, function)
+	}
+	if custom := call.Get("custom"); custom.IsObject() {
+		return compaction.ToolCall(id, custom.Get("name").Str, rawjson.Bytes(custom.Get("input")))
+	}
+	return blocks.Opaque(call)
+}
+
+func functionCall(id string, function gjson.Result) *compaction.Part {
+	return compaction.ToolCall(id, function.Get("name").Str, blocks.Arguments(function.Get("arguments")))
+}
+
+func (openAIChat) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+	if parts[0].Type == compaction.TypeToolResult {
+		return blocks.SetOutput(item, "content", result.Replacement(parts[0]).Output)
+	}
+	if slices.ContainsFunc(parts, func(part *compaction.Part) bool { return isClaudeThinking(part) && result.Replacement(part) == nil }) {
+		item = withoutChatThinking(item)
+	}
+	calls := item.Get("tool_calls")
+	if !calls.IsArray() {
+		return item.Raw
+	}
+	parts = parts[len(parts)-int(calls.Get("#").Int()):]
+	list, left := rawjson.Rewrite(calls, func(i int, call gjson.Result) string {
+		if result.Replacement(parts[i]) == nil {
+			return ""
+		}
+		return call.Raw
+	})
+	if left == 0 {
+		return rawjson.Delete(item, "tool_calls") // the API refuses an empty list
+	}
+	return rawjson.Set(item, "tool_calls", list)
+}
+
+// withoutChatThinking removes the thinking that a gateway to Claude has put in a message.
+func withoutChatThinking(item gjson.Result) gjson.Result {
+	item = gjson.Parse(rawjson.Delete(item, "thinking_blocks"))
+	if !blocks.Has(item.Get("content"), "thinking", "redacted_thinking") {
+		return item
+	}
+	content, left := rawjson.Rewrite(item.Get("content"), func(_ int, block gjson.Result) string {
+		if isClaudeThinking(blocks.Opaque(block)) {
+			return ""
+		}
+		return block.Raw
+	})
+	if left == 0 {
+		content = "null"
+	}
+	return gjson.Parse(rawjson.Set(item, "content", content))
+}

@@ -1,0 +1,94 @@
+package opencode
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/adapters/opencode/permission"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+)
+
+// openCodeFolder returns the folder of a project's settings, or with no project the user's.
+func openCodeFolder(t install.Target, project string) string {
+	switch {
+	case project != "":
+		return filepath.Join(project, ".opencode")
+	case os.Getenv("OPENCODE_CONFIG_DIR") != "":
+		return t.Folder("OPENCODE_CONFIG_DIR")
+	default:
+		return filepath.Join(t.Folder("XDG_CONFIG_HOME", ".config"), "opencode")
+	}
+}
+
+func pluginIn(t install.Target, project string) install.Plugin {
+	return install.Plugin{Host: name, Dir: filepath.Join(openCodeFolder(t, project), "plugins", install.Program), Entry: "index.js", Project: project}
+}
+
+// planInstall edits no settings: V2 finds the folder by itself, and V1 shares those files but not their keys.
+func planInstall(p *install.Plan, t install.Target) error {
+	plugin := pluginIn(t, t.Scope())
+	files, err := plugin.FilesFor(t)
+	if err != nil {
+		return err
+	}
+	p.Note("The plugin gives the model a read-only tool, recall, which runs without asking. Your own ask or deny rule for it still wins.")
+	p.Note("The plugin needs OpenCode V2. If its background service is running, run `opencode service restart`.")
+	return plugin.Write(p, files)
+}
+
+func planUninstall(p *install.Plan, t install.Target) error {
+	return pluginIn(t, t.Scope()).Remove(p)
+}
+
+func inspect(s *install.Status, t install.Target) {
+	pluginIn(t, "").Inspect(s)
+	folders := []string{openCodeFolder(t, "")}
+	for _, project := range slices.Backward(install.ProjectFolders(t.Project)) {
+		pluginIn(t, project).Inspect(s)
+		folders = append(folders, project, openCodeFolder(t, project))
+	}
+	var rules permission.Rules
+	for _, folder := range folders {
+		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
+			path := filepath.Join(folder, name)
+			if doc, err := install.ReadDocument(path, install.JSONWithComments); err != nil {
+				s.Unreadable(err)
+			} else {
+				inspectEntries(s, doc, path)
+				rules.Add(doc.Get())
+			}
+		}
+	}
+	// To deny the tool is the user's choice, and no problem.
+	s.RecallTool = len(s.Locations) > 0 && len(s.Problems) == 0 && !rules.Deny(activity.RecallTool, "*")
+}
+
+// inspectEntries looks through a file's "plugins" for entries that load the plugin or switch it off.
+func inspectEntries(s *install.Status, doc *install.Document, path string) {
+	for _, entry := range doc.Get("plugins").Array() {
+		name := strings.TrimPrefix(cmp.Or(entry.Get("package").Str, entry.Str), "file://")
+		if strings.HasPrefix(name, ".") {
+			name = filepath.Join(filepath.Dir(path), name)
+		}
+		switch {
+		case name == "-"+install.Program:
+			s.Problem("the plugin is disabled in "+path, `remove "-tokenstamp" from its plugins`)
+		case isOurPackage(name) && !slices.Contains(s.Locations, name):
+			s.Locations = append(s.Locations, name)
+		}
+	}
+}
+
+// isOurPackage reports whether a package's name or folder is ours.
+func isOurPackage(name string) bool {
+	const packageName = "opencode-" + install.Program
+	if !filepath.IsAbs(name) {
+		return name == packageName || strings.HasPrefix(name, packageName+"@")
+	}
+	manifest, err := install.ReadDocument(filepath.Join(name, "package.json"), install.StrictJSON)
+	return err == nil && manifest.Get("name").Str == packageName
+}

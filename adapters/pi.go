@@ -1,0 +1,169 @@
+package adapters
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+func isPiLog(data []byte) bool {
+	first := rawjson.Parse(rawjson.FirstLine(data))
+	return blocks.Type(first) == "session" || blocks.Type(first) == "message" && first.Get("message.role").Exists()
+}
+
+const piCompaction = "compaction"
+
+// A piEntry is a line of a session of the pi coding agent, which has a header and then entries.
+// Since version 2 each entry names its parent, and the newest one is the tip of the live branch.
+type piEntry struct {
+	record gjson.Result
+	kind   string
+	id     string
+	parent int // an index, or -1
+}
+
+type piLog struct {
+	entries []piEntry
+	byID    map[string]int
+}
+
+func readPi(in Input) (*Session, error) {
+	log := &piLog{byID: map[string]int{}}
+	notes, err := rawjson.Lines(in.Data, log.add)
+	if err != nil {
+		return nil, err
+	}
+	live := log.contextAt(len(log.entries) - 1)
+	session := &Session{Notes: notes, Live: log.messages(live)}
+	if !in.LiveOnly {
+		log.addEvents(session, live)
+	}
+	return session, nil
+}
+
+func (l *piLog) add(record gjson.Result) {
+	entry := piEntry{record: record, kind: blocks.Type(record), id: record.Get("id").Str, parent: len(l.entries) - 1}
+	if entry.id != "" {
+		parentID := record.Get("parentId")
+		if parent, ok := l.byID[parentID.Str]; ok {
+			entry.parent = parent
+		} else if parentID.Raw == "null" {
+			entry.parent = -1
+		}
+		l.byID[entry.id] = len(l.entries)
+	}
+	l.entries = append(l.entries, entry)
+}
+
+// contextAt returns the indexes of the branch that ends at tip. Its last compaction
+// comes first, in place of the entries before the first one that it kept.
+func (l *piLog) contextAt(tip int) []int {
+	var branch []int
+	summary, firstKept := -1, 0
+	for i := tip; i >= firstKept; i = l.entries[i].parent {
+		if l.entries[i].kind != piCompaction {
+			branch = append(branch, i)
+			continue
+		}
+		if summary >= 0 {
+			continue
+		}
+		summary, firstKept = i, i
+		if kept, ok := l.byID[l.entries[i].record.Get("firstKeptEntryId").Str]; ok {
+			firstKept = kept
+		} else if kept := l.entries[i].record.Get("firstKeptEntryIndex"); kept.Type == gjson.Number {
+			firstKept = max(int(kept.Int()), 0)
+		}
+	}
+	if summary >= 0 {
+		branch = append(branch, summary)
+	}
+	slices.Reverse(branch)
+	return branch
+}
+
+// messages returns the messages of a branch, as its context_edit entries have replaced or omitted them.
+func (l *piLog) messages(branch []int) []*compaction.Message {
+	edits := map[string]gjson.Result{}
+	for _, i := range branch {
+		if entry := l.entries[i]; entry.kind == "context_edit" && entry.record.Get("targetId").Str != "" {
+			edits[entry.record.Get("targetId").Str] = entry.record.Get("replacement")
+		}
+	}
+	return messagesOf(branch, func(i int) *compaction.Message {
+		entry := l.entries[i]
+		if edit, ok := edits[entry.id]; ok {
+			if !edit.Get("content").Exists() {
+				return nil
+			}
+			path := "content"
+			if entry.kind == "message" {
+				path = "message.content"
+			}
+			entry.record = gjson.Parse(rawjson.Set(entry.record, path, edit.Get("content").Raw))
+		}
+		return entry.message()
+	})
+}
+
+func (e piEntry) message() *compaction.Message {
+	message := orNil(piMessage(e))
+	if message != nil {
+		message.ID = e.id
+	}
+	return message
+}
+
+// piMessage returns nil for an entry that the model never sees, such as a label or a change of model.
+func piMessage(entry piEntry) *compaction.Message {
+	switch entry.kind {
+	case "compaction", "branch_summary":
+		return hostMessage(entry.record.Get("summary"))
+	case "custom_message":
+		return hostMessage(entry.record.Get("content"))
+	case "message":
+	default:
+		return nil
+	}
+	message := entry.record.Get("message")
+	switch message.Get("role").Str {
+	case "user":
+		return userMessage(message.Get("content"))
+	case "custom", "hookMessage":
+		return hostMessage(message.Get("content"))
+	case "assistant":
+		parts := blocks.Parts(message.Get("content"), piPart)
+		markUnsentThinking(parts, message, "model")
+		return &compaction.Message{Role: compaction.RoleAssistant, Parts: parts}
+	case "toolResult":
+		result := blocks.Result(message.Get("toolCallId").String(), rawjson.Spelled(message, "content"), rawjson.Spelled(message, "isError").Bool())
+		return &compaction.Message{Role: compaction.RoleTool, Parts: []*compaction.Part{result}}
+	case "bashExecution":
+		return piShell(message)
+	}
+	return blocks.Message(message, blocks.Opaque(message))
+}
+
+func piPart(block gjson.Result) *compaction.Part {
+	if blocks.Type(block) == "toolCall" {
+		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("arguments")))
+	}
+	return blocks.Plain(block)
+}
+
+// piShell maps a command that the user ran. Pi sends it as the user's words.
+func piShell(message gjson.Result) *compaction.Message {
+	if message.Get("excludeFromContext").Bool() {
+		return nil
+	}
+	text := fmt.Sprintf("$ %s\n%s", rawjson.Text(message.Get("command")), rawjson.Text(message.Get("output")))
+	if status := message.Get("exitCode").Int(); status != 0 {
+		text += fmt.Sprintf("\n(exit status %d)", status)
+	}
+	return &compaction.Message{Role: compaction.RoleUser, Parts: blocks.FromHost([]*compaction.Part{compaction.Text(text)})}
+}

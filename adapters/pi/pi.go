@@ -1,0 +1,20 @@
+// Package pi connects tokenstamp to the pi coding agent, whose summary it supplies.
+package pi
+
+import (
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+)
+
+// name is also the title.
+const name = "pi"
+
+// Host describes pi.
+func Host() host.Host {
+	return host.Host{
+		Name:  name,
+		Title: name,
+		Hook:  host.Protocol{Handle: handle, Decline: decline},
+		Setup: host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
+		Logs:  logs(),
+	}
+}

@@ -1,0 +1,52 @@
+package adapters
+
+import (
+	"fmt"
+
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// addEvents fills in the whole session.
+func (l *piLog) addEvents(session *Session, live []int) {
+	isLive, onBranch := setOf(live), map[int]bool{}
+	for i := len(l.entries) - 1; i >= 0; i = l.entries[i].parent {
+		onBranch[i] = true
+	}
+	for i, entry := range l.entries {
+		record := entry.record
+		event := Event{Time: timeOf(record.Get("timestamp")), Raw: record.Raw, Live: isLive[i], Abandoned: !onBranch[i]}
+		switch entry.kind {
+		case "session":
+			session.ID, session.Project = entry.id, record.Get("cwd").Str
+			session.ParentID = rawjson.First(record, "parentSession", "branchedFrom").Str
+		case piCompaction:
+			event.Compaction = &Compaction{Kept: l.messages(l.contextAt(i)), TokensBefore: count(record, "tokensBefore")}
+		default:
+			event.Message, event.Summary = entry.message(), entry.kind == "branch_summary"
+		}
+		event.Usage, event.Model = entry.usage()
+		if event.Message != nil || event.Usage != nil || event.Compaction != nil {
+			session.Events = append(session.Events, event)
+		}
+	}
+}
+
+// usage returns what a response was billed, or a request that pi made for itself.
+func (e piEntry) usage() (usage *Usage, model string) {
+	holder := e.record
+	if e.kind == "message" {
+		holder = e.record.Get("message")
+	}
+	figures := holder.Get("usage")
+	usage = &Usage{
+		Input: count(figures, "input"), CacheWrite: count(figures, "cacheWrite"), CacheRead: count(figures, "cacheRead"),
+		Output: count(figures, "output"),
+		Aside:  holder.Get("role").Str != "assistant",
+	}
+	if usage.Total() == 0 {
+		return nil, ""
+	}
+	// An id is short, and unique only within a session. Version 1 has none.
+	usage.ID = fmt.Sprint(e.id, "/", e.record.Get("timestamp").String(), "/", usage.Total())
+	return usage, holder.Get("model").Str
+}

@@ -1,0 +1,187 @@
+package adapters
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
+	"github.com/tokenstamp/tokenstamp/adapters/internal/responses"
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+)
+
+// unreadPerRead is how much of an input may go unread. A request may hold much that is new to us, and still be worth compacting.
+const unreadPerRead = 3
+
+// A tally weighs what a reader understood of its input against what it did not. Formats
+// resemble each other, and one that is read as another comes out nearly empty, with no error.
+type tally struct {
+	read, unread       int // bytes of words, inputs and outputs
+	calls, unreadCalls int
+	example            string // what the largest unread piece is
+	exampleSize        int
+}
+
+// checkRead refuses input of which most words or most calls were not read.
+// Items are the JSON of the messages, or nil if those do not match one to one.
+func checkRead(format string, messages []*compaction.Message, items []gjson.Result) error {
+	var t tally
+	for i, message := range messages {
+		var item gjson.Result
+		if items != nil {
+			item = items[i]
+		}
+		t.add(message, item)
+	}
+	if t.unread <= unreadPerRead*t.read && t.unreadCalls <= t.calls {
+		return nil
+	}
+	if foreign := foreignFormat(items); foreign != nil {
+		return foreign
+	}
+	return fmt.Errorf("%w: it resembles %s, but much of it is in %s, which that format does not have", ErrUnknown, format, t.example)
+}
+
+func (t *tally) add(message *compaction.Message, item gjson.Result) {
+	hasTools := slices.ContainsFunc(message.Parts, isCall) || slices.ContainsFunc(message.Parts, isResult)
+	if item.Exists() && !hasTools {
+		item.ForEach(func(name, value gjson.Result) bool {
+			if namesCalls(name.Str) && value.Get("0").IsObject() {
+				t.miss(proseIn(value), fmt.Sprintf("members named %q", name.Str), true)
+			}
+			return true
+		})
+		if len(message.Parts) == 0 {
+			t.miss(proseIn(item), "members other than a message's content", false)
+		}
+	}
+	if item.Exists() && hasTools {
+		t.addUnreadOutput(message, item)
+	}
+	for _, part := range message.Parts {
+		switch {
+		case part.Type == compaction.TypeOpaque:
+			if block := rawjson.Parse(part.Value); !isKnownBlock(block) {
+				t.miss(proseIn(block), describeBlock(block), isCallLike(block))
+			}
+		case message.Role == compaction.RoleUnknown && item.Exists() && !item.Get("role").Exists():
+			t.miss(proseIn(item), "messages without a role", false)
+			return
+		case isCall(part):
+			t.calls++
+			fallthrough
+		default:
+			t.read += len(part.Text) + len(part.Input) + len(part.Output)
+		}
+	}
+}
+
+// addUnreadOutput is for a format that names its calls and results as one of ours does, but has their output in another member.
+func (t *tally) addUnreadOutput(message *compaction.Message, item gjson.Result) {
+	read := 0
+	for _, part := range message.Parts {
+		if len(part.Output) > len(`null`) {
+			return
+		}
+		read += len(part.Text) + len(part.Input) + len(part.Value)
+	}
+	if len(item.Raw) > unreadPerRead*read {
+		t.miss(max(proseIn(item)-read, 0), "other members of calls and results", false)
+	}
+}
+
+func (t *tally) miss(size int, what string, isCall bool) {
+	t.unread += size
+	if isCall {
+		t.unreadCalls++
+	}
+	if size > t.exampleSize || isCall && t.example == "" {
+		t.example, t.exampleSize = what, size
+	}
+}
+
+// proseIn returns the bytes of the strings in a value that are words, rather than ids, links or base64.
+func proseIn(value gjson.Result) int {
+	if value.Type == gjson.String && strings.ContainsFunc(value.Str, func(r rune) bool { return r <= ' ' || r >= utf8.RuneSelf }) {
+		return len(value.Str)
+	}
+	size := 0
+	if value.Type == gjson.JSON {
+		value.ForEach(func(_, child gjson.Result) bool {
+			size += proseIn(child)
+			return true
+		})
+	}
+	return size
+}
+
+// What some format has, and every reader carries along on purpose: thinking,
+// media, the tools that a provider runs itself, and hosts' bookkeeping.
+var (
+	knownTypes = []string{
+		"compaction", "context_compaction", "container_upload", "document", "file", "item_reference", "media", "refusal", "search_result",
+		"tool-call", "tool-result", "tool-approval-request", "tool-approval-response", "tool_addition", "tool_removal", "additional_tools",
+		"agent", "agent_message", "patch", "retry", "shell", "snapshot", "ghost_snapshot", "step-start", "step-finish", "subtask",
+	}
+	knownTypePieces = []string{"thinking", "reasoning", "image", "audio", "video", "input_", "mcp_", "tool_search", "_tool_use", "_tool_result"}
+	knownMembers    = []string{
+		"reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "refusal", "audio",
+		"thought", "inlineData", "inline_data", "fileData", "file_data", "executableCode", "executable_code",
+		"codeExecutionResult", "code_execution_result", "toolCall", "toolResponse",
+		"image", "document", "video", "reasoningContent", "citationsContent", "guardContent", "searchResult", "toolUse.type",
+		"sections",
+	}
+)
+
+func isKnownBlock(block gjson.Result) bool {
+	kind := blocks.Type(block)
+	if kind == "" {
+		return rawjson.First(block, knownMembers...).Exists()
+	}
+	return slices.Contains(knownTypes, kind) || responses.IsHosted(kind) ||
+		slices.ContainsFunc(knownTypePieces, func(piece string) bool { return strings.Contains(kind, piece) })
+}
+
+// isCallLike reports whether an unknown block names a tool or a function in its type or its members.
+func isCallLike(block gjson.Result) bool {
+	found := namesCalls(blocks.Type(block))
+	block.ForEach(func(name, value gjson.Result) bool {
+		found = found || namesCalls(name.Str) && value.Type != gjson.Null
+		return !found
+	})
+	return found
+}
+
+func namesCalls(name string) bool {
+	name = strings.ToLower(name)
+	return name != "tools" && (strings.Contains(name, "tool") || strings.Contains(name, "function"))
+}
+
+func describeBlock(block gjson.Result) string {
+	if kind := blocks.Type(block); kind != "" {
+		return fmt.Sprintf("blocks of type %.40q", kind)
+	}
+	return fmt.Sprintf("values like %.60s", cmp.Or(block.Get("@keys").Raw, "text"))
+}
+
+// foreignFormat returns an error that names a well-known format which is not read, and the way out. Otherwise it returns nil.
+func foreignFormat(items []gjson.Result) error {
+	for _, item := range items {
+		var name, remedy string
+		switch kind := blocks.Type(item); {
+		case kind == "human", kind == "ai", item.Get("lc").Exists() && item.Get("kwargs").Exists():
+			name, remedy = "LangChain messages", "convert_to_openai_messages"
+		case item.Get("toolInvocations").IsArray(), item.Get("parts.#(toolCallId).state").Exists(), blocks.Has(item.Get("parts"), "tool-invocation"):
+			name, remedy = "the UIMessage of Vercel's AI SDK", "convertToModelMessages"
+		default:
+			continue
+		}
+		return fmt.Errorf("%w: it looks like %s, which %s turns into one that is read", ErrUnknown, name, remedy)
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+// Package dashboard serves the page that shows past compactions and usage. It answers only on the
+// loopback interface.
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+)
+
+// Options say what Serve shows, and where.
+type Options struct {
+	DataDir string
+	Host    string        // a loopback address or "localhost"
+	Port    int           // 0 takes any free port
+	Idle    time.Duration // if set, Serve returns after this long without a request
+	Hosts   Hosts
+}
+
+// Hosts is what the page knows of agent hosts besides the records of their runs. It may be zero.
+type Hosts struct {
+	// Known are listed in this order. Any other host is shown by the name in its records.
+	Known []Host
+	// Usage, if set, gives the page its second view. It returns what "tokenstamp usage --format json" prints.
+	Usage func(context.Context, UsageQuery) (report any, err error)
+}
+
+// A Host is a program that runs an agent.
+type Host struct {
+	Name  string `json:"name"`  // as in a record, and as "tokenstamp install" takes it
+	Title string `json:"title"` // for people
+}
+
+// Serve calls ready with the page's address, and then answers until ctx ends.
+func Serve(ctx context.Context, options Options, ready func(url string)) error {
+	if !isLoopback(options.Host) {
+		return fmt.Errorf("the dashboard shows transcripts, so it listens only on 127.0.0.1, ::1 or localhost, not on %q", options.Host)
+	}
+	dataDir, err := filepath.Abs(options.DataDir)
+	if err != nil {
+		return err
+	}
+	if err := datadir.Check(dataDir); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(options.Host, fmt.Sprint(options.Port)))
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	handler := newHandler(dataDir, options.Hosts)
+	if options.Idle > 0 {
+		handler = whenIdle(handler, options.Idle, stop)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	ready("http://" + listener.Addr().String())
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// whenIdle calls stop once no request has come for a while.
+func whenIdle(next http.Handler, idle time.Duration, stop func()) http.Handler {
+	timer := time.AfterFunc(idle, stop)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		timer.Stop()
+		defer timer.Reset(idle)
+		next.ServeHTTP(w, r)
+	})
+}
+
+// newHandler routes requests. What is under /page/ belongs to the page, and changes with it.
+func newHandler(dataDir string, hosts Hosts) http.Handler {
+	list := &runList{dataDir: dataDir, hosts: hosts}
+	routes := map[string]http.HandlerFunc{
+		"/api/health":  func(w http.ResponseWriter, _ *http.Request) { serveHealth(w, dataDir) },
+		"/api/history": func(w http.ResponseWriter, _ *http.Request) { serveHistory(w, dataDir) },
+		"/page/runs":   list.serveAll,
+		"/page/run":    list.serveOne,
+	}
+	if hosts.Usage != nil {
+		routes["/page/usage"] = usageRoute(hosts)
+	}
+	maps.Copy(routes, pageRoutes())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		switch route := routes[r.URL.Path]; {
+		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+			// Any web site can point a name of its own at 127.0.0.1, and then read what answers there.
+			fail(w, http.StatusForbidden, "forbidden host")
+		case route == nil:
+			fail(w, http.StatusNotFound, "not found")
+		case r.Method != http.MethodGet && r.Method != http.MethodHead:
+			w.Header().Set("Allow", "GET, HEAD")
+			fail(w, http.StatusMethodNotAllowed, "method not allowed")
+		default:
+			route(w, r)
+		}
+	})
+}
+
+func serveHealth(w http.ResponseWriter, dataDir string) {
+	w.Header().Set(folderHeader, fingerprint(dataDir))
+	reply(w, http.StatusOK, map[string]bool{"ok": true})
+}
+
+func serveHistory(w http.ResponseWriter, dataDir string) {
+	records, err := runs.Read(dataDir)
+	if err != nil {
+		fail(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	for i := range records {
+		mask(&records[i])
+	}
+	reply(w, http.StatusOK, records)
+}
+
+// mask hides secrets on the way out, since save-token-jev's previews hide few and an error can quote one.
+func mask(record *runs.Record) {
+	record.Fallback = redact.Text(record.Fallback)
+	for i, note := range record.Notes {
+		record.Notes[i] = redact.Text(note)
+	}
+	for i, decision := range record.Decisions {
+		record.Decisions[i].InputPreview = redact.Text(decision.InputPreview)
+		record.Decisions[i].Subject = redact.Text(decision.Subject)
+	}
+}
+
+func reply(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(status)
+	_ = runs.WriteJSON(w, value) // fails only when the client has gone
+}
+
+func fail(w http.ResponseWriter, status int, message string) {
+	reply(w, status, map[string]string{"error": message})
+}

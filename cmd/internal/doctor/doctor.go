@@ -1,0 +1,185 @@
+// Package doctor checks a setup. It makes no network call, asks a host only for its version, and leaves no file behind.
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+	"github.com/tokenstamp/tokenstamp/internal/show"
+)
+
+// A Report is what Examine found. A string is empty if its value could not be found out.
+type Report struct {
+	Version   string `json:"version"`
+	Tokenizer string `json:"tokenizer"` // the encoding, if it passed its check
+	Config    string `json:"config"`    // the path of the project's configuration
+	DataDir   string `json:"dataDir"`
+	Store     *Store `json:"store"`     // nil if it cannot be read
+	Scorer    string `json:"scorer"`    // the one that is asked first
+	KeySource string `json:"keySource"` // never the key
+
+	// These three are as save-token-jev prints them.
+	APIKey  string `json:"apiKey"`
+	Model   string `json:"model"`
+	BaseURL string `json:"baseUrl"`
+
+	Hosts    map[string]Host   `json:"hosts"`
+	Problems []install.Problem `json:"problems"` // the hosts' too
+}
+
+// A Store says how much can be recalled.
+type Store struct {
+	Texts int   `json:"texts"`
+	Bytes int64 `json:"bytes"` // on disk
+}
+
+// A Host is how an agent is connected, and how that last went.
+type Host struct {
+	install.Status
+	LastRun *Run `json:"lastRun"`
+}
+
+// A Run is a compaction that a host reported.
+type Run struct {
+	At       time.Time `json:"at"`
+	Fallback string    `json:"fallback"` // why the host was left to itself, if it was
+	// HandedOver says that the work was then stored, and some of it added to the host's summary.
+	HandedOver bool     `json:"handedOver"`
+	Notes      []string `json:"notes"`
+}
+
+// Examine checks everything, whatever it finds on the way. Flags are those of package settings.
+func Examine(target install.Target, flags *pflag.FlagSet) *Report {
+	r := &Report{Version: show.Version, Hosts: map[string]Host{}, Problems: []install.Problem{}}
+	r.checkTokenizer()
+	r.checkConfig(target.Project)
+	r.checkDataDir(flags)
+	r.checkScorer(flags)
+	r.checkHosts(target)
+	return r
+}
+
+func (r *Report) problem(what, fix string) {
+	r.Problems = append(r.Problems, install.Problem{What: what, Fix: fix})
+}
+
+func (r *Report) checkTokenizer() {
+	if err := tokens.Verify(); err != nil {
+		r.problem("the tokenizer is broken: "+err.Error(), "install tokenstamp again")
+		return
+	}
+	r.Tokenizer = tokens.Encoding
+}
+
+func (r *Report) checkConfig(dir string) {
+	root := catalog.FindRoot(dir)
+	path := filepath.Join(root, catalog.ConfigName)
+	if _, err := os.Lstat(path); err != nil {
+		return
+	}
+	r.Config = path
+	for _, fault := range catalog.Open(root).ConfigErrors {
+		r.problem(fault.Error(), "mend that line of "+path)
+	}
+}
+
+func (r *Report) checkDataDir(flags *pflag.FlagSet) {
+	dir, err := settings.DataDir(flags)
+	if err != nil {
+		return // checkScorer reports it, with the other settings
+	}
+	r.DataDir = dir
+	if err := probe(dir); err != nil {
+		r.problem(fmt.Sprintf("nothing can be stored in %s, so hooks fall back: %v", dir, files.Cause(err)),
+			"make that folder writable, or set TOKENSTAMP_DATA_DIR to another")
+	} else if err := datadir.Check(dir); err != nil {
+		r.problem(err.Error(), "do that, or set TOKENSTAMP_DATA_DIR to another folder")
+	} else {
+		datadir.Sweep(dir)
+		r.checkStore(dir)
+	}
+}
+
+// checkStore reads every stored text.
+func (r *Report) checkStore(dir string) {
+	found, err := packs.In(dir).Check()
+	if err != nil {
+		r.problem("the store cannot be read: "+err.Error(), "make that file readable")
+		return
+	}
+	r.Store = &Store{found.Texts, found.Bytes}
+	for _, damage := range found.Problems {
+		r.problem(damage.What, damage.Fix)
+	}
+}
+
+// probe writes a byte in dir or, if that is yet to be made, in the folder that would hold it.
+func probe(dir string) error {
+	f, err := os.CreateTemp(dir, ".tokenstamp-doctor-*")
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return probe(parent)
+	} else if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	_, err = f.WriteString("\n")
+	return err
+}
+
+func (r *Report) checkScorer(flags *pflag.FlagSet) {
+	s, err := settings.Load(flags)
+	if err != nil {
+		r.problem(err.Error(), "correct that setting; until then hooks fall back")
+		return
+	}
+	r.Scorer, r.Model, r.BaseURL = s.Scorer, s.JevModel, redact.Text(s.JevURL)
+	r.KeySource, r.APIKey = s.KeySource(), "configured"
+	if r.KeySource == "" {
+		r.APIKey = "missing"
+	}
+	switch {
+	case s.Scorer == settings.ScorerJev && r.KeySource == "":
+		r.problem("the scorer is jev and there is no key, so hooks fall back",
+			"set TYPESAFE_API_KEY (for OpenRouter, OPENROUTER_API_KEY), or set TOKENSTAMP_SCORER to auto")
+	case s.Scorer == settings.ScorerAuto && r.KeySource == "":
+		r.Scorer = settings.ScorerLocal
+	case s.Scorer == settings.ScorerAuto:
+		r.Scorer = settings.ScorerJev
+	}
+}
+
+func (r *Report) checkHosts(target install.Target) {
+	for _, host := range hosts.All() {
+		status := host.Inspect(target)
+		r.Hosts[host.Name] = Host{status, r.lastRun(host.Name)}
+		r.Problems = append(r.Problems, status.Problems...)
+	}
+}
+
+func (r *Report) lastRun(host string) *Run {
+	if r.DataDir == "" {
+		return nil
+	}
+	record, found := runs.Last(r.DataDir, host)
+	if !found {
+		return nil
+	}
+	return &Run{record.CreatedAt, record.Fallback, record.HandedOver, append([]string{}, record.Notes...)}
+}

@@ -1,0 +1,136 @@
+// Package runs records each run of a host's hook, for the dashboard and for doctor.
+// Records are lines of JSON in one file a day, so old ones go without rewriting anything.
+package runs
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
+)
+
+const (
+	version    = 1
+	folderName = "history"
+	dayLayout  = time.DateOnly + ".jsonl"
+	// sizeShare is how many times larger than the history the store may grow.
+	sizeShare = 4
+)
+
+// A Record is one run. It has every field of save-token-jev's record.
+type Record struct {
+	Version   int       `json:"version"`   // set by Append
+	CreatedAt time.Time `json:"createdAt"` // set by Append, if zero
+	Host      string    `json:"host"`      // its name in the table of hosts
+	SessionID string    `json:"sessionId"`
+	Trigger   string    `json:"trigger"`
+	// Project is the folder that the session worked in, or its repository's root. The first release recorded none.
+	Project string `json:"project,omitempty"`
+	// Fallback is why the host was left to compact by itself. It is empty if we compacted.
+	Fallback string `json:"fallback,omitempty"`
+	// HandedOver says that after such a fallback we added to the host's summary, as Restored tells.
+	HandedOver bool `json:"handedOver,omitzero"`
+	// Notes are the compaction's, such as that a scorer fell back.
+	Notes []string `json:"notes,omitempty"`
+	// Restored and LeftOut are for a run that adds to the host's own summary, and so saves nothing:
+	// how much of the history was given back, and how much was not. Without them, Stats tells.
+	Restored Size `json:"restored,omitzero"`
+	LeftOut  Size `json:"leftOut,omitzero"`
+	// RecallID names the stored text of what was left out with no decision, because it did not fit at all.
+	RecallID string `json:"recallId,omitempty"`
+	// Imported marks a record of save-token-jev, which counted no tokens.
+	Imported  bool                  `json:"imported,omitzero"`
+	Stats     compaction.Stats      `json:"stats"`
+	Decisions []compaction.Decision `json:"decisions"`
+}
+
+// Restores reports whether the run added to the host's own summary, as all of save-token-jev's did.
+// Any other run replaced the history, or fell back.
+func (r Record) Restores() bool {
+	return r.HandedOver || r.Fallback == "" && (r.Imported || r.Restored != Size{} || r.LeftOut != Size{})
+}
+
+// A Size is an amount of history, in the units of compaction.Stats.
+type Size struct {
+	Tokens   int `json:"tokens"`
+	Chars    int `json:"chars"`
+	Messages int `json:"messages,omitzero"`
+}
+
+// Append adds a record durably, then removes the oldest days that are past the limits.
+func Append(dir string, record Record, limits store.Limits) error {
+	unlock, err := datadir.Lock(dir, folderName)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	record.Version = version
+	if record.CreatedAt.IsZero() {
+		record.CreatedAt = time.Now()
+	}
+	var line bytes.Buffer
+	if err := WriteJSON(&line, record); err != nil {
+		return err
+	}
+	line.WriteByte('\n')
+	path := filepath.Join(dir, folderName, record.CreatedAt.UTC().Format(dayLayout))
+	end, err := endOfLastLine(path)
+	if err != nil {
+		return err
+	}
+	if err := datadir.AppendAt(path, end, line.Bytes()); err != nil {
+		return err
+	}
+	evict(dir, path, limits)
+	return nil
+}
+
+// endOfLastLine returns the size of a file without the unfinished line of a killed writer.
+func endOfLastLine(path string) (int64, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	block := make([]byte, 4096)
+	for end := info.Size(); end > 0; {
+		start := max(0, end-int64(len(block)))
+		n, err := f.ReadAt(block[:end-start], start)
+		if err != nil {
+			return 0, err
+		}
+		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 {
+			return start + int64(i) + 1, nil
+		}
+		end = start
+	}
+	return 0, nil
+}
+
+// evict spares the file just written. What fails here is left for the next Append.
+func evict(dir, spared string, limits store.Limits) {
+	days, _ := dayFiles(dir)
+	var total int64
+	for _, day := range slices.Backward(days) {
+		total += day.Size
+		tooLarge := limits.MaxBytes > 0 && total > limits.MaxBytes/sizeShare
+		tooOld := limits.MaxAge > 0 && time.Since(day.Modified) > limits.MaxAge
+		if (tooLarge || tooOld) && day.Path != spared {
+			_ = os.Remove(day.Path)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package settings
+
+import (
+	"math"
+	"time"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
+)
+
+const (
+	most = math.MaxInt32
+	day  = 24 * time.Hour
+)
+
+// table lists the settings, bound to the fields of s.
+func (s *Settings) table() []setting {
+	return []setting{
+		{flag: "scorer", value: oneOf(&s.Scorer, ScorerAuto, ScorerLocal, ScorerJev),
+			usage: "local, jev, or auto: Jev if there is a key and it answers"},
+		{flag: "budget", value: whole(&s.Budget, 1, 0, most),
+			usage: "most tokens in the output (default: what cannot be cut, and a quarter of the rest)"},
+		{flag: "goal", value: words(&s.Goal),
+			usage: "what to keep in mind (default: the user's newest words)"},
+		{flag: "preserve-recent", value: whole(&s.PreserveRecent, 1, 0, most),
+			usage: "newest messages that are never cut"},
+		{flag: "keep-tool", value: names(&s.KeepTools),
+			usage: "tool whose results are never cut; repeat it, or separate names by commas"},
+		{flag: "keep-threshold", value: share(&s.KeepThreshold),
+			usage: "score from which a result stays whole"},
+		{flag: "truncate-head-chars", value: whole(&s.HeadChars, 1, 0, most),
+			usage: "characters left of a cut result, with Jev and no budget"},
+		{flag: "min-reduction", value: noted(share(&s.MinReduction), &s.MinReductionIsSet),
+			usage: "least share of the tokens that is worth cutting; outside hooks, only if set"},
+
+		s.dataDirSetting(),
+		{flag: "no-archive", value: switchedOn(&s.NoArchive),
+			usage: "do not store what is cut; it cannot be recalled"},
+		{flag: "archive-max-mb", value: whole(&s.StoreLimits.MaxBytes, files.MiB, 0, most),
+			usage: "most MiB of stored text, or 0 for no limit"},
+		{flag: "archive-max-days", value: whole(&s.StoreLimits.MaxAge, day, 0, 100*365),
+			usage: "days that text stays stored, or 0 for no limit"},
+
+		{flag: "dashboard", value: onOff(&s.Dashboard),
+			usage: "whether a Codex hook starts the dashboard"},
+		{flag: "dashboard-port", value: whole(&s.DashboardPort, 1, 1, math.MaxUint16),
+			usage: "port of that dashboard"},
+
+		// Before the URL, which overrides the provider's.
+		{flag: "jev-provider", inherited: "JEV_PROVIDER", value: providerName(&s.provider, &s.JevURL),
+			usage: "typesafe, or openrouter with OPENROUTER_API_KEY"},
+		s.jevURLSetting(),
+		s.jevModelSetting(),
+		{flag: "max-state-tokens", value: whole(&s.MaxStateTokens, 1, 1, most),
+			usage: "most tokens of history in a request to Jev"},
+		{flag: "max-request-tokens", value: whole(&s.MaxRequestTokens, 1, 1, most),
+			usage: "most tokens in a request to Jev"},
+		{flag: "max-concurrent-requests", value: whole(&s.MaxConcurrentRequests, 1, 1, most),
+			usage: "requests to Jev at once"},
+		{flag: "timeout-ms", value: whole(&s.Timeout, time.Millisecond, 1, most),
+			usage: "milliseconds for all requests to Jev"},
+	}
+}
+
+func (s *Settings) dataDirSetting() setting {
+	return setting{flag: "data-dir", value: folder(&s.DataDir),
+		usage: "folder for what is cut and for the history (default: the user's data folder)"}
+}
+
+func (s *Settings) jevURLSetting() setting {
+	return setting{flag: "jev-base-url", inherited: "JEV_BASE_URL", value: endpoint(&s.JevURL),
+		usage: "Jev's whole endpoint; else " + typeSafeURLVariable + " gives its root"}
+}
+
+func (s *Settings) jevModelSetting() setting {
+	return setting{flag: "jev-model", inherited: "JEV_MODEL", value: words(&s.JevModel), usage: "Jev's model"}
+}

@@ -1,0 +1,108 @@
+// Package window sees to it that nothing is lost when a host writes its own summary.
+// It stores all that leaves the context, words included, and writes the text that follows
+// the summary: the recent work, the user's own words as far as they fit, and how to search.
+//
+//	work := window.NewWork(messages, options.Archive)
+//	h, err := work.Plan(ctx, options, limit, nil) // stores nothing
+//	err = h.Store()                               // or work.Store(), if there is no plan
+//	reply(h.Text)
+package window
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf16"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+)
+
+// A Handover is what the model is given after the host's summary.
+type Handover struct {
+	Text   string
+	Tokens int // of Text
+	// Messages are those that Text spells out.
+	Messages []*compaction.Message
+	// Choice is all that Render needs to give the same again, in another process.
+	Choice *Choice
+	// Result reports on the calls and results. It is nil unless Plan made the Handover.
+	Result *compaction.Result
+
+	work   *Work
+	isKept Test
+	named  []compaction.Original // what the notes in Text stand for
+	// leftOutID names the messages that did not fit, if there are any and they are stored.
+	leftOutID string
+}
+
+// A Choice is the part of some work that is given back, with old results cut. It is saved as JSON.
+type Choice struct {
+	// Messages has those that the host was expected to keep too, since only its compaction shows if it does.
+	Messages []*compaction.Message `json:"messages"`
+	Cap      int                   `json:"cap"` // on the tokens of the text
+}
+
+// Render writes out a choice that was made for this work, without the messages that the host has kept.
+// The text can be over the cap if the host has kept less than was expected.
+func (w *Work) Render(choice *Choice, isKept Test) *Handover {
+	h := &Handover{Choice: choice, Messages: without(choice.Messages, isKept), work: w, isKept: isKept}
+	given := map[string]bool{}
+	for _, m := range h.Messages {
+		given[m.ID] = true
+	}
+	leftOut := without(without(w.messages, isKept), func(m *compaction.Message) bool { return given[m.ID] })
+
+	h.Text = compaction.Context(slices.Concat(h.notes(leftOut), h.Messages))
+	h.Tokens = tokens.Count(h.Text)
+	return h
+}
+
+// Store stores the whole work, and what the marks and notes in the text stand for.
+func (h *Handover) Store() error {
+	if err := h.work.store(h.named); err != nil {
+		return err
+	}
+	if h.Result == nil {
+		return nil
+	}
+	return h.Result.Store()
+}
+
+// store puts every message into the archive, and some more texts.
+func (w *Work) store(more []compaction.Original) error {
+	originals := append(originalsOf(slices.Concat(w.background, w.messages)), more...)
+	if w.archive == nil || len(originals) == 0 {
+		return nil
+	}
+	if err := w.archive.Put(originals); err != nil {
+		return fmt.Errorf("storing what leaves the context: %w", err)
+	}
+	return nil
+}
+
+// Store is for a compaction after which nothing is given back. The recall tool still finds the work.
+func (w *Work) Store() error { return w.store(nil) }
+
+// Sizes returns how much of the work is given back, and how much is not. What the host keeps is in neither.
+func (h *Handover) Sizes() (given, leftOut runs.Size) {
+	all, given := sizeOf(without(h.work.messages, h.isKept)), sizeOf(h.Messages)
+	return given, runs.Size{Tokens: all.Tokens - given.Tokens, Chars: all.Chars - given.Chars, Messages: all.Messages - given.Messages}
+}
+
+// Enter puts the hand-over into a run's record.
+func (h *Handover) Enter(record *runs.Record) {
+	record.Restored, record.LeftOut = h.Sizes()
+	record.RecallID = h.leftOutID
+	if h.Result != nil {
+		record.Stats, record.Decisions, record.Notes = h.Result.Stats, h.Result.Decisions, h.Result.Notes
+	}
+}
+
+func sizeOf(messages []*compaction.Message) runs.Size {
+	size := runs.Size{Tokens: compaction.Tokens(messages...), Messages: len(messages)}
+	for _, r := range compaction.Context(messages) {
+		size.Chars += utf16.RuneLen(r)
+	}
+	return size
+}

@@ -1,0 +1,61 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Cause drops the operation and path from an error, for a message that names the file already.
+func Cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// Within reports whether path is a folder or lies below it. It follows no links.
+func Within(folder, path string) bool {
+	rel, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// Resolve returns the absolute path, without links, of a file or folder that exists.
+func Resolve(path string) (string, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}
+
+// Destination returns the file that a write to path must replace, so that a link stays a link.
+// Unlike for filepath.EvalSymlinks, that file and its folders may be yet to be made.
+func Destination(path string) (string, error) {
+	const maxLinks = 40 // as many as Linux follows
+	return destination(path, maxLinks)
+}
+
+func destination(path string, links int) (string, error) {
+	if links == 0 {
+		return "", errors.New("too many links")
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return resolved, err
+	}
+	dir, err := destination(filepath.Dir(path), links)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, filepath.Base(path))
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path, nil //nolint:nilerr // it is no link
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return destination(target, links-1)
+}
