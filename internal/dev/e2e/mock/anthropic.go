@@ -7,11 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Request is one call to the Messages API.
@@ -39,15 +42,24 @@ type Usage struct {
 	CacheCreation int `json:"cache_creation_input_tokens"`
 	CacheRead     int `json:"cache_read_input_tokens"`
 	Output        int `json:"output_tokens"`
+	// Writes splits CacheCreation by how long it lasts.
+	Writes struct {
+		Minutes int `json:"ephemeral_5m_input_tokens"`
+		Hour    int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation,omitzero"`
 }
+
+// Total returns all the input tokens, whether cached or not.
+func (u Usage) Total() int { return u.Input + u.CacheCreation + u.CacheRead }
 
 type object = map[string]any
 
 // A Block is one piece of a reply, in the form in which it is streamed.
 type Block struct {
-	start   object
-	deltas  []object
-	isBound bool // thinking that the server is to sign
+	start        object
+	deltas       []object
+	isBound      bool // thinking that the server is to sign
+	unseenTokens int
 }
 
 // Text is words for the user.
@@ -90,7 +102,8 @@ type Anthropic struct {
 	answer   func(Request) Reply
 	mu       sync.Mutex // guards what follows, and is held while answer runs
 	requests []Request
-	window   int // 0 until Bill
+	window   int    // 0 until Bill
+	cache    *Cache // nil until BillWithCache
 	signed   bindings
 	refusals []string
 }
@@ -127,6 +140,15 @@ func (a *Anthropic) Bill(window int) {
 	a.window = window
 }
 
+// BillWithCache is Bill with a prefix cache, which follows the requests' marks and keeps the account.
+// Replies then report their true output too. The price of a read is a factor of the plain one.
+func (a *Anthropic) BillWithCache(window int, readPrice float64) *Cache {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.window, a.cache = window, newAnthropicCache(readPrice)
+	return a.cache
+}
+
 // Refusals returns the errors that the server has sent by the provider's rules. Answer never sees those requests.
 func (a *Anthropic) Refusals() []string {
 	a.mu.Lock()
@@ -150,14 +172,20 @@ func (a *Anthropic) reply(request Request) Reply {
 	}
 
 	reply := a.answer(request)
-	if a.window > 0 {
-		reply.Usage = Usage{Input: billed, Output: reply.Usage.Output}
-	}
 	for _, block := range reply.Blocks {
 		if block.isBound {
-			end.previous = a.signed.sign(end)
+			end.previous = a.signed.sign(end, block.unseenTokens)
 			block.deltas[1]["signature"] = end.previous
 		}
+	}
+	switch {
+	case a.cache != nil && reply.Refusal == "":
+		reply.Usage = a.cache.Charge(request.Body)
+		for _, block := range reply.Blocks {
+			reply.Usage.Output += measure(gjson.Parse(encode(block.whole()))).tokens
+		}
+	case a.window > 0:
+		reply.Usage = Usage{Input: billed, Output: reply.Usage.Output}
 	}
 	return reply
 }
@@ -187,4 +215,78 @@ func (a *Anthropic) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		answerWhole(w, request, reply)
 	}
+}
+
+func refuse(w http.ResponseWriter, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusBadRequest)
+	fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "invalid_request_error", "message": message}}))
+}
+
+func stream(w http.ResponseWriter, request Request, reply Reply) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(event string, data object) {
+		data["type"] = event
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, encode(data))
+	}
+
+	opening := reply.Usage
+	opening.Output = 1
+	send("message_start", object{"message": emptyMessage(request, opening)})
+	for i, block := range reply.Blocks {
+		send("content_block_start", object{"index": i, "content_block": block.start})
+		for _, delta := range block.deltas {
+			send("content_block_delta", object{"index": i, "delta": delta})
+		}
+		send("content_block_stop", object{"index": i})
+	}
+	send("message_delta", object{"delta": object{"stop_reason": reply.stopReason()}, "usage": object{"output_tokens": reply.Usage.Output}})
+	send("message_stop", object{})
+}
+
+func answerWhole(w http.ResponseWriter, request Request, reply Reply) {
+	content := []object{}
+	for _, block := range reply.Blocks {
+		content = append(content, block.whole())
+	}
+	message := emptyMessage(request, reply.Usage)
+	message["content"], message["stop_reason"] = content, reply.stopReason()
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, encode(message))
+}
+
+func emptyMessage(request Request, usage Usage) object {
+	return object{
+		"id": fmt.Sprintf("msg_%d", request.Number), "type": "message", "role": "assistant",
+		"model": request.Model, "content": []object{}, "stop_reason": nil, "usage": usage,
+	}
+}
+
+func (r Reply) stopReason() string {
+	if slices.ContainsFunc(r.Blocks, func(block Block) bool { return block.start["type"] == "tool_use" }) {
+		return "tool_use"
+	}
+	return "end_turn"
+}
+
+// whole returns a block as a client has it after all its deltas.
+func (b Block) whole() object {
+	whole := maps.Clone(b.start)
+	for _, delta := range b.deltas {
+		if input, ok := delta["partial_json"].(string); ok {
+			whole["input"] = json.RawMessage(input)
+		} else {
+			maps.Copy(whole, delta)
+		}
+	}
+	whole["type"] = b.start["type"]
+	return whole
+}
+
+func encode(value object) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only a test's own values are encoded
+	}
+	return string(data)
 }

@@ -23,6 +23,13 @@ func BoundThinking(text string) Block {
 	return block
 }
 
+// UnseenThinking is BoundThinking as current models give it: it shows no text, and is billed as so many tokens.
+func UnseenThinking(billed int) Block {
+	block := BoundThinking("")
+	block.unseenTokens = billed
+	return block
+}
+
 // A binding is what a thinking block was written after.
 type binding struct {
 	prefix   string // a digest of the conversation, without its thinking
@@ -33,8 +40,10 @@ type binding struct {
 type bindings map[string]binding
 
 // sign returns the signature for a block that is written at a point.
-func (b bindings) sign(at binding) string {
-	signature := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "bound thinking %d", len(b)))
+func (b bindings) sign(at binding, unseenTokens int) string {
+	const base64Ratio = 0.75
+	padded := fmt.Appendf(nil, "%-*d", int(base64Ratio*signatureBytes*float64(unseenTokens)), len(b))
+	signature := base64.StdEncoding.EncodeToString(padded)
 	b[signature] = at
 	return signature
 }
@@ -64,19 +73,27 @@ func (b bindings) check(body string) (binding, error) {
 	return at, nil
 }
 
-// addBlocks adds content to a digest. A string and a single text block are the same, and moving a cache breakpoint is no edit.
+// billingHeader opens a block that Claude Code changes from request to request, and that the provider takes out.
+const billingHeader = "x-anthropic-billing-header"
+
+// addBlocks adds content to a digest, without its thinking.
 func addBlocks(digest hash.Hash, content gjson.Result) {
 	for _, block := range content.Array() {
-		switch kind := block.Get("type").Str; {
-		case kind == "thinking", strings.HasPrefix(block.Get("text").Str, "x-anthropic-billing-header"):
-		case block.Type == gjson.String:
-			fmt.Fprintln(digest, block.Str)
-		case kind == "text":
-			fmt.Fprintln(digest, block.Get("text").Str)
-		default:
-			members, _ := block.Value().(object)
-			delete(members, "cache_control")
-			fmt.Fprintln(digest, encode(members))
+		if block.Get("type").Str != "thinking" && !strings.HasPrefix(block.Get("text").Str, billingHeader) {
+			fmt.Fprintln(digest, measure(block).digest)
 		}
 	}
+}
+
+// canonical spells a block so that a string and a block of text are the same, and moving a cache mark is no edit.
+func canonical(block gjson.Result) string {
+	switch {
+	case block.Type == gjson.String:
+		return block.Str
+	case block.Get("type").Str == "text":
+		return block.Get("text").Str
+	}
+	members, _ := block.Value().(object)
+	delete(members, "cache_control")
+	return encode(members)
 }

@@ -17,7 +17,7 @@ func TestStaleThinkingIsRefused(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		thoughts = append(thoughts, fmt.Sprintf(`{"type":"thinking","signature":%q},`, signed.sign(at)))
+		thoughts = append(thoughts, fmt.Sprintf(`{"type":"thinking","signature":%q},`, signed.sign(at, 0)))
 		body += fmt.Sprintf(`,{"role":"assistant","content":[%s{"type":"text","text":"Reply %d."}]},{"role":"user","content":"Next %[2]d."}`, thoughts[i], i)
 	}
 
