@@ -132,9 +132,9 @@ func (f *replayFlags) complete(cmd *cobra.Command) error {
 func (f *replayFlags) makeCalls(cmd *cobra.Command) (*replay.Results, error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	progress := replayProgress{out: cmd.ErrOrStderr()}
-	defer progress.close()
-	f.Progress = progress.show
+	display := show.NewProgress(cmd.ErrOrStderr())
+	defer display.Clear()
+	f.Progress = func(progress replay.Progress) { showCall(display, progress) }
 
 	results, err := replay.Run(ctx, f.Options)
 	if err != nil && ctx.Err() != nil {

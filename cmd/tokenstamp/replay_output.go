@@ -2,13 +2,9 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tokenstamp/tokenstamp/core/replay"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
@@ -35,47 +31,17 @@ func (f *replayFlags) listCalls(cmd *cobra.Command) error {
 	return err
 }
 
-// A replayProgress is a bar in a terminal, and a line for each call in a log.
-type replayProgress struct {
-	out io.Writer
-	bar *progressbar.ProgressBar
-}
-
-func (p *replayProgress) show(progress replay.Progress) {
+// showCall reports each call as it ends. A failure stays on the screen.
+func showCall(display *show.Progress, progress replay.Progress) {
+	count := fmt.Sprintf("[%d/%d]", progress.Done, progress.Total)
 	if progress.Last == nil {
-		p.start(progress)
+		display.Step(count + " replaying")
 		return
 	}
-	outcome := "success"
+	call := fmt.Sprintf("%s %s, repetition %d", count, show.OneLine(progress.Last.Case), progress.Last.Repetition)
 	if progress.Failure != "" {
-		outcome = "error: " + show.OneLine(progress.Failure)
-	}
-	line := fmt.Sprintf("[%d/%d] %s, repetition %d: %s", progress.Done, progress.Total, show.OneLine(progress.Last.Case), progress.Last.Repetition, outcome)
-	if p.bar == nil {
-		fmt.Fprintln(p.out, line)
-		return
-	}
-	if progress.Failure != "" {
-		_ = p.bar.Clear()
-		fmt.Fprintln(p.out, line)
-	}
-	_ = p.bar.Add(1)
-}
-
-func (p *replayProgress) start(progress replay.Progress) {
-	if file, ok := p.out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.bar = progressbar.NewOptions(progress.Total-progress.Done,
-			progressbar.OptionSetWriter(p.out),
-			progressbar.OptionSetDescription("Replaying"),
-			progressbar.OptionSetWidth(30),
-			progressbar.OptionShowCount(),
-			progressbar.OptionSetRenderBlankState(true),
-			progressbar.OptionClearOnFinish())
-	}
-}
-
-func (p *replayProgress) close() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
+		display.Note(call + ": error: " + show.OneLine(progress.Failure))
+	} else {
+		display.Step(call + ": success")
 	}
 }

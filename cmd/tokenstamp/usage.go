@@ -13,6 +13,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 type usageFlags struct {
@@ -70,8 +72,10 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.source.Paths = paths; !f.noCaching {
 		f.source.Cache = usage.CacheFile()
 	}
-	progress := usage.NewProgress(cmd.ErrOrStderr())
-	f.source.Progress = progress.Show
+	progress := show.NewProgress(cmd.ErrOrStderr())
+	f.source.Progress = func(doing string, done, total int64) {
+		progress.Update(fmt.Sprintf("%s: %s of %s MiB", doing, show.Comma(int(done/files.MiB)), show.Comma(int(total/files.MiB))))
+	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -1,4 +1,4 @@
-package usage
+package show
 
 import (
 	"fmt"
@@ -7,15 +7,13 @@ import (
 	"time"
 
 	"golang.org/x/term"
-
-	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // eraseLine takes a terminal's cursor back to the start of an empty line.
 const eraseLine = "\r\x1b[K"
 
 // A Progress tells the user how far a long run is: on one line of a terminal, or else in a line now and then.
+// Its calls must not overlap.
 type Progress struct {
 	out        io.Writer
 	isTerminal bool
@@ -38,23 +36,35 @@ func (p *Progress) pause() time.Duration {
 	return 3 * time.Second
 }
 
-// Show suits Source.Progress.
-func (p *Progress) Show(doing string, done, total int64) {
-	if time.Now().Before(p.next) {
-		return
-	}
-	p.next, p.isShown = time.Now().Add(p.pause()), true
-	line := fmt.Sprintf("%s: %s of %s MiB", doing, show.Comma(int(done/files.MiB)), show.Comma(int(total/files.MiB)))
-	if p.isTerminal {
-		fmt.Fprint(p.out, eraseLine, line)
-	} else {
-		fmt.Fprintln(p.out, line)
+// Update reports one of many quick steps. Most are never shown.
+func (p *Progress) Update(line string) {
+	if !time.Now().Before(p.next) {
+		p.Step(line)
 	}
 }
 
-// Clear takes the line off a terminal.
+// Step reports a slow step at once. In a terminal it takes the place of the one before.
+func (p *Progress) Step(line string) {
+	p.next = time.Now().Add(p.pause())
+	if !p.isTerminal {
+		fmt.Fprintln(p.out, line)
+		return
+	}
+	// Without wrapping, since only the last row of a wrapped line could be erased.
+	fmt.Fprint(p.out, eraseLine, "\x1b[?7l", line, "\x1b[?7h")
+	p.isShown = true
+}
+
+// Note writes a line that stays.
+func (p *Progress) Note(line string) {
+	p.Clear()
+	fmt.Fprintln(p.out, line)
+}
+
+// Clear takes the last step off a terminal.
 func (p *Progress) Clear() {
-	if p.isTerminal && p.isShown {
+	if p.isShown {
 		fmt.Fprint(p.out, eraseLine)
+		p.isShown = false
 	}
 }
