@@ -5,8 +5,48 @@
 package adapters
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
+
+// MaxSize is the size in bytes of the largest transcript that is read.
+const MaxSize = 512 * files.MiB
+
+// ErrUnknown is wrapped by the error for input that is in none of the formats.
+var ErrUnknown = errors.New("the transcript is in an unknown format")
+
+// documents are the formats that hold a list of messages in one JSON value.
+// Of two that fit equally well, the earlier one is chosen.
+func documents() []document {
+	return []document{generic{}, openAIChat{}, anthropic{}, openAIResponses{}, gemini{}, bedrock{}, vercel{}, openCode{}}
+}
+
+// logs are the formats in which a host appends one record per line.
+func logs() []logFormat {
+	return []logFormat{
+		{name: "codex-jsonl", fits: isRollout, read: readCodex},
+		{name: "claude-jsonl", fits: isClaudeLog, read: readClaude},
+		{name: "pi-jsonl", fits: isPiLog, read: readPi},
+	}
+}
+
+// Formats returns the names of the built-in formats.
+func Formats() []string {
+	var names []string
+	for _, format := range documents() {
+		names = append(names, format.name())
+	}
+	for _, format := range logs() {
+		names = append(names, format.name)
+	}
+	return names
+}
 
 // An Adapter reads one format. Its data is UTF-8 without a byte order mark.
 type Adapter interface {
@@ -18,88 +58,111 @@ type Adapter interface {
 	Decode(data []byte) (*Transcript, error)
 }
 
-// A Transcript is a decoded history. It shares memory with
-// the data that it was read from, so change the bytes of neither.
+// A Transcript is a decoded request or log. Its strings and messages share memory with the
+// data that it was read from, so change the bytes of neither, and clone what is to outlive that.
 type Transcript struct {
-	Format   string
+	Format string
+	// Messages are the history that the model would be sent next, in the order in which it would be sent.
 	Messages []*compaction.Message
 	// Notes are for the user, one line each: a torn line of a log was skipped.
 	Notes []string
 
-	request *Request // nil unless the format can be written back
-}
+	// Only Read and ReadFile are sure to fill in the rest, as far as the log tells it.
 
-// Formats returns the names of the built-in formats.
-func Formats() []string { return Names() }
+	ID      string
+	Project string // the folder in which the session began
+	// ParentID is the session that this one was forked from, or whose sub-agent it is. Pi gives the path of its log.
+	ParentID   string
+	IsSubagent bool
+	Window     int     // the size of the model's context, in its own tokens
+	Events     []Event // in the order of the log
+
+	request *request // nil unless the format can be written back
+}
 
 // Decode reads a transcript in the named format, or detects the format if the name is "auto" or empty.
 // Extra adapters come before the built-in formats. Data is UTF-8, or UTF-16 with a byte order mark,
 // and may be compressed with gzip, or with zstd as Codex does with an idle log.
 func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
-	in := Input{Data: data, Format: format, LiveOnly: true}
-	for _, adapter := range extra {
-		in.Extra = append(in.Extra, readerOf(adapter))
-	}
-	return liveView(in.Read())
+	return input{data: data, format: format, extra: extra, liveOnly: true}.read()
 }
 
 // DecodeFile is Decode for a file. One of more than MaxSize is refused unread.
 // A Codex thread that was forked or reverted gets its earlier turns from the files nearby.
 func DecodeFile(path, format string) (*Transcript, error) {
-	return liveView(Input{Path: path, Format: format, LiveOnly: true}.ReadFile())
+	return input{path: path, format: format, liveOnly: true}.readFile()
 }
 
-func liveView(session *Session, err error) (*Transcript, error) {
+// Read is Decode with all the events of a session, which are most of the work on a long log.
+func Read(data []byte, format string) (*Transcript, error) {
+	return input{data: data, format: format}.read()
+}
+
+// ReadFile is Read for a file.
+func ReadFile(path, format string) (*Transcript, error) {
+	return input{path: path, format: format}.readFile()
+}
+
+// An input is a transcript, and how to read it.
+type input struct {
+	data     []byte
+	path     string // the file that data came from, if any
+	format   string
+	extra    []Adapter
+	liveOnly bool // Transcript.Events is not wanted
+}
+
+func (in input) readFile() (*Transcript, error) {
+	var err error
+	if in.data, err = files.Read(in.path, MaxSize); err != nil {
+		return nil, err
+	}
+	transcript, err := in.read()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.path, err)
+	}
+	return transcript, nil
+}
+
+func (in input) read() (*Transcript, error) {
+	known := Formats()
+	for _, adapter := range in.extra {
+		known = append(known, adapter.Name())
+	}
+	auto := in.format == "" || in.format == "auto"
+	if !auto && !slices.Contains(known, in.format) {
+		return nil, fmt.Errorf("unknown format %q; the formats are %s", in.format, strings.Join(known, ", "))
+	}
+	if len(in.data) > MaxSize {
+		return nil, fmt.Errorf("the transcript is %w of %d MiB", files.ErrTooLarge, MaxSize/files.MiB)
+	}
+	var err error
+	if in.data, err = unpack(in.data, MaxSize); err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(in.data)) == 0 {
+		return nil, errors.New("the transcript is empty")
+	}
+	for _, adapter := range in.extra {
+		if adapter.Name() == in.format || auto && adapter.CanDecode(in.data) {
+			return in.readWith(adapter)
+		}
+	}
+	if !auto {
+		return in.readAs(in.format)
+	}
+	transcript, err := in.detect()
+	if errors.Is(err, ErrUnknown) {
+		return nil, fmt.Errorf("%w; the formats are %s", err, strings.Join(known, ", "))
+	}
+	return transcript, err
+}
+
+func (in input) readWith(adapter Adapter) (*Transcript, error) {
+	transcript, err := adapter.Decode(in.data)
 	if err != nil {
 		return nil, err
 	}
-	return &Transcript{Format: session.Format, Messages: session.Live, Notes: session.Notes, request: session.Request}, nil
-}
-
-func readerOf(adapter Adapter) Reader {
-	read := func(in Input) (*Session, error) {
-		transcript, err := adapter.Decode(in.Data)
-		if err != nil {
-			return nil, err
-		}
-		return &Session{Live: transcript.Messages, Notes: transcript.Notes, Request: transcript.request}, nil
-	}
-	return Reader{Name: adapter.Name(), Fits: adapter.CanDecode, Read: read}
-}
-
-// CheckNative returns the error that Native would: nil if the format can be written back.
-func (t *Transcript) CheckNative() error {
-	if t.request == nil {
-		return NoNativeOutput(t.Format)
-	}
-	return nil
-}
-
-// Native returns the JSON that t was read from, with the changes of a result that compacted
-// t.Messages. Every byte outside the results that were cut and the parts that were removed stays.
-func (t *Transcript) Native(result *compaction.Result) ([]byte, error) {
-	if err := t.CheckNative(); err != nil {
-		return nil, err
-	}
-	return t.request.Write(result), nil
-}
-
-// BindThinking overrides what the request's model says of its thinking. Newer Claude models bind
-// a block of thinking to the messages before it, and refuse it once one of those has changed.
-// If binds is true, a compaction of t.Messages removes the thinking after its first edit.
-//
-// Decode assumes that for such a model and for one that it does not know. With no model named it does not.
-func (t *Transcript) BindThinking(binds bool) {
-	if t.request != nil {
-		t.request.BindThinking(binds)
-	}
-}
-
-// CheckThinking returns a warning if result leaves thinking after an edit,
-// while the request names no model and BindThinking was not called.
-func (t *Transcript) CheckThinking(result *compaction.Result) error {
-	if t.request == nil {
-		return nil
-	}
-	return t.request.CheckThinking(result)
+	transcript.Format = adapter.Name()
+	return transcript, nil
 }

@@ -3,7 +3,6 @@ package adapters
 import (
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -15,9 +14,9 @@ func (anthropic) name() string { return "anthropic" }
 
 func (anthropic) fit(item gjson.Result) fit {
 	switch content := rawjson.Spelled(item, "content"); {
-	case blocks.Has(content, "tool_use", "tool_result"):
+	case hasBlock(content, "tool_use", "tool_result"):
 		return certain
-	case blocks.Has(content, "thinking", "redacted_thinking", "image", "document", "compaction", "server_tool_use", "mcp_tool_use"):
+	case hasBlock(content, "thinking", "redacted_thinking", "image", "document", "compaction", "server_tool_use", "mcp_tool_use"):
 		return likely
 	}
 	return fitOfChat(item)
@@ -25,22 +24,22 @@ func (anthropic) fit(item gjson.Result) fit {
 
 func (anthropic) read(items []gjson.Result) []*compaction.Message {
 	return readEach(items, func(item gjson.Result) *compaction.Message {
-		return blocks.Message(item, blocks.Parts(item.Get("content"), anthropicPart)...)
+		return messageOf(item, partsOf(item.Get("content"), anthropicPart)...)
 	})
 }
 
 func anthropicPart(block gjson.Result) *compaction.Part {
-	switch blocks.Type(block) {
+	switch typeOf(block) {
 	case "tool_use":
 		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("input")))
 	case "tool_result":
-		return blocks.Result(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), rawjson.Spelled(block, "is_error").Bool())
+		return resultPart(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), rawjson.Spelled(block, "is_error").Bool())
 	}
-	return blocks.Plain(block)
+	return plainPart(block)
 }
 
 func (anthropic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
 	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		return blocks.SetOutput(block, "content", cut.Output)
+		return setOutput(block, "content", cut.Output)
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -19,7 +18,7 @@ func (bedrock) fit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
 		switch {
-		case blocks.Type(block) != "":
+		case typeOf(block) != "":
 			return evidence
 		case rawjson.First(block, "toolUse", "toolResult").IsObject():
 			return certain
@@ -32,7 +31,7 @@ func (bedrock) fit(item gjson.Result) fit {
 
 func (bedrock) read(items []gjson.Result) []*compaction.Message {
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
-		return blocks.Message(item, blocks.Parts(item.Get("content"), bedrockPart)...)
+		return messageOf(item, partsOf(item.Get("content"), bedrockPart)...)
 	})
 	requireAlternation(messages)
 	return messages
@@ -43,16 +42,16 @@ func bedrockPart(block gjson.Result) *compaction.Part {
 		return compaction.Text(rawjson.Text(text))
 	}
 	// Bedrock runs a server tool itself.
-	if call := block.Get("toolUse"); call.IsObject() && blocks.Type(call) != "server_tool_use" {
+	if call := block.Get("toolUse"); call.IsObject() && typeOf(call) != "server_tool_use" {
 		return compaction.ToolCall(call.Get("toolUseId").String(), call.Get("name").Str, rawjson.Bytes(call.Get("input")))
 	}
 	if answer := block.Get("toolResult"); answer.IsObject() {
 		output := typedList(answer.Get("content").Array(), bedrockText)
-		part := blocks.Result(answer.Get("toolUseId").String(), output, answer.Get("status").Str == "error")
+		part := resultPart(answer.Get("toolUseId").String(), output, answer.Get("status").Str == "error")
 		part.Pinned = !answer.Get("content").IsArray()
 		return part
 	}
-	return blocks.Opaque(block)
+	return opaquePart(block)
 }
 
 // bedrockText returns what can be cut of a block in a result.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -15,7 +14,7 @@ import (
 func isClaudeLog(data []byte) bool {
 	for line := range bytes.Lines(data) {
 		record := rawjson.Parse(line)
-		kind := blocks.Type(record)
+		kind := typeOf(record)
 		if (kind == "user" || kind == "assistant") && record.Get("message").IsObject() || record.Get("parentUuid").Exists() {
 			return true
 		}
@@ -46,8 +45,8 @@ type claudeRecord struct {
 }
 
 // readClaude reads the log of a Claude Code session or sub-agent. Each record of the history is one message.
-func readClaude(in Input) (*Session, error) {
-	records, notes, err := readClaudeRecords(in.Data)
+func readClaude(in input) (*Transcript, error) {
+	records, notes, err := readClaudeRecords(in.data)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +56,8 @@ func readClaude(in Input) (*Session, error) {
 		own = slices.DeleteFunc(slices.Clone(records), func(r *claudeRecord) bool { return r.sidechain })
 	}
 	live := claudeLive(own)
-	session := &Session{Notes: notes, Live: messagesOf(live, (*claudeRecord).message)}
-	if !in.LiveOnly {
+	session := &Transcript{Notes: notes, Messages: messagesOf(live, (*claudeRecord).message)}
+	if !in.liveOnly {
 		addClaudeEvents(session, records, own, live)
 	}
 	return session, nil
@@ -136,13 +135,13 @@ func (r *claudeRecord) parse() *compaction.Message {
 	body := gjson.Parse(r.body)
 	if r.isMessage() {
 		content := body.Get("content")
-		parts := blocks.Parts(content, anthropicPart)
+		parts := partsOf(content, anthropicPart)
 		if !content.Exists() { // as in the logs of other agents that borrowed this layout
-			parts = blocks.Parts(body, blocks.Opaque)
+			parts = partsOf(body, opaquePart)
 		}
 		markUnsentThinking(parts, body, "model")
 		if r.meta {
-			blocks.FromHost(parts)
+			markFromHost(parts)
 		}
 		return &compaction.Message{Role: compaction.Role(r.kind), Parts: parts}
 	}
@@ -152,7 +151,7 @@ func (r *claudeRecord) parse() *compaction.Message {
 	if r.kind != "attachment" {
 		return nil
 	}
-	switch blocks.Type(body) {
+	switch typeOf(body) {
 	case "queued_command": // typed while the agent was working
 		if body.Get("commandMode").Str == "task-notification" {
 			return hostMessage(body.Get("prompt"))
@@ -160,7 +159,172 @@ func (r *claudeRecord) parse() *compaction.Message {
 		return userMessage(body.Get("prompt"))
 	case "hook_additional_context":
 		text := func(content gjson.Result) *compaction.Part { return compaction.Text(rawjson.Text(content)) }
-		return &compaction.Message{Role: compaction.RoleSystem, Parts: blocks.Parts(body.Get("content"), text)}
+		return &compaction.Message{Role: compaction.RoleSystem, Parts: partsOf(body.Get("content"), text)}
 	}
 	return nil
 }
+
+// claudeQueued is the kind of a record made from the queue. Its body is the content that was typed.
+const claudeQueued = "queued"
+
+// A claudeQueue follows what the user types while the agent works. Newer versions log an
+// attachment when they hand such words to the model. Older ones log only the moves of the queue.
+type claudeQueue struct {
+	waiting []string        // contents as JSON, oldest first
+	handed  []*claudeRecord // taken off the queue, for the next request
+}
+
+// move applies a queue-operation record.
+func (q *claudeQueue) move(line gjson.Result) {
+	operation, content := line.Get("operation").Str, line.Get("content")
+	switch {
+	case operation == "enqueue":
+		q.waiting = append(q.waiting, content.Raw)
+	case operation == "popAll": // back into the editor
+		q.waiting = nil
+	case len(q.waiting) > 0:
+		// What is dequeued becomes a prompt, and a version that says what it removes also logs the attachment.
+		if operation == "remove" && !content.Exists() {
+			q.handed = append(q.handed, &claudeRecord{kind: claudeQueued, body: q.waiting[0]})
+		}
+		q.waiting = q.waiting[1:]
+	}
+}
+
+// take returns the words that were handed to the model since it was last called.
+func (q *claudeQueue) take() []*claudeRecord {
+	handed := q.handed
+	q.handed = nil
+	return handed
+}
+
+// withoutRepeats leaves out each record made from the queue whose words an attachment holds too.
+func withoutRepeats(records []*claudeRecord) []*claudeRecord {
+	attached := map[string]int{}
+	for _, record := range records {
+		if body := gjson.Parse(record.body); record.kind == "attachment" && typeOf(body) == "queued_command" {
+			attached[body.Get("prompt").Raw]++
+		}
+	}
+	return slices.DeleteFunc(records, func(record *claudeRecord) bool {
+		if record.kind != claudeQueued {
+			return false
+		}
+		attached[record.body]--
+		return attached[record.body] >= 0
+	})
+}
+
+// claudeLive returns the records that the model still sees of a log that is only ever appended to.
+func claudeLive(records []*claudeRecord) []*claudeRecord {
+	for i, record := range slices.Backward(records) {
+		if record.kind != claudeBoundary {
+			continue
+		}
+		live := withoutRewound(records[i:])
+		kept, anchor := keptBy(gjson.Parse(record.body), records[:i])
+		return slices.Insert(live, indexOfRecord(live, anchor)+1, kept...)
+	}
+	return withoutRewound(records)
+}
+
+// keptBy returns the earlier records that a compaction kept without writing them again,
+// and the uuid of the record that they follow. Its metadata lists them, or gives a range.
+func keptBy(metadata gjson.Result, earlier []*claudeRecord) (kept []*claudeRecord, anchor string) {
+	if list := metadata.Get("preservedMessages"); list.Exists() {
+		wanted := map[string]bool{}
+		for _, uuid := range rawjson.Elements(list.Get("uuids")) {
+			wanted[uuid.Str] = true
+		}
+		for _, record := range earlier {
+			// Words that only the queue holds have no uuid to be listed by.
+			if wanted[record.uuid] || record.kind == claudeQueued && len(kept) > 0 {
+				kept = append(kept, record)
+				delete(wanted, record.uuid)
+			}
+		}
+		return kept, list.Get("anchorUuid").Str
+	}
+	segment := metadata.Get("preservedSegment")
+	head, tail := indexOfRecord(earlier, segment.Get("headUuid").Str), indexOfRecord(earlier, segment.Get("tailUuid").Str)
+	if head < 0 || tail < head {
+		return nil, ""
+	}
+	return earlier[head : tail+1], segment.Get("anchorUuid").Str
+}
+
+func indexOfRecord(records []*claudeRecord, uuid string) int {
+	return slices.IndexFunc(records, func(record *claudeRecord) bool { return uuid != "" && record.uuid == uuid })
+}
+
+// withoutRewound leaves out the branches that a rewind or a retry abandoned.
+//
+// The path from the newest message to the root is not the history, because it misses parallel results.
+// So the order of the file holds, and the path only tells which prompts and responses were abandoned.
+func withoutRewound(records []*claudeRecord) []*claudeRecord {
+	parents := claudeParents(records)
+	tip := len(records) - 1
+	for tip >= 0 && !records[tip].isMessage() {
+		tip--
+	}
+	onPath := make([]bool, len(records))
+	responses := map[string]bool{}
+	for i := tip; i >= 0; i = parents[i] {
+		onPath[i] = true
+		if records[i].kind == "assistant" {
+			responses[records[i].responseID()] = true
+		}
+	}
+
+	var live []*claudeRecord
+	rewound := make([]bool, len(records))
+	for i, record := range records {
+		switch {
+		case onPath[i]:
+		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID()]:
+			rewound[i] = true
+		case parents[i] >= 0:
+			rewound[i] = rewound[parents[i]]
+		}
+		if !rewound[i] {
+			live = append(live, record)
+		}
+	}
+	return live
+}
+
+// claudeParents returns for each record an earlier index, or -1. Where the log
+// names a parent that it never wrote, as real ones do, that is the record before.
+func claudeParents(records []*claudeRecord) []int {
+	parents := make([]int, len(records))
+	byUUID := make(map[string]int, len(records))
+	linked := false // whether the log names parents at all
+	for i, record := range records {
+		parents[i] = i - 1
+		if parent, ok := byUUID[record.parentUUID]; ok {
+			linked = true
+			if parent < i-1 && record.canBranch() {
+				parents[i] = parent
+			}
+		} else if record.isRoot && linked && record.isPrompt() {
+			parents[i] = -1
+		}
+		if record.uuid != "" {
+			byUUID[record.uuid] = i
+		}
+	}
+	return parents
+}
+
+// responseID is shared by the records that hold the blocks of one response.
+func (r *claudeRecord) responseID() string { return gjson.Get(r.body, "id").Str }
+
+// isPrompt reports whether the record starts a turn, which is where a rewind can lead.
+func (r *claudeRecord) isPrompt() bool { return r.kind == "user" && !r.meta && !r.isResult() }
+
+func (r *claudeRecord) isResult() bool {
+	return r.kind == "user" && hasBlock(gjson.Get(r.body, "content"), "tool_result")
+}
+
+// canBranch is false for the records that name their call as parent, wherever that stands.
+func (r *claudeRecord) canBranch() bool { return r.kind != claudeProgress && !r.isResult() }

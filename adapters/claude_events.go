@@ -8,7 +8,7 @@ import (
 )
 
 // addClaudeEvents fills in the whole session. Own are those of the records that are not a side chain's.
-func addClaudeEvents(session *Session, records, own, live []*claudeRecord) {
+func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
 	abandoned, compactions := claudeSegments(own)
 	isOwn, isLive := setOf(own), setOf(live)
 	requests := map[string]*Usage{}
@@ -36,7 +36,7 @@ func addClaudeEvents(session *Session, records, own, live []*claudeRecord) {
 	}
 }
 
-func describeClaudeSession(session *Session, first *claudeRecord) {
+func describeClaudeSession(session *Transcript, first *claudeRecord) {
 	line := gjson.Parse(first.line)
 	session.ID, session.Project = cmp.Or(line.Get("sessionId").Str, line.Get("session_id").Str), line.Get("cwd").Str
 	if first.sidechain {

@@ -6,37 +6,36 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // readCodex reads a rollout, the log that Codex keeps of a thread.
-func readCodex(in Input) (*Session, error) {
-	log, err := rollout.Parse(in.Data, in.Path)
+func readCodex(in input) (*Transcript, error) {
+	log, err := parseRollout(in.data, in.path)
 	if err != nil {
 		return nil, err
 	}
-	session := &Session{Notes: log.Notes, Window: log.Window}
+	session := &Transcript{Notes: log.Notes, Window: log.Window}
 	live, err := log.Live()
-	if err != nil && in.LiveOnly {
+	if err != nil && in.liveOnly {
 		return nil, err
 	} else if err != nil {
 		session.Notes = append(session.Notes, err.Error()) // what this file holds was still billed
 	}
-	if in.LiveOnly {
-		session.Live = messagesOf(live, rollout.Item.Message)
+	if in.liveOnly {
+		session.Messages = messagesOf(live, RolloutItem.Message)
 		return session, nil
 	}
-	thread := &codexThread{Session: session, response: -1}
-	for _, record := range log.Records() {
+	thread := &codexThread{Transcript: session, response: -1}
+	for _, record := range log.allRecords() {
 		thread.add(record)
 	}
 	for _, event := range session.Events {
 		if event.Live && event.Compaction != nil {
-			session.Live = append(session.Live, event.Compaction.Kept...)
+			session.Messages = append(session.Messages, event.Compaction.Kept...)
 		} else if event.Live && event.Message != nil {
-			session.Live = append(session.Live, event.Message)
+			session.Messages = append(session.Messages, event.Message)
 		}
 	}
 	return session, nil
@@ -44,7 +43,7 @@ func readCodex(in Input) (*Session, error) {
 
 // A codexThread turns a rollout's records into events.
 type codexThread struct {
-	*Session
+	*Transcript
 	model    string
 	response int // the first event of the response whose usage is yet to be logged, or -1
 
@@ -56,7 +55,7 @@ type codexThread struct {
 	hasRecords bool // this release logs each request, so the running totals are not needed
 }
 
-func (t *codexThread) add(record rollout.Record) {
+func (t *codexThread) add(record rolloutRecord) {
 	line := gjson.Parse(record.Raw)
 	event := Event{
 		Time: timeOf(line.Get("timestamp")), Raw: record.Raw,
@@ -64,23 +63,23 @@ func (t *codexThread) add(record rollout.Record) {
 		Inherited: record.Inherited || t.author != t.ID,
 	}
 	switch record.Type {
-	case rollout.MetaRecord:
+	case metaRecord:
 		t.addHeader(line.Get("payload"), record.Inherited)
-	case rollout.TurnRecord:
+	case turnRecord:
 		t.model = line.Get("payload.model").Str
-	case rollout.TurnStartEvent:
+	case turnStartEvent:
 		t.startTurn(line.Get("payload.turn_id").Str)
-	case rollout.ItemRecord:
-		t.addItem(event, rollout.Item{Result: rawjson.Spelled(line, "payload")})
-	case rollout.CompactedRecord:
-		event.Compaction = &Compaction{Kept: messagesOf(record.Kept, rollout.Item.Message)}
+	case itemRecord:
+		t.addItem(event, RolloutItem{Result: rawjson.Spelled(line, "payload")})
+	case compactedRecord:
+		event.Compaction = &Compaction{Kept: messagesOf(record.Kept, RolloutItem.Message)}
 		t.Events, t.response = append(t.Events, event), -1
-	case rollout.UsageRecord:
+	case usageRecord:
 		payload := line.Get("payload")
 		t.hasRecords, event.Model = true, payload.Get("model").Str
 		request := cmp.Or(payload.Get("response_id").Str, payload.Get("thread_token_usage").Raw, record.Raw)
 		t.bill(event, cmp.Or(payload.Get("thread_id").Str, t.author)+"/"+request, payload.Get("usage"))
-	case rollout.TokenCountEvent:
+	case tokenCountEvent:
 		// The event is repeated without a new request, and then the running total stands still.
 		info := line.Get("payload.info")
 		if total := codexUsage(info.Get("total_token_usage")).Total(); !t.hasRecords && info.IsObject() && total != t.total {
@@ -121,7 +120,7 @@ func (t *codexThread) startTurn(turn string) {
 // isTimeOrdered reports whether id is a UUID of version 7.
 func isTimeOrdered(id string) bool { return len(id) == 36 && id[14] == '7' }
 
-func (t *codexThread) addItem(event Event, item rollout.Item) {
+func (t *codexThread) addItem(event Event, item RolloutItem) {
 	if !item.IsObject() {
 		return
 	}

@@ -5,22 +5,28 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/unpack"
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
+// A logFormat is one in which a host appends a record per line.
+type logFormat struct {
+	name string
+	// fits reports whether data looks like the format. It need not check all of it.
+	fits func(data []byte) bool
+	read func(in input) (*Transcript, error)
+}
+
 // detect reads the input in the format that fits it.
-func (in Input) detect() (*Session, error) {
-	if reader, ok := in.firstToFit(in.Extra); ok {
-		return in.readWith(reader)
-	}
+func (in input) detect() (*Transcript, error) {
 	// On a log this check ends with the first line.
-	err := rawjson.Check(in.Data)
+	err := rawjson.Check(in.data)
 	if err == nil {
-		list := findList(in.Data)
+		list := findList(in.data)
 		if format, _ := bestFit(list, documents()); format != nil {
 			return in.readDocument(format, list)
 		}
@@ -28,28 +34,26 @@ func (in Input) detect() (*Session, error) {
 			return nil, err
 		}
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(in.Data), []byte("{")) {
-		if reader, ok := in.firstToFit(logs()); ok {
-			return in.readWith(reader)
+	if bytes.HasPrefix(bytes.TrimSpace(in.data), []byte("{")) {
+		if format, ok := logFormatOf(in.data); ok {
+			return in.readLog(format)
 		}
 	}
-	if isLog(in.Data) {
-		_, err = rawjson.Lines(in.Data, func(gjson.Result) {})
+	if isLog(in.data) {
+		_, err = rawjson.Lines(in.data, func(gjson.Result) {})
 	}
 	return nil, cmp.Or(err, ErrUnknown)
 }
 
 // readAs refuses what is plainly in another format than the named one, where it would find nothing to cut.
-func (in Input) readAs(name string) (*Session, error) {
-	readers := slices.Concat(in.Extra, logs())
-	i := slices.IndexFunc(readers, func(reader Reader) bool { return reader.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(documents(), func(format document) bool { return format.name() == name })
+func (in input) readAs(name string) (*Transcript, error) {
+	if i := slices.IndexFunc(documents(), func(format document) bool { return format.name() == name }); i >= 0 {
 		return in.readAsDocument(documents()[i])
 	}
-	session, err := in.readWith(readers[i])
-	if (err == nil && len(session.Live) > 0) || readers[i].Fits(in.Data) {
-		return session, err
+	format := logs()[slices.IndexFunc(logs(), func(format logFormat) bool { return format.name == name })]
+	transcript, err := in.readLog(format)
+	if (err == nil && len(transcript.Messages) > 0) || format.fits(in.data) {
+		return transcript, err
 	}
 	// An error is beside the point if another format reads the input.
 	if err == nil || in.likeness() != "" {
@@ -58,14 +62,14 @@ func (in Input) readAs(name string) (*Session, error) {
 	return nil, err
 }
 
-func (in Input) readAsDocument(format document) (*Session, error) {
-	if err := rawjson.Check(in.Data); err != nil {
-		if isLog(in.Data) {
+func (in input) readAsDocument(format document) (*Transcript, error) {
+	if err := rawjson.Check(in.data); err != nil {
+		if isLog(in.data) {
 			return nil, in.notIn(format.name())
 		}
 		return nil, err
 	}
-	list := findList(in.Data)
+	list := findList(in.data)
 	if _, own := bestFit(list, []document{format}); own < certain {
 		if _, best := bestFit(list, documents()); best == certain || own == unfit {
 			return nil, in.notIn(format.name())
@@ -74,22 +78,19 @@ func (in Input) readAsDocument(format document) (*Session, error) {
 	return in.readDocument(format, list)
 }
 
-func (in Input) readWith(reader Reader) (*Session, error) {
-	session, err := reader.Read(in)
+func (in input) readLog(format logFormat) (*Transcript, error) {
+	transcript, err := format.read(in)
 	if err != nil {
 		return nil, err
 	}
-	// What a caller's own reader leaves opaque is its own affair.
-	if !slices.ContainsFunc(in.Extra, func(extra Reader) bool { return extra.Name == reader.Name }) {
-		if err := checkRead(reader.Name, session.Live, nil); err != nil {
-			return nil, err
-		}
+	if err := checkRead(format.name, transcript.Messages, nil); err != nil {
+		return nil, err
 	}
-	session.Format = reader.Name
-	return session, nil
+	transcript.Format = format.name
+	return transcript, nil
 }
 
-func (in Input) notIn(format string) error {
+func (in input) notIn(format string) error {
 	if other := in.likeness(); other != "" {
 		return fmt.Errorf("the transcript is not in the format %s; it looks like %s", format, other)
 	}
@@ -97,21 +98,21 @@ func (in Input) notIn(format string) error {
 }
 
 // likeness returns the name of a format that reads the input, or "".
-func (in Input) likeness() string {
-	session, err := in.detect()
+func (in input) likeness() string {
+	transcript, err := in.detect()
 	if err != nil {
 		return ""
 	}
-	return session.Format
+	return transcript.Format
 }
 
-func (in Input) firstToFit(readers []Reader) (Reader, bool) {
-	for _, reader := range readers {
-		if reader.Fits(in.Data) {
-			return reader, true
+func logFormatOf(data []byte) (logFormat, bool) {
+	for _, format := range logs() {
+		if format.fits(data) {
+			return format, true
 		}
 	}
-	return Reader{}, false
+	return logFormat{}, false
 }
 
 // isLog reports whether the first line is a whole object that holds no list of messages.
@@ -125,7 +126,7 @@ func IsHostLog(data []byte) bool {
 	if bytes.HasPrefix(data, []byte("SQLite format 3\x00")) { // where OpenCode keeps its sessions
 		return true
 	}
-	data, err := unpack.Text(data, MaxSize)
+	data, err := unpack(data, MaxSize)
 	if err != nil || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return false
 	}
@@ -133,6 +134,100 @@ func IsHostLog(data []byte) bool {
 		format, _ := bestFit(list, documents())
 		return format == openCode{} && rawjson.Parse(data).Get("info").IsObject()
 	}
-	_, fits := Input{Data: data}.firstToFit(logs())
+	_, fits := logFormatOf(data)
 	return fits
+}
+
+// A document is a format whose messages are the items of one JSON array, bare or in a larger value.
+// Unlike for a log, detecting and reading share one check of the JSON.
+type document interface {
+	name() string
+	// fit says how well one item fits the format.
+	fit(item gjson.Result) fit
+}
+
+// A fit grades the evidence for a format. The formats overlap, and only tool calls tell them apart for sure.
+type fit int
+
+const (
+	unfit fit = iota
+	possible
+	likely
+	certain
+)
+
+// findList returns the array of messages in a JSON value, if there is one.
+func findList(data []byte) gjson.Result {
+	body := rawjson.Parse(data)
+	if body.IsArray() {
+		return body
+	}
+	for _, name := range []string{"messages", "input", "contents"} {
+		if list := rawjson.Spelled(body, name); list.IsArray() {
+			return list
+		}
+	}
+	if list := body.Get("output.messages"); list.IsArray() {
+		return list
+	}
+	return gjson.Result{}
+}
+
+// bestFit returns the format with the best evidence in list, or nil. An empty list fits the first.
+func bestFit(list gjson.Result, formats []document) (best document, evidence fit) {
+	if list.IsArray() && strings.HasPrefix(strings.TrimSpace(list.Raw[1:]), "]") {
+		return formats[0], possible
+	}
+	for _, item := range rawjson.Elements(list) {
+		for _, format := range formats {
+			if fit := format.fit(item); fit > evidence {
+				best, evidence = format, fit
+			}
+			if evidence == certain {
+				return best, evidence
+			}
+		}
+	}
+	return best, evidence
+}
+
+func (in input) readDocument(format document, list gjson.Result) (*Transcript, error) {
+	var items []gjson.Result
+	for i, item := range rawjson.Elements(list) {
+		if !item.IsObject() {
+			return nil, fmt.Errorf("message %d is not a JSON object", i+1)
+		}
+		items = append(items, item)
+	}
+	var transcript *Transcript
+	var err error
+	if api, ok := format.(api); ok {
+		transcript = readRequest(in, api, list, items)
+		err = checkRead(format.name(), transcript.request.messages, items)
+	} else {
+		transcript = readOpenCode(in, items)
+		err = checkRead(format.name(), transcript.Messages, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	transcript.Format = format.name()
+	return transcript, nil
+}
+
+// readEach returns one message for each item.
+func readEach(items []gjson.Result, read func(item gjson.Result) *compaction.Message) []*compaction.Message {
+	messages := make([]*compaction.Message, len(items))
+	for i, item := range items {
+		messages[i] = read(item)
+	}
+	return messages
+}
+
+// fitOfChat is the fit of an item that shows nothing but a role and content, as every API has them.
+func fitOfChat(item gjson.Result) fit {
+	if rawjson.Spelled(item, "role").Type == gjson.String && rawjson.Has(item, "content") {
+		return possible
+	}
+	return unfit
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -19,7 +18,7 @@ func (gemini) fit(item gjson.Result) fit {
 	evidence := unfit
 	for _, part := range rawjson.Elements(rawjson.Spelled(item, "parts")) {
 		switch {
-		case blocks.Type(part) != "":
+		case typeOf(part) != "":
 			return unfit
 		case rawjson.First(part, "functionCall", "function_call", "functionResponse", "function_response").IsObject():
 			return certain
@@ -32,7 +31,7 @@ func (gemini) fit(item gjson.Result) fit {
 
 func (gemini) read(items []gjson.Result) []*compaction.Message {
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
-		message := blocks.Message(item, blocks.Parts(item.Get("parts"), geminiPart)...)
+		message := messageOf(item, partsOf(item.Get("parts"), geminiPart)...)
 		switch item.Get("role").Str {
 		case "model":
 			message.Role = compaction.RoleAssistant
@@ -44,7 +43,7 @@ func (gemini) read(items []gjson.Result) []*compaction.Message {
 		// One signature stands for all the calls of a response.
 		for _, part := range rawjson.Elements(item.Get("parts")) {
 			if message.Role == compaction.RoleAssistant && rawjson.First(part, "thoughtSignature", "thought_signature").Exists() {
-				blocks.Require(message.Parts)
+				requireCalls(message.Parts)
 				break
 			}
 		}
@@ -70,7 +69,7 @@ func geminiPart(block gjson.Result) *compaction.Part {
 	if text.Type == gjson.String && !block.Get("thought").Bool() {
 		return compaction.Text(rawjson.Text(text))
 	}
-	part := blocks.Opaque(block)
+	part := opaquePart(block)
 	part.Unsent = text.Type == gjson.String // a summary of the thinking, for the user
 	return part
 }
@@ -84,7 +83,7 @@ func geminiResult(answer gjson.Result) *compaction.Part {
 	if media := answer.Get("parts").Array(); len(media) > 0 {
 		output = typedList(append([]gjson.Result{output}, media...), func(i int, _ gjson.Result) (gjson.Result, bool) { return output, i == 0 })
 	}
-	part := blocks.Result(answer.Get("id").String(), output, rawjson.First(response, "error").Exists())
+	part := resultPart(answer.Get("id").String(), output, rawjson.First(response, "error").Exists())
 	part.Name = answer.Get("name").Str
 	return part
 }

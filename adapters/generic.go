@@ -3,7 +3,6 @@ package adapters
 import (
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -18,9 +17,9 @@ func (generic) fit(item gjson.Result) fit {
 	switch {
 	case !parts.IsArray() || rawjson.Spelled(item, "role").Type != gjson.String:
 		return unfit
-	case parts.Get("0").Exists() && blocks.Type(parts.Get("0")) == "": // as in Gemini's format
+	case parts.Get("0").Exists() && typeOf(parts.Get("0")) == "": // as in Gemini's format
 		return unfit
-	case blocks.Has(parts, string(compaction.TypeToolCall), string(compaction.TypeToolResult)):
+	case hasBlock(parts, string(compaction.TypeToolCall), string(compaction.TypeToolResult)):
 		return certain
 	}
 	return likely
@@ -30,16 +29,16 @@ func (generic) read(items []gjson.Result) []*compaction.Message {
 	return readEach(items, func(item gjson.Result) *compaction.Message {
 		parts := item.Get("parts")
 		if !parts.Exists() {
-			return blocks.Message(item, blocks.Opaque(item))
+			return messageOf(item, opaquePart(item))
 		}
-		message := blocks.Message(item, blocks.Parts(parts, genericPart)...)
+		message := messageOf(item, partsOf(parts, genericPart)...)
 		message.Metadata = rawjson.Bytes(item.Get("metadata"))
 		return message
 	})
 }
 
 func genericPart(block gjson.Result) *compaction.Part {
-	switch compaction.PartType(blocks.Type(block)) {
+	switch compaction.PartType(typeOf(block)) {
 	case compaction.TypeToolCall:
 		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("input")))
 	case compaction.TypeToolResult:
@@ -50,9 +49,9 @@ func genericPart(block gjson.Result) *compaction.Part {
 			IsError: block.Get("isError").Bool(),
 		}
 	case compaction.TypeOpaque:
-		return blocks.Opaque(block.Get("value"))
+		return opaquePart(block.Get("value"))
 	}
-	return blocks.Plain(block)
+	return plainPart(block)
 }
 
 func (generic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -31,13 +30,13 @@ func (openAIChat) read(items []gjson.Result) []*compaction.Message {
 func chatMessage(item gjson.Result) *compaction.Message {
 	// The role "function" answers a function_call, which is how the API spelled a call before calls had ids.
 	if role := item.Get("role").Str; role == string(compaction.RoleTool) || role == "function" {
-		message := blocks.Message(item, blocks.Result(item.Get("tool_call_id").String(), rawjson.Spelled(item, "content"), false))
+		message := messageOf(item, resultPart(item.Get("tool_call_id").String(), rawjson.Spelled(item, "content"), false))
 		message.Role = compaction.RoleTool
 		return message
 	}
 	parts := chatExtras(item)
 	hasExtras := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return !isClaudeThinking(part) }) // which has rules of its own
-	parts = append(parts, blocks.Joined(item.Get("content"))...)
+	parts = append(parts, joinedParts(item.Get("content"))...)
 	if function := rawjson.Spelled(item, "function_call"); function.IsObject() {
 		call := functionCall("", function)
 		call.Required = true // write removes only from tool_calls
@@ -49,9 +48,9 @@ func chatMessage(item gjson.Result) *compaction.Message {
 	}
 	// Providers want reasoning back with the calls that it led to. Gemini signs the first call instead.
 	if hasExtras || calls.Get("0.extra_content").IsObject() {
-		blocks.Require(parts)
+		requireCalls(parts)
 	}
-	return blocks.Message(item, parts...)
+	return messageOf(item, parts...)
 }
 
 // chatExtras returns an opaque part for each member that holds output of the model beside its content.
@@ -84,16 +83,16 @@ func chatCall(call gjson.Result) *compaction.Part {
 	if custom := call.Get("custom"); custom.IsObject() {
 		return compaction.ToolCall(id, custom.Get("name").Str, rawjson.Bytes(custom.Get("input")))
 	}
-	return blocks.Opaque(call)
+	return opaquePart(call)
 }
 
 func functionCall(id string, function gjson.Result) *compaction.Part {
-	return compaction.ToolCall(id, function.Get("name").Str, blocks.Arguments(function.Get("arguments")))
+	return compaction.ToolCall(id, function.Get("name").Str, parseArguments(function.Get("arguments")))
 }
 
 func (openAIChat) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
 	if parts[0].Type == compaction.TypeToolResult {
-		return blocks.SetOutput(item, "content", result.Replacement(parts[0]).Output)
+		return setOutput(item, "content", result.Replacement(parts[0]).Output)
 	}
 	if slices.ContainsFunc(parts, func(part *compaction.Part) bool { return isClaudeThinking(part) && result.Replacement(part) == nil }) {
 		item = withoutChatThinking(item)
@@ -118,11 +117,11 @@ func (openAIChat) write(item gjson.Result, parts []*compaction.Part, result *com
 // withoutChatThinking removes the thinking that a gateway to Claude has put in a message.
 func withoutChatThinking(item gjson.Result) gjson.Result {
 	item = gjson.Parse(rawjson.Delete(item, "thinking_blocks"))
-	if !blocks.Has(item.Get("content"), "thinking", "redacted_thinking") {
+	if !hasBlock(item.Get("content"), "thinking", "redacted_thinking") {
 		return item
 	}
 	content, left := rawjson.Rewrite(item.Get("content"), func(_ int, block gjson.Result) string {
-		if isClaudeThinking(blocks.Opaque(block)) {
+		if isClaudeThinking(opaquePart(block)) {
 			return ""
 		}
 		return block.Raw

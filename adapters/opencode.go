@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -20,28 +19,28 @@ func (openCode) name() string { return "opencode" }
 
 func (openCode) fit(item gjson.Result) fit {
 	content := rawjson.Spelled(item, "parts", "content")
-	switch kind := blocks.Type(item); {
-	case rawjson.Spelled(item, "info").IsObject() && content.IsArray(), blocks.Has(content, "tool", "tool-call", "tool-result"):
+	switch kind := typeOf(item); {
+	case rawjson.Spelled(item, "info").IsObject() && content.IsArray(), hasBlock(content, "tool", "tool-call", "tool-result"):
 		return certain
 	case kind == "user" && item.Get("text").Exists(), kind == "assistant" && content.IsArray(), kind == "idle":
 		return likely
-	case blocks.Type(content.Get("0")) != "":
+	case typeOf(content.Get("0")) != "":
 		return possible
 	}
 	return fitOfChat(item)
 }
 
-func readOpenCode(in Input, messages []gjson.Result) *Session {
-	info, items := rawjson.Parse(in.Data).Get("info"), openCodeItems(messages)
+func readOpenCode(in input, messages []gjson.Result) *Transcript {
+	info, items := rawjson.Parse(in.data).Get("info"), openCodeItems(messages)
 	done := withoutUndone(items, info.Get("revert"))
 	live := openCodeLive(done)
-	session := &Session{}
+	session := &Transcript{}
 	for _, item := range live {
 		if message := item.message(); message != nil {
-			session.Live = append(session.Live, message)
+			session.Messages = append(session.Messages, message)
 		}
 	}
-	if !in.LiveOnly {
+	if !in.liveOnly {
 		addOpenCodeEvents(session, info, items, done, live)
 	}
 	return session
@@ -66,11 +65,11 @@ func openCodeMetadata(item *openCodeItem) json.RawMessage {
 }
 
 func openCodeMessage(item *openCodeItem) *compaction.Message {
-	message := blocks.Message(item.info, openCodeParts(item.content)...)
+	message := messageOf(item.info, openCodeParts(item.content)...)
 	if message.Role != compaction.RoleUnknown {
 		return message
 	}
-	switch blocks.Type(item.info) {
+	switch typeOf(item.info) {
 	case "idle":
 		return nil
 	case "assistant":
@@ -79,16 +78,16 @@ func openCodeMessage(item *openCodeItem) *compaction.Message {
 		if !item.isSummary() {
 			return nil
 		}
-		message.Role, message.Parts = compaction.RoleUser, blocks.Parts(item.info.Get("summary"), blocks.Plain)
+		message.Role, message.Parts = compaction.RoleUser, partsOf(item.info.Get("summary"), plainPart)
 	case "system":
 		message.Role, message.Parts = compaction.RoleSystem, openCodeText(item.info)
 	case "user":
 		message.Role, message.Parts = compaction.RoleUser, openCodeText(item.info)
 	case "synthetic", "skill":
-		message.Role, message.Parts = compaction.RoleUser, blocks.FromHost(openCodeText(item.info))
+		message.Role, message.Parts = compaction.RoleUser, markFromHost(openCodeText(item.info))
 	default:
 		if !item.content.Exists() {
-			message.Parts = []*compaction.Part{blocks.Opaque(item.info)}
+			message.Parts = []*compaction.Part{opaquePart(item.info)}
 		}
 	}
 	return message
@@ -98,18 +97,18 @@ func openCodeMessage(item *openCodeItem) *compaction.Message {
 func openCodeText(entry gjson.Result) []*compaction.Part {
 	text := entry.Get("text")
 	if !text.Exists() {
-		return []*compaction.Part{blocks.Opaque(entry)}
+		return []*compaction.Part{opaquePart(entry)}
 	}
-	return append(blocks.Parts(text, blocks.Plain), blocks.Parts(entry.Get("files"), blocks.Opaque)...)
+	return append(partsOf(text, plainPart), partsOf(entry.Get("files"), opaquePart)...)
 }
 
 func openCodeParts(content gjson.Result) []*compaction.Part {
 	if !content.IsArray() {
-		return blocks.Parts(content, blocks.Plain)
+		return partsOf(content, plainPart)
 	}
 	var parts []*compaction.Part
 	for _, block := range rawjson.Elements(content) {
-		switch blocks.Type(block) {
+		switch typeOf(block) {
 		case "tool":
 			parts = append(parts, openCodeTool(block)...)
 		case "tool-call":
@@ -118,20 +117,20 @@ func openCodeParts(content gjson.Result) []*compaction.Part {
 		case "tool-result":
 			parts = append(parts, openCodeResult(block))
 		default:
-			part := blocks.Plain(block)
+			part := plainPart(block)
 			part.FromHost = part.Type == compaction.TypeText && block.Get("synthetic").Bool()
 			parts = append(parts, part)
 		}
 	}
 	// The messages of an event go back to a provider, which wants reasoning with the calls that it led to.
-	if blocks.Has(content, "tool-call") && slices.ContainsFunc(parts, isReasoning) {
-		blocks.Require(parts)
+	if hasBlock(content, "tool-call") && slices.ContainsFunc(parts, isReasoning) {
+		requireCalls(parts)
 	}
 	return parts
 }
 
 func isReasoning(part *compaction.Part) bool {
-	return blocks.Type(rawjson.Parse(part.Value)) == "reasoning"
+	return typeOf(rawjson.Parse(part.Value)) == "reasoning"
 }
 
 // openCodeCallID comes to the id last, because in V1 that names the part and not the call.
@@ -149,9 +148,9 @@ func openCodeTool(block gjson.Result) []*compaction.Part {
 		if files := rawjson.Spelled(state, "attachments"); output.Type == gjson.String && files.Get("0").Exists() {
 			output = gjson.Parse(`[{"type":"text","text":` + output.Raw + "}," + strings.TrimPrefix(files.Raw, "["))
 		}
-		return []*compaction.Part{call, blocks.Result(id, output, false)}
+		return []*compaction.Part{call, resultPart(id, output, false)}
 	case "error":
-		return []*compaction.Part{call, blocks.Result(id, rawjson.First(state, "error.message", "error"), true)}
+		return []*compaction.Part{call, resultPart(id, rawjson.First(state, "error.message", "error"), true)}
 	}
 	return []*compaction.Part{call}
 }
@@ -159,12 +158,115 @@ func openCodeTool(block gjson.Result) []*compaction.Part {
 // openCodeResult maps a result of an event, which comes wrapped as {type, value}.
 func openCodeResult(block gjson.Result) *compaction.Part {
 	output := rawjson.First(block, "result", "output")
-	kind := blocks.Type(output)
+	kind := typeOf(output)
 	if value := output.Get("value"); kind != "" && value.Exists() {
 		output = value
 	}
 	if message := output.Get("error.message"); kind == "error" && message.Exists() && !output.Get("content.0").Exists() {
 		output = message
 	}
-	return blocks.Result(openCodeCallID(block), output, strings.HasPrefix(kind, "error") || block.Get("isError").Bool())
+	return resultPart(openCodeCallID(block), output, strings.HasPrefix(kind, "error") || block.Get("isError").Bool())
+}
+
+// An openCodeItem is a message in any of OpenCode's shapes.
+type openCodeItem struct {
+	id      string
+	info    gjson.Result // the info of V1, or else the whole message
+	content gjson.Result
+	raw     string
+
+	parsed *compaction.Message // once message has been called
+}
+
+func openCodeItems(messages []gjson.Result) []*openCodeItem {
+	var items []*openCodeItem
+	for _, message := range messages {
+		item := &openCodeItem{raw: message.Raw, info: message}
+		message.ForEach(func(name, value gjson.Result) bool {
+			switch name.Str {
+			case "info":
+				item.info = withoutDiffs(value)
+			case "parts", "content":
+				item.content = value
+			}
+			return true
+		})
+		item.id = item.info.Get("id").Str
+		items = append(items, item)
+	}
+	return items
+}
+
+// withoutDiffs drops the copies of changed files from the info of a user
+// message. They are most of an export, and each look-up would pass over them.
+func withoutDiffs(info gjson.Result) gjson.Result {
+	if info.Get("role").Str != "user" {
+		return info
+	}
+	return gjson.Parse(rawjson.Delete(info, "summary"))
+}
+
+// isSummary reports whether the item is the outcome of a compaction that succeeded.
+func (item *openCodeItem) isSummary() bool {
+	switch rawjson.First(item.info, "role", "type").Str {
+	case "compaction":
+		return item.info.Get("status").Str == "completed"
+	case "assistant":
+		return item.info.Get("summary").Type == gjson.True && !rawjson.First(item.info, "error").Exists() &&
+			item.info.Get("finish").Exists()
+	}
+	return false
+}
+
+// withoutUndone applies the session's note of an undo, whose messages stay stored until the next prompt.
+func withoutUndone(items []*openCodeItem, revert gjson.Result) []*openCodeItem {
+	if i := indexOfItem(items, revert.Get("messageID")); i >= 0 {
+		return append(items[:i:i], items[i].before(revert.Get("partID"))...)
+	}
+	return items
+}
+
+// openCodeLive returns what the model still sees of an export, which holds all that ever happened.
+func openCodeLive(items []*openCodeItem) []*openCodeItem {
+	for i, item := range slices.Backward(items) {
+		if !item.isSummary() {
+			continue
+		}
+		if native := item.info.Get("native.messages"); native.IsArray() {
+			return append(openCodeItems(native.Array()), items[i+1:]...)
+		}
+		// In V1 the summary answers a user message that asks for it. Either version may keep a tail.
+		start, tailID := i, item.info.Get("metadata.keepID")
+		if i > 0 && hasBlock(items[i-1].content, "compaction") {
+			start, tailID = i-1, items[i-1].content.Get(`#(type=="compaction").tail_start_id`)
+		}
+		var tail []*openCodeItem
+		if from := indexOfItem(items[:start], tailID); from >= 0 {
+			tail = slices.DeleteFunc(slices.Clone(items[from:start]), (*openCodeItem).isSummary)
+		}
+		return slices.Concat(items[start:i+1], tail, items[i+1:])
+	}
+	return items
+}
+
+// before returns what an undo leaves of its message: the parts before the one that it names, if it names one.
+func (item *openCodeItem) before(partID gjson.Result) []*openCodeItem {
+	if partID.Str == "" || !item.content.IsArray() {
+		return nil
+	}
+	undone := false
+	content, left := rawjson.Rewrite(item.content, func(_ int, part gjson.Result) string {
+		if undone = undone || part.Get("id").Str == partID.Str; undone {
+			return ""
+		}
+		return part.Raw
+	})
+	if left == 0 {
+		return nil
+	}
+	return []*openCodeItem{{id: item.id, info: item.info, content: gjson.Parse(content), raw: item.raw}}
+}
+
+func indexOfItem(items []*openCodeItem, id gjson.Result) int {
+	return slices.IndexFunc(items, func(item *openCodeItem) bool { return item.id != "" && item.id == id.Str })
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // addOpenCodeEvents fills in the whole session from an export. Done are the items that no undo took back.
-func addOpenCodeEvents(session *Session, info gjson.Result, items, done, live []*openCodeItem) {
+func addOpenCodeEvents(session *Transcript, info gjson.Result, items, done, live []*openCodeItem) {
 	session.ID, session.Project = info.Get("id").Str, rawjson.First(info, "directory", "location.directory").Str
 	session.ParentID = info.Get("parentID").Str
 	session.IsSubagent = session.ParentID != ""

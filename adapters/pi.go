@@ -6,14 +6,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 func isPiLog(data []byte) bool {
 	first := rawjson.Parse(rawjson.FirstLine(data))
-	return blocks.Type(first) == "session" || blocks.Type(first) == "message" && first.Get("message.role").Exists()
+	return typeOf(first) == "session" || typeOf(first) == "message" && first.Get("message.role").Exists()
 }
 
 const piCompaction = "compaction"
@@ -32,22 +31,22 @@ type piLog struct {
 	byID    map[string]int
 }
 
-func readPi(in Input) (*Session, error) {
+func readPi(in input) (*Transcript, error) {
 	log := &piLog{byID: map[string]int{}}
-	notes, err := rawjson.Lines(in.Data, log.add)
+	notes, err := rawjson.Lines(in.data, log.add)
 	if err != nil {
 		return nil, err
 	}
 	live := log.contextAt(len(log.entries) - 1)
-	session := &Session{Notes: notes, Live: log.messages(live)}
-	if !in.LiveOnly {
+	session := &Transcript{Notes: notes, Messages: log.messages(live)}
+	if !in.liveOnly {
 		log.addEvents(session, live)
 	}
 	return session, nil
 }
 
 func (l *piLog) add(record gjson.Result) {
-	entry := piEntry{record: record, kind: blocks.Type(record), id: record.Get("id").Str, parent: len(l.entries) - 1}
+	entry := piEntry{record: record, kind: typeOf(record), id: record.Get("id").Str, parent: len(l.entries) - 1}
 	if entry.id != "" {
 		parentID := record.Get("parentId")
 		if parent, ok := l.byID[parentID.Str]; ok {
@@ -137,23 +136,23 @@ func piMessage(entry piEntry) *compaction.Message {
 	case "custom", "hookMessage":
 		return hostMessage(message.Get("content"))
 	case "assistant":
-		parts := blocks.Parts(message.Get("content"), piPart)
+		parts := partsOf(message.Get("content"), piPart)
 		markUnsentThinking(parts, message, "model")
 		return &compaction.Message{Role: compaction.RoleAssistant, Parts: parts}
 	case "toolResult":
-		result := blocks.Result(message.Get("toolCallId").String(), rawjson.Spelled(message, "content"), rawjson.Spelled(message, "isError").Bool())
+		result := resultPart(message.Get("toolCallId").String(), rawjson.Spelled(message, "content"), rawjson.Spelled(message, "isError").Bool())
 		return &compaction.Message{Role: compaction.RoleTool, Parts: []*compaction.Part{result}}
 	case "bashExecution":
 		return piShell(message)
 	}
-	return blocks.Message(message, blocks.Opaque(message))
+	return messageOf(message, opaquePart(message))
 }
 
 func piPart(block gjson.Result) *compaction.Part {
-	if blocks.Type(block) == "toolCall" {
+	if typeOf(block) == "toolCall" {
 		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("arguments")))
 	}
-	return blocks.Plain(block)
+	return plainPart(block)
 }
 
 // piShell maps a command that the user ran. Pi sends it as the user's words.
@@ -165,5 +164,5 @@ func piShell(message gjson.Result) *compaction.Message {
 	if status := message.Get("exitCode").Int(); status != 0 {
 		text += fmt.Sprintf("\n(exit status %d)", status)
 	}
-	return &compaction.Message{Role: compaction.RoleUser, Parts: blocks.FromHost([]*compaction.Part{compaction.Text(text)})}
+	return &compaction.Message{Role: compaction.RoleUser, Parts: markFromHost([]*compaction.Part{compaction.Text(text)})}
 }

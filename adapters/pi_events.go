@@ -7,7 +7,7 @@ import (
 )
 
 // addEvents fills in the whole session.
-func (l *piLog) addEvents(session *Session, live []int) {
+func (l *piLog) addEvents(session *Transcript, live []int) {
 	isLive, onBranch := setOf(live), map[int]bool{}
 	for i := len(l.entries) - 1; i >= 0; i = l.entries[i].parent {
 		onBranch[i] = true

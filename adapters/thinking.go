@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -44,13 +46,23 @@ func findThinking(body gjson.Result, messages []*compaction.Message) thinking {
 	for _, part := range t.parts {
 		part.Unsent = !model.keepsThinking
 	}
-	t.BindThinking(model.bindsThinking)
+	t.bind(model.bindsThinking)
 	t.isDecided = model.isNamed
 	return t
 }
 
-// BindThinking says whether the model refuses thinking that follows an edit, so that a compaction removes it.
-func (t *thinking) BindThinking(binds bool) {
+// BindThinking overrides what the request's model says of its thinking. Newer Claude models bind
+// a block of thinking to the messages before it, and refuse it once one of those has changed.
+// If binds is true, a compaction of t.Messages removes the thinking after its first edit.
+//
+// Decode assumes that for such a model and for one that it does not know. With no model named it does not.
+func (t *Transcript) BindThinking(binds bool) {
+	if t.request != nil {
+		t.request.bind(binds)
+	}
+}
+
+func (t *thinking) bind(binds bool) {
 	t.isDecided = true
 	for _, part := range t.parts {
 		part.Bound = binds
@@ -62,9 +74,11 @@ func (t *thinking) BindThinking(binds bool) {
 
 var errStaleThinking = errors.New("thinking now follows an edit, which current Claude models refuse; it is kept because the request names no model")
 
-// CheckThinking returns an error if result leaves thinking after an edit, and nothing says whether the model accepts that.
-func (r *Request) CheckThinking(result *compaction.Result) error {
-	if r.isDecided || len(r.parts) == 0 {
+// CheckThinking returns a warning if result leaves thinking after an edit,
+// while the request names no model and BindThinking was not called.
+func (t *Transcript) CheckThinking(result *compaction.Result) error {
+	r := t.request
+	if r == nil || r.isDecided || len(r.parts) == 0 {
 		return nil
 	}
 	last := r.parts[len(r.parts)-1]
@@ -87,7 +101,7 @@ func isClaudeThinking(part *compaction.Part) bool {
 		return false
 	}
 	block := rawjson.Parse(part.Value)
-	switch blocks.Type(block) {
+	switch typeOf(block) {
 	case "thinking", "redacted_thinking":
 		return true
 	case "reasoning":
@@ -101,8 +115,73 @@ func isClaudeThinking(part *compaction.Part) bool {
 // markUnsentThinking is for a message of a host's log, where each names the model that wrote it.
 func markUnsentThinking(parts []*compaction.Part, message gjson.Result, modelPaths ...string) {
 	for _, part := range parts {
-		if slices.Contains([]string{"thinking", "redacted_thinking", "reasoning"}, blocks.Type(rawjson.Parse(part.Value))) {
+		if slices.Contains([]string{"thinking", "redacted_thinking", "reasoning"}, typeOf(rawjson.Parse(part.Value))) {
 			part.Unsent = !modelNamed(rawjson.First(message, modelPaths...).Str).keepsThinking
 		}
 	}
 }
+
+// A model is what a model's name tells of how it treats earlier thinking.
+type model struct {
+	isNamed       bool
+	keepsThinking bool // it stays in the context, and takes room
+	bindsThinking bool // it is refused after an edit
+}
+
+// otherMakers begin the names of models that are not Claude, though some are served through its API.
+var otherMakers = []string{"deepseek", "gemini", "gemma", "glm", "gpt", "grok", "kimi", "llama", "minimax", "mistral", "nova", "qwen"}
+
+// modelNamed reads a name as any provider spells it, such as us.anthropic.claude-opus-4-5-20251101-v1:0
+// or anthropic/claude-3.7-sonnet. One that it does not know may be a new model, or an alias for one.
+func modelNamed(name string) model {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(words) == 0 {
+		return model{keepsThinking: true}
+	}
+	unknown := model{isNamed: true, keepsThinking: true, bindsThinking: true}
+	start := slices.IndexFunc(words, func(word string) bool {
+		return slices.Contains([]string{"claude", "opus", "sonnet", "haiku", "fable", "mythos"}, word)
+	})
+	if start < 0 {
+		if slices.ContainsFunc(words, isOtherMaker) {
+			return model{isNamed: true}
+		}
+		return unknown
+	}
+	version := versionIn(words[start:])
+	if version == 0 {
+		return unknown
+	}
+	keepsSince := 406
+	if slices.Contains(words, "opus") {
+		keepsSince = 405
+	}
+	const bindsSince = 501
+	return model{isNamed: true, keepsThinking: version >= keepsSince, bindsThinking: version >= bindsSince}
+}
+
+func isOtherMaker(word string) bool {
+	return slices.ContainsFunc(otherMakers, func(maker string) bool { return strings.HasPrefix(word, maker) })
+}
+
+// versionIn returns the first short number and the one after it, 4.5 as 405. A date is too long to be either.
+func versionIn(words []string) int {
+	number := func(i int) (int, bool) {
+		if i >= len(words) || len(words[i]) > 2 {
+			return 0, false
+		}
+		n, err := strconv.Atoi(words[i])
+		return n, err == nil
+	}
+	for i := range words {
+		if major, ok := number(i); ok {
+			minor, _ := number(i + 1)
+			return 100*major + minor
+		}
+	}
+	return 0
+}
+
+// BindsThinking reports whether a model refuses thinking once anything before it has changed.
+// Every new Claude model does, so one that is not known is taken to.
+func BindsThinking(name string) bool { return modelNamed(name).bindsThinking }

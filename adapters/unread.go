@@ -9,8 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
-	"github.com/tokenstamp/tokenstamp/adapters/internal/responses"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -139,17 +137,17 @@ var (
 )
 
 func isKnownBlock(block gjson.Result) bool {
-	kind := blocks.Type(block)
+	kind := typeOf(block)
 	if kind == "" {
 		return rawjson.First(block, knownMembers...).Exists()
 	}
-	return slices.Contains(knownTypes, kind) || responses.IsHosted(kind) ||
+	return slices.Contains(knownTypes, kind) || isHostedCall(kind) ||
 		slices.ContainsFunc(knownTypePieces, func(piece string) bool { return strings.Contains(kind, piece) })
 }
 
 // isCallLike reports whether an unknown block names a tool or a function in its type or its members.
 func isCallLike(block gjson.Result) bool {
-	found := namesCalls(blocks.Type(block))
+	found := namesCalls(typeOf(block))
 	block.ForEach(func(name, value gjson.Result) bool {
 		found = found || namesCalls(name.Str) && value.Type != gjson.Null
 		return !found
@@ -163,7 +161,7 @@ func namesCalls(name string) bool {
 }
 
 func describeBlock(block gjson.Result) string {
-	if kind := blocks.Type(block); kind != "" {
+	if kind := typeOf(block); kind != "" {
 		return fmt.Sprintf("blocks of type %.40q", kind)
 	}
 	return fmt.Sprintf("values like %.60s", cmp.Or(block.Get("@keys").Raw, "text"))
@@ -173,10 +171,10 @@ func describeBlock(block gjson.Result) string {
 func foreignFormat(items []gjson.Result) error {
 	for _, item := range items {
 		var name, remedy string
-		switch kind := blocks.Type(item); {
+		switch kind := typeOf(item); {
 		case kind == "human", kind == "ai", item.Get("lc").Exists() && item.Get("kwargs").Exists():
 			name, remedy = "LangChain messages", "convert_to_openai_messages"
-		case item.Get("toolInvocations").IsArray(), item.Get("parts.#(toolCallId).state").Exists(), blocks.Has(item.Get("parts"), "tool-invocation"):
+		case item.Get("toolInvocations").IsArray(), item.Get("parts.#(toolCallId).state").Exists(), hasBlock(item.Get("parts"), "tool-invocation"):
 			name, remedy = "the UIMessage of Vercel's AI SDK", "convertToModelMessages"
 		default:
 			continue

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -18,7 +17,7 @@ func (vercel) name() string { return "vercel" }
 func (vercel) fit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
-		switch kind := blocks.Type(block); {
+		switch kind := typeOf(block); {
 		case (kind == "tool-call" || kind == "tool-result") && block.Get("toolCallId").Exists():
 			return certain
 		case kind == "reasoning" && evidence == possible:
@@ -31,10 +30,10 @@ func (vercel) fit(item gjson.Result) fit {
 func (vercel) read(items []gjson.Result) []*compaction.Message {
 	return readEach(items, func(item gjson.Result) *compaction.Message {
 		isAssistant, holdsCalls := item.Get("role").Str == "assistant", false
-		parts := blocks.Parts(item.Get("content"), func(block gjson.Result) *compaction.Part {
+		parts := partsOf(item.Get("content"), func(block gjson.Result) *compaction.Part {
 			part := vercelPart(block, isAssistant)
 			// Providers want reasoning and signatures back with their calls, and an approval refers to its call.
-			switch blocks.Type(block) {
+			switch typeOf(block) {
 			case "reasoning":
 				holdsCalls = holdsCalls || !isClaudeThinking(part)
 			case "tool-approval-request":
@@ -45,34 +44,34 @@ func (vercel) read(items []gjson.Result) []*compaction.Message {
 			return part
 		})
 		if holdsCalls {
-			blocks.Require(parts)
+			requireCalls(parts)
 		}
-		return blocks.Message(item, parts...)
+		return messageOf(item, parts...)
 	})
 }
 
 // vercelPart leaves a tool that the provider ran as it is. Its result is in the assistant's own message.
 func vercelPart(block gjson.Result, isAssistant bool) *compaction.Part {
-	switch kind := blocks.Type(block); {
+	switch kind := typeOf(block); {
 	case kind == "tool-call" && !block.Get("providerExecuted").Bool():
 		input := rawjson.Bytes(rawjson.First(block, "input", "args"))
 		return compaction.ToolCall(block.Get("toolCallId").String(), block.Get("toolName").Str, input)
 	case kind == "tool-result" && !isAssistant:
 		return vercelResult(block)
 	}
-	return blocks.Plain(block)
+	return plainPart(block)
 }
 
 func vercelResult(block gjson.Result) *compaction.Part {
 	id, output := block.Get("toolCallId").String(), block.Get("output")
-	switch kind := blocks.Type(output); kind {
+	switch kind := typeOf(output); kind {
 	case "text", "json", "error-text", "error-json", "content":
-		return blocks.Result(id, output.Get("value"), strings.HasPrefix(kind, "error"))
+		return resultPart(id, output.Get("value"), strings.HasPrefix(kind, "error"))
 	}
 	if !output.Exists() {
-		return blocks.Result(id, block.Get("result"), block.Get("isError").Bool())
+		return resultPart(id, block.Get("result"), block.Get("isError").Bool())
 	}
-	part := blocks.Result(id, output, false) // such as the user's refusal to run the call
+	part := resultPart(id, output, false) // such as the user's refusal to run the call
 	part.Pinned = true
 	return part
 }
@@ -81,9 +80,9 @@ func (vercel) write(item gjson.Result, parts []*compaction.Part, result *compact
 	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
 		output := block.Get("output")
 		if !output.Exists() {
-			return blocks.SetOutput(block, "result", cut.Output)
+			return setOutput(block, "result", cut.Output)
 		}
-		output = gjson.Parse(blocks.SetOutput(output, "value", cut.Output))
+		output = gjson.Parse(setOutput(output, "value", cut.Output))
 		if output.Get("value").Type != gjson.String {
 			return rawjson.Set(block, "output", output.Raw)
 		}

@@ -1,12 +1,12 @@
 package claude
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/internal/blocks"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -31,10 +31,11 @@ type row struct {
 func readRows(list gjson.Result) []*row {
 	var rows []*row
 	for _, item := range rawjson.Elements(list) {
-		r := &row{role: blocks.Message(item).Role}
+		r := &row{role: compaction.Role(rawjson.String(item, "role"))}
 		for _, result := range rawjson.Elements(item.Get("toolResults")) {
 			text := result.Get("text")
-			part := blocks.Result(result.Get("tool_use_id").Str, text, result.Get("isError").Bool())
+			part := compaction.ToolResult(result.Get("tool_use_id").Str, "")
+			part.Output, part.IsError = []byte(cmp.Or(text.Raw, `""`)), result.Get("isError").Bool()
 			part.Pinned = strings.HasPrefix(text.Str, persistedOutput)
 			r.parts = append(r.parts, part)
 		}
@@ -45,8 +46,8 @@ func readRows(list gjson.Result) []*row {
 			r.parts = append(r.parts, compaction.ToolCall(use.Get("tool_use_id").Str, use.Get("tool").Str, rawjson.Bytes(use.Get("input"))))
 		}
 		// Only a row of nothing but results can be built anew, and only a whole row can go.
-		if len(r.parts) > 1 {
-			blocks.Require(r.parts)
+		for _, part := range r.parts {
+			part.Required = len(r.parts) > 1 && part.Type == compaction.TypeToolCall
 		}
 		if r.isResult() && r.parts[len(r.parts)-1].Type != compaction.TypeToolResult {
 			r.pin()

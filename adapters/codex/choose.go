@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
@@ -23,7 +23,7 @@ const (
 const maxScale = 2
 
 // window returns the context that the work has filled, in Codex's own figures.
-func (w *work) window(log *rollout.Log, trigger string) host.Window {
+func (w *work) window(log *adapters.Rollout, trigger string) host.Window {
 	used := log.Used
 	filled := host.Window{Size: log.Window, Scale: min(host.Scale(used, compaction.Tokens(messagesOf(w.items)...)), maxScale)}
 	if trigger == "auto" && used > 0 {
@@ -34,7 +34,7 @@ func (w *work) window(log *rollout.Log, trigger string) host.Window {
 }
 
 // limit returns how many tokens may be given back. Kept is what Codex has kept, once that is known.
-func (t thread) limit(w host.Window, kept []rollout.Item) int {
+func (t thread) limit(w host.Window, kept []adapters.RolloutItem) int {
 	if t.Settings.Budget > 0 {
 		return t.Settings.Budget
 	}

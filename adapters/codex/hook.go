@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
@@ -55,7 +55,7 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 		return t.prepare(ctx, event["trigger"].Str)
 	case name == "SessionStart" && !isSubagent && t.path != "":
 		// After a manual compaction Codex waits for the next prompt, which may come in a resumed or forked thread.
-		if slices.Contains([]string{"compact", "resume", "fork"}, source) && !rollout.EndsInWork(t.path) {
+		if slices.Contains([]string{"compact", "resume", "fork"}, source) && !adapters.RolloutEndsInWork(t.path) {
 			return t.restore(ctx, source)
 		}
 	}
@@ -70,12 +70,12 @@ type thread struct {
 }
 
 // read returns the thread's log, and its live context.
-func (t thread) read() (*rollout.Log, []rollout.Item, error) {
+func (t thread) read() (*adapters.Rollout, []adapters.RolloutItem, error) {
 	if t.path == "" {
 		return nil, nil, errors.New("this session has no transcript, as under --ephemeral")
 	}
-	log, err := rollout.Read(t.path)
-	var live []rollout.Item
+	log, err := adapters.ReadRollout(t.path)
+	var live []adapters.RolloutItem
 	if err == nil {
 		live, err = log.Live()
 	}

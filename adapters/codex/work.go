@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/internal/rollout"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
@@ -25,11 +25,11 @@ var deliveries = []string{"skill", "subagent_notification", "user_shell_command"
 // A work is what the user and the model did between two compactions, without what Codex writes afresh.
 type work struct {
 	*window.Work
-	items  []rollout.Item // the context that it is taken from
-	digest string         // tells this work from any other
+	items  []adapters.RolloutItem // the context that it is taken from
+	digest string                 // tells this work from any other
 }
 
-func (t thread) newWork(items []rollout.Item) *work {
+func (t thread) newWork(items []adapters.RolloutItem) *work {
 	var messages []*compaction.Message
 	digest := sha256.New()
 	for _, item := range items {
@@ -76,7 +76,7 @@ func (w *work) likelyKept() window.Test {
 	return window.Among(kept)
 }
 
-func messagesOf(items []rollout.Item) []*compaction.Message {
+func messagesOf(items []adapters.RolloutItem) []*compaction.Message {
 	var messages []*compaction.Message
 	for _, item := range items {
 		messages = append(messages, item.Message())
@@ -84,6 +84,6 @@ func messagesOf(items []rollout.Item) []*compaction.Message {
 	return messages
 }
 
-func isRestoredContext(item rollout.Item) bool {
+func isRestoredContext(item adapters.RolloutItem) bool {
 	return item.Role() == compaction.RoleDeveloper && strings.Contains(item.Text(), compaction.ContextTag)
 }

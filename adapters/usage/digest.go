@@ -95,7 +95,7 @@ type digester struct {
 	used     map[int32]bool // the labels of the skills that earlier steps used
 }
 
-func newDigest(session *adapters.Session, h host.Host) *digest {
+func newDigest(session *adapters.Transcript, h host.Host) *digest {
 	d := &digester{
 		digest: &digest{
 			Host: h.Name, Session: strings.Clone(session.ID), IsSubagent: session.IsSubagent,

@@ -142,7 +142,7 @@ func digestOf(file logFile) (d *digest, err error) {
 	return d, nil
 }
 
-func readSession(file logFile) (*adapters.Session, host.Host, error) {
+func readSession(file logFile) (*adapters.Transcript, host.Host, error) {
 	session, err := adapters.ReadFile(file.path, file.format)
 	if errors.Is(err, adapters.ErrUnknown) {
 		err = errNotASession

@@ -72,7 +72,7 @@ func replayLog(ctx context.Context, file logFile, r replay) (result replayed, er
 func summaryRequest(size int) Outcome { return outcomeOf(Billed{CacheRead: size}) }
 
 // readTurns pairs the digest's requests with their messages. The log may have grown since, and what is new is left out.
-func (r *replay) readTurns(session *adapters.Session) {
+func (r *replay) readTurns(session *adapters.Transcript) {
 	steps := map[uint64]*step{}
 	c := newContents(r.digest)
 	for i := range r.Steps {

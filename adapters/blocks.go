@@ -1,5 +1,4 @@
-// Package blocks reads what most formats share: a role, and content that is a string or a list of typed blocks.
-package blocks
+package adapters
 
 import (
 	"encoding/json"
@@ -13,8 +12,10 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-// Message returns a message with the id and the role of an item.
-func Message(item gjson.Result, parts ...*compaction.Part) *compaction.Message {
+// What most formats share: a role, and content that is a string or a list of typed blocks.
+
+// messageOf returns a message with the id and the role of an item.
+func messageOf(item gjson.Result, parts ...*compaction.Part) *compaction.Message {
 	role := compaction.Role(rawjson.String(item, "role"))
 	switch role {
 	case compaction.RoleSystem, compaction.RoleDeveloper, compaction.RoleUser, compaction.RoleAssistant, compaction.RoleTool:
@@ -24,28 +25,28 @@ func Message(item gjson.Result, parts ...*compaction.Part) *compaction.Message {
 	return &compaction.Message{ID: rawjson.String(item, "id"), Role: role, Parts: parts}
 }
 
-// Type returns the type of a block or an item.
-func Type(block gjson.Result) string { return rawjson.String(block, "type") }
+// typeOf returns the type of a block or an item.
+func typeOf(block gjson.Result) string { return rawjson.String(block, "type") }
 
-// Has reports whether content holds a block of one of the types.
-func Has(content gjson.Result, types ...string) bool {
+// hasBlock reports whether content holds a block of one of the types.
+func hasBlock(content gjson.Result, types ...string) bool {
 	for _, block := range rawjson.Elements(content) {
-		if slices.Contains(types, Type(block)) {
+		if slices.Contains(types, typeOf(block)) {
 			return true
 		}
 	}
 	return false
 }
 
-// Parts returns one part for each block of content, in order. Read maps a block.
-func Parts(content gjson.Result, read func(block gjson.Result) *compaction.Part) []*compaction.Part {
+// partsOf returns one part for each block of content, in order. Read maps a block.
+func partsOf(content gjson.Result, read func(block gjson.Result) *compaction.Part) []*compaction.Part {
 	switch {
 	case content.Type == gjson.Null:
 		return nil
 	case content.Type == gjson.String:
 		return []*compaction.Part{compaction.Text(rawjson.Text(content))}
 	case !content.IsArray():
-		return []*compaction.Part{Opaque(content)}
+		return []*compaction.Part{opaquePart(content)}
 	}
 	var parts []*compaction.Part
 	for _, block := range rawjson.Elements(content) {
@@ -54,18 +55,18 @@ func Parts(content gjson.Result, read func(block gjson.Result) *compaction.Part)
 	return parts
 }
 
-// Plain maps a block that is no call and no result: to text, or else to an opaque part.
-func Plain(block gjson.Result) *compaction.Part {
+// plainPart maps a block that is no call and no result: to text, or else to an opaque part.
+func plainPart(block gjson.Result) *compaction.Part {
 	if text, ok := textOf(block); ok {
 		return compaction.Text(rawjson.Text(gjson.Parse(text.Raw)))
 	}
-	return Opaque(block)
+	return opaquePart(block)
 }
 
-// Opaque returns the part that carries a value along as it was written.
-func Opaque(value gjson.Result) *compaction.Part {
+// opaquePart returns the part that carries a value along as it was written.
+func opaquePart(value gjson.Result) *compaction.Part {
 	part := compaction.Opaque(rawjson.Bytes(value))
-	switch Type(value) {
+	switch typeOf(value) {
 	case "step-start", "step-finish", "patch", "snapshot", "retry", "ghost_snapshot": // hosts' bookkeeping
 		part.Unsent = true
 	case "reasoning":
@@ -74,8 +75,8 @@ func Opaque(value gjson.Result) *compaction.Part {
 	return part
 }
 
-// Joined is Parts for the OpenAI formats, where neighbouring texts become one, a line apart, and an empty text is none.
-func Joined(content gjson.Result) []*compaction.Part {
+// joinedParts is partsOf for the OpenAI formats, where neighbouring texts become one, a line apart, and an empty text is none.
+func joinedParts(content gjson.Result) []*compaction.Part {
 	var parts []*compaction.Part
 	var texts []string
 	flush := func() {
@@ -84,7 +85,7 @@ func Joined(content gjson.Result) []*compaction.Part {
 		}
 		texts = nil
 	}
-	for _, part := range Parts(content, Plain) {
+	for _, part := range partsOf(content, plainPart) {
 		if part.Type == compaction.TypeText {
 			texts = append(texts, part.Text)
 			continue
@@ -98,24 +99,24 @@ func Joined(content gjson.Result) []*compaction.Part {
 
 // textOf returns the text of a block as it is spelled.
 func textOf(block gjson.Result) (text gjson.Result, ok bool) {
-	switch Type(block) {
+	switch typeOf(block) {
 	case "text", "input_text", "output_text":
 		text = rawjson.Spelled(block, "text")
 	}
 	return text, text.Type == gjson.String
 }
 
-// Arguments returns the input of a call that OpenAI spells as JSON inside a string.
+// parseArguments returns the input of a call that OpenAI spells as JSON inside a string.
 // If the model broke that JSON, the input is the string.
-func Arguments(arguments gjson.Result) json.RawMessage {
+func parseArguments(arguments gjson.Result) json.RawMessage {
 	if inner := []byte(strings.TrimSpace(rawjson.Text(arguments))); len(inner) > 0 && rawjson.Check(inner) == nil {
 		return inner
 	}
 	return rawjson.Bytes(arguments)
 }
 
-// Result returns the part that answers a call. A list of nothing but text blocks becomes one string.
-func Result(callID string, output gjson.Result, isError bool) *compaction.Part {
+// resultPart returns the part that answers a call. A list of nothing but text blocks becomes one string.
+func resultPart(callID string, output gjson.Result, isError bool) *compaction.Part {
 	part := &compaction.Part{Type: compaction.TypeToolResult, CallID: callID, Output: rawjson.Bytes(output), IsError: isError}
 	if text, ok := flatten(output); ok {
 		part.Output = text
@@ -143,9 +144,9 @@ func flatten(output gjson.Result) (json.RawMessage, bool) {
 	return []byte(`"` + strings.Join(spellings, `\n`) + `"`), true
 }
 
-// SetOutput returns an object whose named member holds a new output. Where Result had made a string
+// setOutput returns an object whose named member holds a new output. Where resultPart had made a string
 // of text blocks, it goes into the last of them. A cache breakpoint in a block that goes moves to the last one left.
-func SetOutput(object gjson.Result, name string, output json.RawMessage) string {
+func setOutput(object gjson.Result, name string, output json.RawMessage) string {
 	old := object.Get(name)
 	var last, breakpoint gjson.Result
 	for _, block := range rawjson.Elements(old) {
@@ -158,15 +159,15 @@ func SetOutput(object gjson.Result, name string, output json.RawMessage) string 
 	if _, ok := textOf(last); ok && value.Type == gjson.String {
 		value = gjson.Parse("[" + rawjson.Set(last, "text", value.Raw) + "]")
 	}
-	if count := len(value.Array()); breakpoint.Exists() && value.IsArray() && count > 0 && !HasBreakpoint(value.Raw) {
+	if count := len(value.Array()); breakpoint.Exists() && value.IsArray() && count > 0 && !hasBreakpoint(value.Raw) {
 		value = gjson.Parse(rawjson.Set(value, strconv.Itoa(count-1)+".cache_control", breakpoint.Raw))
 	}
 	return rawjson.Set(object, name, value.Raw)
 }
 
-// HasBreakpoint reports whether JSON marks the end of a cached prefix, in the spelling of any API.
+// hasBreakpoint reports whether JSON marks the end of a cached prefix, in the spelling of any API.
 // Inside a string the closing quote would be escaped, so only names match.
-func HasBreakpoint(raw string) bool {
+func hasBreakpoint(raw string) bool {
 	for {
 		_, rest, found := strings.Cut(raw, `"cache`)
 		if !found || strings.HasPrefix(rest, `_control"`) || strings.HasPrefix(rest, `Control"`) || strings.HasPrefix(rest, `Point"`) {
@@ -176,16 +177,16 @@ func HasBreakpoint(raw string) bool {
 	}
 }
 
-// FromHost marks the texts among parts as ones that the user did not type, and returns the parts.
-func FromHost(parts []*compaction.Part) []*compaction.Part {
+// markFromHost marks the texts among parts as ones that the user did not type, and returns the parts.
+func markFromHost(parts []*compaction.Part) []*compaction.Part {
 	for _, part := range parts {
 		part.FromHost = part.Type == compaction.TypeText
 	}
 	return parts
 }
 
-// Require marks the calls among parts as ones that must stay.
-func Require(parts []*compaction.Part) {
+// requireCalls marks the calls among parts as ones that must stay.
+func requireCalls(parts []*compaction.Part) {
 	for _, part := range parts {
 		if part.Type == compaction.TypeToolCall {
 			part.Required = true

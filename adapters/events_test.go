@@ -18,7 +18,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
 
-func read(t *testing.T, lines ...string) *adapters.Session {
+func read(t *testing.T, lines ...string) *adapters.Transcript {
 	t.Helper()
 	session, err := adapters.Read([]byte(strings.Join(lines, "\n")), "")
 	if err != nil {
@@ -38,7 +38,7 @@ func words(messages ...*compaction.Message) string {
 }
 
 // checkEvents compares each event's words, flags and usage.
-func checkEvents(t *testing.T, session *adapters.Session, want ...string) {
+func checkEvents(t *testing.T, session *adapters.Transcript, want ...string) {
 	t.Helper()
 	var got []string
 	for _, e := range session.Events {
@@ -64,7 +64,7 @@ func checkEvents(t *testing.T, session *adapters.Session, want ...string) {
 	}
 }
 
-func checkHeader(t *testing.T, s *adapters.Session, want string) {
+func checkHeader(t *testing.T, s *adapters.Transcript, want string) {
 	t.Helper()
 	if got := fmt.Sprintf("%s %s %s %t", s.ID, s.Project, s.ParentID, s.IsSubagent); got != want {
 		t.Errorf("the session is %q, want %q", got, want)
@@ -82,8 +82,8 @@ func TestEventsLeadToTheLiveContext(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view, err := adapters.Input{Path: path, LiveOnly: true}.ReadFile()
-		if err != nil || !cmp.Equal(view.Live, whole.Live) || view.Events != nil {
+		view, err := adapters.DecodeFile(path, "")
+		if err != nil || !cmp.Equal(view.Messages, whole.Messages) || view.Events != nil {
 			t.Errorf("%s: the live view differs: %v", path, err)
 		}
 		var context []*compaction.Message
@@ -95,7 +95,7 @@ func TestEventsLeadToTheLiveContext(t *testing.T) {
 				context = append(context, event.Message)
 			}
 		}
-		got, want := strings.Fields(words(context...)), strings.Fields(words(whole.Live...))
+		got, want := strings.Fields(words(context...)), strings.Fields(words(whole.Messages...))
 		if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" {
 			t.Errorf("%s (-live +followed):\n%s", path, diff)
 		}
@@ -215,7 +215,7 @@ func TestPiSession(t *testing.T) {
 		`{"type":"context_edit","id":"f","parentId":"e","targetId":"r","replacement":{"content":"edited"}}`)
 	checkEvents(t, session, "p", "a m:1+2+3+4 abandoned", "b live", "keeps(sum b) :1+2+3+4 aside live", "q live", "r live")
 	checkHeader(t, session, "s /project /parent.jsonl false")
-	if got := words(session.Live...); got != "sum b edited" {
+	if got := words(session.Messages...); got != "sum b edited" {
 		t.Errorf("the live context is %q", got)
 	}
 }
@@ -246,7 +246,7 @@ func TestTornLines(t *testing.T) {
 		{a + "\x00\x00", `p a "{\ p`},
 	} {
 		session := read(t, p, "", test.line, p)
-		if got := words(session.Live...); got != test.want || !slices.Equal(session.Notes, []string{"skipped a torn record on line 3 of the log"}) {
+		if got := words(session.Messages...); got != test.want || !slices.Equal(session.Notes, []string{"skipped a torn record on line 3 of the log"}) {
 			t.Errorf("with %.40q the log reads as %q, with the notes %q", test.line, got, session.Notes)
 		}
 	}

@@ -1,5 +1,4 @@
-// Package unpack turns the bytes of a transcript, as they are stored, into UTF-8.
-package unpack
+package adapters
 
 import (
 	"bytes"
@@ -18,9 +17,9 @@ const (
 	zstdMagic = "\x28\xb5\x2f\xfd"
 )
 
-// Text returns data without a byte order mark, and without the compression of
+// unpack returns data without a byte order mark, and without the compression of
 // gzip or of zstd, which Codex applies to an idle log. It unpacks at most limit bytes.
-func Text(data []byte, limit int64) ([]byte, error) {
+func unpack(data []byte, limit int64) ([]byte, error) {
 	var err error
 	switch {
 	case bytes.HasPrefix(data, []byte(zstdMagic)):

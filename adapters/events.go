@@ -3,30 +3,10 @@ package adapters
 import (
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
-
-// A Session is all that a log or a request holds. Its strings and messages share
-// memory with the data that it was read from, so clone what is to outlive that.
-type Session struct {
-	Format string
-	// Live is the history that the model would be sent next, in the order in which it would be sent.
-	Live []*compaction.Message
-	// Notes are for the user, one line each: a torn line was skipped.
-	Notes []string
-	// Request writes the changes of a compaction back. It is nil for a host's log.
-	Request *Request
-
-	// With Input.LiveOnly the rest may be unset. So is whatever the log does not say.
-
-	ID      string
-	Project string // the folder in which the session began
-	// ParentID is the session that this one was forked from, or whose sub-agent it is. Pi gives the path of its log.
-	ParentID   string
-	IsSubagent bool
-	Window     int     // the size of the model's context, in its own tokens
-	Events     []Event // in the order of the log
-}
 
 // An Event is one record of a log. Bookkeeping that neither the model nor the bill shows makes none.
 //
@@ -76,12 +56,64 @@ type Compaction struct {
 }
 
 // History returns all that was said and done, as if the host had never compacted.
-func (s *Session) History() []*compaction.Message {
+func (t *Transcript) History() []*compaction.Message {
 	var messages []*compaction.Message
-	for _, event := range s.Events {
+	for _, event := range t.Events {
 		if event.Message != nil && !event.Abandoned && !event.Summary {
 			messages = append(messages, event.Message)
 		}
 	}
 	return messages
+}
+
+// What the readers of hosts' logs share.
+
+// timeOf reads RFC 3339, or milliseconds since 1970. Anything else is the zero time.
+func timeOf(value gjson.Result) time.Time {
+	if value.Type == gjson.Number {
+		return time.UnixMilli(value.Int()).UTC()
+	}
+	parsed, _ := time.Parse(time.RFC3339, value.Str)
+	return parsed
+}
+
+// count reads a number of tokens, which a damaged log must not make negative.
+func count(object gjson.Result, path string) int { return max(int(object.Get(path).Int()), 0) }
+
+// orNil returns nil for a message with nothing in it.
+func orNil(message *compaction.Message) *compaction.Message {
+	if message == nil || len(message.Parts) == 0 {
+		return nil
+	}
+	return message
+}
+
+// messagesOf returns the messages of those records that have one.
+func messagesOf[R any](records []R, message func(R) *compaction.Message) []*compaction.Message {
+	var messages []*compaction.Message
+	for _, record := range records {
+		if m := orNil(message(record)); m != nil {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+func userMessage(content gjson.Result) *compaction.Message {
+	return &compaction.Message{Role: compaction.RoleUser, Parts: partsOf(content, plainPart)}
+}
+
+// hostMessage is userMessage for what the host wrote in the user's name.
+func hostMessage(content gjson.Result) *compaction.Message {
+	message := userMessage(content)
+	markFromHost(message.Parts)
+	return message
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }

@@ -1,4 +1,4 @@
-package rollout
+package adapters
 
 import (
 	"bytes"
@@ -25,9 +25,9 @@ func newThread(t *testing.T) *thread {
 	return th
 }
 
-func read(t *testing.T, path string) *Log {
+func read(t *testing.T, path string) *Rollout {
 	t.Helper()
-	log, err := Read(path)
+	log, err := ReadRollout(path)
 	must(t, err)
 	return log
 }
@@ -39,7 +39,7 @@ func live(t *testing.T, path string) string {
 	return spell(items)
 }
 
-func spell(items []Item) string {
+func spell(items []RolloutItem) string {
 	var words []string
 	for _, item := range items {
 		words = append(words, strings.Replace(cmp.Or(item.Text(), item.Get("type").Str), rollouttest.Summary, "summary", 1))
@@ -91,8 +91,8 @@ func TestReplay(t *testing.T) {
 			if spell(items) != c.lastWork || wasCompacted != c.wasCompacted {
 				t.Errorf("last work: %q, %v, want %q, %v", spell(items), wasCompacted, c.lastWork, c.wasCompacted)
 			}
-			if got, want := EndsInWork(th.Path), !c.wasCompacted && !strings.Contains(c.name, "rolled back"); got != want {
-				t.Errorf("EndsInWork is %v", got)
+			if got, want := RolloutEndsInWork(th.Path), !c.wasCompacted && !strings.Contains(c.name, "rolled back"); got != want {
+				t.Errorf("RolloutEndsInWork is %v", got)
 			}
 		})
 	}
@@ -182,4 +182,33 @@ func TestLineBeingWritten(t *testing.T) {
 	if got := live(t, th.Path); got != "u1 a1" {
 		t.Errorf("live: %q", got)
 	}
+}
+
+func TestUsedIsThatOfTheLastWork(t *testing.T) {
+	thread := rollouttest.New(t, filepath.Join(t.TempDir(), "rollout.jsonl"), rollouttest.Object{})
+	check := func(count, want int) *Rollout {
+		t.Helper()
+		usage := rollouttest.Object{"last_token_usage": rollouttest.Object{"total_tokens": count}}
+		thread.Record("event_msg", rollouttest.Object{"type": "token_count", "info": usage})
+		log, err := ReadRollout(thread.Path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if log.Used != want {
+			t.Errorf("after a count of %d, Used is %d, want %d", count, log.Used, want)
+		}
+		return log
+	}
+	thread.User("Go.")
+	thread.Run("make", "ok")
+	check(190_000, 190_000)
+	thread.Compact()
+	check(1000, 190_000)
+	thread.User("Go on.")
+	live, err := check(1100, 190_000).Live()
+	if err != nil || len(live) != 3 || live[0].IsSummary() || !live[1].IsSummary() {
+		t.Errorf("the second of %v should be the summary: %v", live, err)
+	}
+	thread.Assistant("Done.")
+	check(2000, 2000)
 }
