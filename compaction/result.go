@@ -12,6 +12,7 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 
 	replaced  map[*Part]*Part
+	marks     map[*Part]*Part // by the result of the input that each follows
 	archive   Archive
 	originals []Original // what the marks in Messages stand for, until it is stored
 }
@@ -29,8 +30,13 @@ func (r *Result) Store() error {
 	return nil
 }
 
-// Replacement returns what became of a part of the input: the same part,
-// a copy with another Output, or nil if it was removed.
+// MarkAfter returns the text that stands for removed calls and follows a part of the input, or nil.
+// That part is the last result of its turn, and may itself be removed. Write the mark in the user's
+// role: a model imitates its own messages, and would write such marks in place of making calls.
+func (r *Result) MarkAfter(part *Part) *Part { return r.marks[part] }
+
+// Replacement returns what became of a part of the input: the same part, a copy with another
+// Output, or nil if it was removed. A host's notice and an earlier mark can get another Text.
 func (r *Result) Replacement(part *Part) *Part {
 	if replacement, ok := r.replaced[part]; ok {
 		return replacement

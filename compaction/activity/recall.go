@@ -6,7 +6,7 @@ import "strings"
 const RecallTool = "recall"
 
 // RecallGuidance tells a model how to get text back. Each host says it once after a compaction.
-const RecallGuidance = `Nothing that was cut is lost. To read a cut text, call the recall tool with the id in its mark; ` +
+const RecallGuidance = `To read a cut text, call the recall tool with the id in its mark; ` +
 	`to find what was cut or said earlier, call it with a query of a few words. Without that tool, run the ` +
 	`"tokenstamp recall" command in the mark (add --lines A:B or --grep RE), or "tokenstamp recall --project --search 'WORDS'".`
 
