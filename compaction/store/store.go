@@ -37,6 +37,9 @@ type Origin struct {
 	// Project is the folder that the agent works in. Every folder of a git checkout stands for the checkout.
 	Project string
 	Session string
+	// Shared lets the sessions of a project search one another, as those of one person in a coding agent may.
+	// Without it, the tool's query keeps to the one session.
+	Shared bool
 }
 
 // A Store is a compaction.Archive in a data folder. Any number of goroutines and processes may share one.

@@ -1,0 +1,98 @@
+package compaction
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+)
+
+// An Attachment is an image or a file that leaves the context. It is stored
+// like any text, and recall gives it back as an image or a file.
+type Attachment struct {
+	Name      string `json:"name"` // may be empty
+	MediaType string `json:"mediaType"`
+	Data      []byte `json:"data"`
+}
+
+// An attachment is stored as a data URL. Our own parameter tells it from a data URL that a tool printed:
+//
+//	data:image/png;tokenstamp-name=shot.png;base64,iVBORw0K...
+const (
+	attachmentScheme = "data:"
+	attachmentName   = ";tokenstamp-name="
+	attachmentData   = ";base64,"
+)
+
+// Original returns what to put in an Archive.
+func (a Attachment) Original() Original {
+	text := attachmentScheme + a.bareType() + attachmentName + url.QueryEscape(a.Name) +
+		attachmentData + base64.StdEncoding.EncodeToString(a.Data)
+	return Original{ID: RecallID(text), Text: text, Label: redact.Line(a.String()), Role: RoleAttachment}
+}
+
+// Mark returns the line that stands for the attachment, such as
+// [image shot.png (image/png, 12 KB): tokenstamp recall ID]. With a nil archive it says "not stored".
+// The caller stores Original.
+func (a Attachment) Mark(archive Archive) string {
+	if archive == nil {
+		return "[" + a.String() + ": " + notStored + "]"
+	}
+	return "[" + a.String() + ": " + recallCommand + a.Original().ID + "]"
+}
+
+// IsImage reports whether a model can be shown the attachment as a picture. Every provider takes these four types.
+func (a Attachment) IsImage() bool {
+	switch a.bareType() {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return true
+	}
+	return false
+}
+
+// String names the attachment on one line.
+func (a Attachment) String() string {
+	const longestName = 120
+	what := "file"
+	if a.IsImage() {
+		what = "image"
+	}
+	name := strings.Join(strings.FieldsFunc(a.Name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if name != "" {
+		what += " " + redact.Clip(name, longestName)
+	}
+	return fmt.Sprintf("%s (%s, %d KB)", what, a.bareType(), (len(a.Data)+999)/1000)
+}
+
+// bareType returns the media type without its parameters.
+func (a Attachment) bareType() string {
+	bare, _, _ := strings.Cut(a.MediaType, ";")
+	bare = strings.ToLower(strings.TrimSpace(bare))
+	if strings.ContainsFunc(bare, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		bare = ""
+	}
+	return cmp.Or(bare, "application/octet-stream")
+}
+
+// ParseAttachment returns the attachment that a stored text holds, if it is one.
+func ParseAttachment(text string) (Attachment, bool) {
+	rest, isURL := strings.CutPrefix(text, attachmentScheme)
+	if !isURL {
+		return Attachment{}, false
+	}
+	head, encoded, hasData := strings.Cut(rest, attachmentData)
+	mediaType, escapedName, isOurs := strings.Cut(head, attachmentName)
+	if !hasData || !isOurs {
+		return Attachment{}, false
+	}
+	name, nameErr := url.QueryUnescape(escapedName)
+	data, dataErr := base64.StdEncoding.DecodeString(encoded)
+	return Attachment{Name: name, MediaType: mediaType, Data: data}, nameErr == nil && dataErr == nil
+}
+
+// RoleAttachment is the role of an Original that holds an attachment. No message has it.
+const RoleAttachment Role = "attachment"
