@@ -9,6 +9,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/report"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 var diffFormats = map[string]func(report.Diff, io.Writer) error{
@@ -56,11 +57,14 @@ Exit status: 1 for more growth than a flag allows, 2 for invalid input, else 0.`
 			if err != nil {
 				return err
 			}
-			changes, err := c.Diff(args[0])
+			compared, err := c.Diff(args[0])
 			if err != nil {
 				return err
 			}
-			diff := report.NewDiff(args[0], changes)
+			for _, path := range compared.Outside {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Left out %s, which leads outside the root.\n", show.OneLine(path))
+			}
+			diff := report.NewDiff(args[0], compared.Changes)
 			if err := errors.Join(write(diff, cmd.OutOrStdout()), invalidInput(c)); err != nil {
 				return err
 			}

@@ -44,7 +44,7 @@ func readBaseline(root string) (Baseline, []Problem) {
 	fault := func(line int, message string) []Problem {
 		return []Problem{{BaselineName, line, ConfigCode, skill.Fatal, message}}
 	}
-	text, err := files.ReadDecoded(filepath.Join(root, BaselineName), maxBaselineSize)
+	text, err := readInside(root, filepath.Join(root, BaselineName), maxBaselineSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

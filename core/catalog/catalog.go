@@ -119,6 +119,7 @@ func (c *Catalog) take(found *finder, earlier *Catalog) {
 		c.index[e.File] = i
 	}
 	c.folders = found.folders
+	c.problems = append(c.problems, found.outsideNotes()...)
 	if found.tookDefault {
 		c.defaultListings = found.listings
 	}
@@ -180,6 +181,14 @@ func open(options Options) (*Catalog, error) {
 	c.config, c.ConfigErrors = readConfig(root)
 	c.baseline, c.problems = readBaseline(root)
 	return c, nil
+}
+
+// readInside reads one of the project's own files, unless a link leads it out of the root.
+func readInside(root, file string, limit int64) ([]byte, error) {
+	if files.Leaves(root, file) {
+		return nil, files.ErrOutside
+	}
+	return files.ReadDecoded(file, limit)
 }
 
 func (c *Catalog) relative(path string) string {

@@ -89,7 +89,7 @@ func FindRoot(dir string) string {
 }
 
 func readConfig(root string) (config, []*ConfigError) {
-	text, err := files.ReadDecoded(filepath.Join(root, ConfigName), maxConfigSize)
+	text, err := readInside(root, filepath.Join(root, ConfigName), maxConfigSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config{}, nil
 	}

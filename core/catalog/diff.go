@@ -25,8 +25,18 @@ type Change struct {
 	Kind string
 }
 
-// A side is the size and the kind of each file at one revision, by path.
-type side map[string]sizedFile
+// A Comparison is what differs between two revisions.
+type Comparison struct {
+	Changes []Change
+	// Outside are the links and imports of either revision that were not followed, since they lead out of the root.
+	Outside []string
+}
+
+// A side is one revision.
+type side struct {
+	files   map[string]sizedFile // by path
+	outside []string
+}
 
 type sizedFile struct {
 	size *Size
@@ -35,7 +45,7 @@ type sizedFile struct {
 
 // Diff compares the working tree with a git revision, or two revisions that are written A..B or
 // A...B as for git diff. Both sides are found with today's configuration, and files that git ignores are on neither.
-func (c *Catalog) Diff(revision string) ([]Change, error) {
+func (c *Catalog) Diff(revision string) (*Comparison, error) {
 	repo := repository{root: c.Root}
 	prefix, err := repo.git("", "rev-parse", "--show-prefix")
 	if err != nil {
@@ -51,7 +61,7 @@ func (c *Catalog) Diff(revision string) ([]Change, error) {
 	}
 	if to != "" {
 		after, err := c.sideAt(to, prefix)
-		return changes(before, after), err
+		return compare(before, after), err
 	}
 
 	visible, err := repo.visibleFiles()
@@ -61,26 +71,26 @@ func (c *Catalog) Diff(revision string) ([]Change, error) {
 	after, err := c.sizes(func(file string) bool { return visible[file] }, func([]string) error { return nil })
 	for _, e := range c.Entries {
 		if e.Skill == nil {
-			delete(before, e.Path) // it is invalid, not removed
+			delete(before.files, e.Path) // it is invalid, not removed
 		}
 	}
-	return changes(before, after), err
+	return compare(before, after), err
 }
 
 func (c *Catalog) sideAt(commit, prefix string) (side, error) {
 	scratch, err := os.MkdirTemp("", "tokenstamp-diff-")
 	if err != nil {
-		return nil, err
+		return side{}, err
 	}
 	defer os.RemoveAll(scratch)
 
 	files, err := repository{root: c.Root}.export(commit, prefix, scratch)
 	if err != nil {
-		return nil, err
+		return side{}, err
 	}
 	old, err := open(Options{Root: files.root, All: c.options.All})
 	if err != nil {
-		return nil, err
+		return side{}, err
 	}
 	old.config = c.config
 	old.ignore.byFolder[old.Root] = nil // a commit holds nothing that is ignored, wherever it is written
@@ -96,7 +106,7 @@ func (c *Catalog) sizes(include func(file string) bool, fetch func(files []strin
 	plain := found.sorted()
 	eachOnAllCores(plain, func(e *Entry) { e.read(nil) })
 
-	sizes := side{}
+	sizes := side{files: map[string]sizedFile{}, outside: slices.DeleteFunc(found.outside, func(file string) bool { return !include(file) })}
 	var importers []*Entry
 	for _, e := range slices.Concat(plain, c.Entries) {
 		if e.Skill == nil || !include(c.relative(e.File)) {
@@ -104,23 +114,26 @@ func (c *Catalog) sizes(include func(file string) bool, fetch func(files []strin
 		}
 		folder := c.relative(filepath.Dir(e.File))
 		files := slices.DeleteFunc(c.Files(e), func(f File) bool { return !include(path.Join(folder, f.Path)) })
-		sizes[e.Path] = sizedFile{&Size{e.Skill.Tokens, e.Tiers(files)}, e.plainKind}
+		sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, e.Tiers(files)}, e.plainKind}
 		if e.plainKind.IsInstructions() && e.appliesInRoot() {
 			importers = append(importers, e)
 		}
 	}
-	return sizes, c.addImports(sizes, importers, include, fetch)
+	err := c.addImports(&sizes, importers, include, fetch)
+	return sizes, err
 }
 
-func changes(before, after side) []Change {
-	either := side{}
-	maps.Copy(either, before)
-	maps.Copy(either, after)
+func compare(before, after side) *Comparison {
+	either := map[string]sizedFile{}
+	maps.Copy(either, before.files)
+	maps.Copy(either, after.files)
 	var list []Change
 	for _, path := range slices.SortedFunc(maps.Keys(either), comparePaths) {
-		if b, a := before[path].size, after[path].size; b == nil || a == nil || *b != *a {
+		if b, a := before.files[path].size, after.files[path].size; b == nil || a == nil || *b != *a {
 			list = append(list, Change{path, b, a, string(either[path].kind)})
 		}
 	}
-	return list
+	outside := slices.Concat(before.outside, after.outside)
+	slices.Sort(outside)
+	return &Comparison{list, slices.Compact(outside)}
 }

@@ -34,6 +34,7 @@ type finder struct {
 
 	entries     map[string]*Entry // by File
 	folders     []string
+	outside     []string // the paths from the root that were not followed, since they lead out of it
 	listings    map[string][]fs.DirEntry
 	matched     map[*glob]bool
 	tookDefault bool // nothing said where to look, and skills/* had skills
@@ -126,7 +127,7 @@ func (f *finder) addPath(p string) {
 		return
 	}
 	// A stamp that someone has put in an instruction file is kept current.
-	if kind := files.KindOf(listed); kind.IsInstructions() && !hasStamp(listed) && f.addPlain(listed, kind) {
+	if kind := files.KindOf(listed); kind.IsInstructions() && !files.Leaves(f.catalog.Root, listed) && !hasStamp(listed) && f.addPlain(listed, kind) {
 		return
 	}
 	f.addFile(listed, filepath.Join(folder, filepath.Base(listed)), info.Mode())
@@ -163,14 +164,19 @@ func (f *finder) addGlob(g *glob) {
 	f.start(s, filepath.Join(f.catalog.Root, filepath.FromSlash(base)))
 }
 
+// leaves reports whether a path in the project leads out of it. One that the user has named outside does not.
+func (f *finder) leaves(listed, actual string) bool {
+	return listed != actual && files.Within(f.catalog.Root, listed) && !files.Within(f.catalog.Root, actual)
+}
+
 func (f *finder) addFile(listed, actual string, mode fs.FileMode) {
 	var err error
-	switch root := f.catalog.Root; {
+	switch {
 	case mode&fs.ModeSymlink != 0:
 		err = placeError("is a symbolic link; link the skill's folder instead, or make it a regular file")
 	case !mode.IsRegular():
 		err = placeError("is not a regular file")
-	case listed != actual && files.Within(root, listed) && !files.Within(root, actual):
+	case f.leaves(listed, actual):
 		err = placeError("its folder is a link that leads outside the root, to " + filepath.Dir(actual))
 	}
 	f.add(listed, actual, err)
@@ -180,7 +186,11 @@ func (f *finder) addFile(listed, actual string, mode fs.FileMode) {
 // often a link to AGENTS.md, so a link counts as its target, unless that leaves the root.
 func (f *finder) addPlain(listed string, kind files.Kind) bool {
 	actual, err := filepath.EvalSymlinks(listed)
-	if root := f.catalog.Root; err != nil || files.Within(root, listed) && !files.Within(root, actual) {
+	if err != nil {
+		return false
+	}
+	if f.leaves(listed, actual) {
+		f.outside = append(f.outside, f.catalog.relative(listed))
 		return false
 	}
 	if info, err := os.Stat(actual); err != nil || !info.Mode().IsRegular() {

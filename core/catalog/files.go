@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func charged(files []File) int {
 // files over skill.MaxSize. A file of another name than SKILL.md does not own its folder.
 func (c *Catalog) Files(e *Entry) []File {
 	found := []File{}
-	if files.KindOfAnyCase(e.File) != files.Skill {
+	if _, isMisplaced := errors.AsType[placeError](e.Err); isMisplaced || files.KindOfAnyCase(e.File) != files.Skill {
 		return found
 	}
 	folder := filepath.Dir(e.File)
@@ -104,7 +105,7 @@ func (c *Catalog) File(e *Entry, path string) (File, bool) {
 	count, ok := cached.(fileCount)
 	if !ok || count.size != info.Size() || !count.modified.Equal(info.ModTime()) {
 		count = fileCount{size: info.Size(), modified: info.ModTime()}
-		if text, ok := readText(file); ok {
+		if text, ok := c.readText(file); ok {
 			count.isText, count.tokens = true, skill.Count(text)
 			count.charged = skill.Budget{Exclude: c.config.Budget.Exclude}.Charge(text, count.tokens)
 		}
@@ -113,7 +114,7 @@ func (c *Catalog) File(e *Entry, path string) (File, bool) {
 	return File{path, count.tokens, count.charged}, count.isText
 }
 
-func readText(file string) (string, bool) {
-	data, err := files.ReadDecoded(file, skill.MaxSize)
+func (c *Catalog) readText(file string) (string, bool) {
+	data, err := readInside(c.Root, file, skill.MaxSize)
 	return string(data), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
 }

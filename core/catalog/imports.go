@@ -11,13 +11,15 @@ import (
 )
 
 // addImports adds to sizes the files that some instruction files pull in with @path. The last two arguments are those of sizes.
-func (c *Catalog) addImports(sizes side, importers []*Entry, include func(file string) bool, fetch func(files []string) error) error {
+func (c *Catalog) addImports(sizes *side, importers []*Entry, include func(file string) bool, fetch func(files []string) error) error {
 	seen := map[string]bool{}
 	for _, e := range importers {
 		seen[e.File] = true
 	}
 	for range markdown.MaxImportHops {
-		paths := slices.DeleteFunc(c.importsOf(importers), func(file string) bool { return !include(file) })
+		paths, outside := c.importsOf(importers)
+		sizes.outside = append(sizes.outside, outside...)
+		paths = slices.DeleteFunc(paths, func(file string) bool { return !include(file) })
 		if err := fetch(paths); err != nil {
 			return err
 		}
@@ -25,6 +27,7 @@ func (c *Catalog) addImports(sizes side, importers []*Entry, include func(file s
 		for _, file := range paths {
 			found.addPlain(filepath.Join(c.Root, file), files.Instructions)
 		}
+		sizes.outside = append(sizes.outside, found.outside...)
 		importers = nil
 		for _, e := range found.sorted() {
 			if seen[e.File] || c.isSkill(e.File) {
@@ -32,7 +35,7 @@ func (c *Catalog) addImports(sizes side, importers []*Entry, include func(file s
 			}
 			seen[e.File] = true
 			if e.read(nil); e.Skill != nil {
-				sizes[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions}
+				sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions}
 				importers = append(importers, e)
 			}
 		}
@@ -45,16 +48,20 @@ func (c *Catalog) isSkill(file string) bool {
 	return e != nil && !e.isPlain()
 }
 
-// importsOf returns the paths under the root that some instruction files import.
-func (c *Catalog) importsOf(entries []*Entry) []string {
-	var paths []string
+// importsOf returns the paths that some instruction files import, under the root and outside it.
+func (c *Catalog) importsOf(entries []*Entry) (paths, outside []string) {
 	for _, e := range entries {
 		for _, imported := range markdown.Imports(e.Skill.Source[e.Skill.Body().Start:]) {
 			file := path.Join(path.Dir(c.relative(e.File)), imported.Path)
-			if !strings.HasPrefix(imported.Path, "~") && !path.IsAbs(imported.Path) && filepath.IsLocal(file) {
+			switch {
+			case strings.HasPrefix(imported.Path, "~") || path.IsAbs(imported.Path):
+				outside = append(outside, imported.Path)
+			case !filepath.IsLocal(file):
+				outside = append(outside, file)
+			default:
 				paths = append(paths, file)
 			}
 		}
 	}
-	return paths
+	return paths, outside
 }

@@ -33,7 +33,7 @@ type plugin struct {
 
 // loadPlugins finds what each plugin adds to a host's lists, whether or not the catalog holds it.
 func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
-	market, err := readManifest(filepath.Join(c.Root, marketplacePath))
+	market, err := c.readManifest(filepath.Join(c.Root, marketplacePath))
 	if errors.Is(err, fs.ErrNotExist) {
 		line := c.config.lines.of("budget." + pluginBudget)
 		return nil, []Problem{{ConfigName, line, ConfigCode, skill.Note, "budget." + pluginBudget + " applies to nothing: there is no " + marketplacePath}}
@@ -65,8 +65,8 @@ func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
 	return plugins, problems
 }
 
-func readManifest(file string) (string, error) {
-	text, err := files.ReadDecoded(file, maxManifestSize)
+func (c *Catalog) readManifest(file string) (string, error) {
+	text, err := readInside(c.Root, file, maxManifestSize)
 	if err != nil {
 		return "", err
 	}
@@ -79,18 +79,18 @@ func readManifest(file string) (string, error) {
 
 // pluginEntries measures the plugin in a folder. Its listing in the marketplace and its manifest can both name paths.
 func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, error) {
-	if _, err := os.Stat(folder); err != nil || !files.Within(c.Root, folder) {
+	if _, err := os.Stat(folder); err != nil || !files.Within(c.Root, folder) || files.Leaves(c.Root, folder) {
 		return nil, fmt.Errorf("its source, %s, is not a folder under the root", c.relative(folder))
 	}
-	manifest, err := readManifest(filepath.Join(folder, manifestPath))
+	manifest, err := c.readManifest(filepath.Join(folder, manifestPath))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", manifestPath, files.Cause(err))
 	}
 	places := func(object gjson.Result, key string) []string {
 		var paths []string
 		for _, value := range object.Get(key).Array() {
-			if path := filepath.Join(folder, value.Str); value.Type == gjson.String && files.Within(c.Root, path) {
-				paths = append(paths, path)
+			if value.Type == gjson.String {
+				paths = append(paths, filepath.Join(folder, value.Str))
 			}
 		}
 		return paths
@@ -98,12 +98,19 @@ func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, 
 	own := gjson.Parse(manifest)
 
 	f := c.newFinder(files.Skill)
+	isOutside := func(place string) bool {
+		if files.Within(c.Root, place) && !files.Leaves(c.Root, place) {
+			return false
+		}
+		f.outside = append(f.outside, c.relative(place))
+		return true
+	}
 	// Plugins whose source is the root share its skills/, and the listing of each says which are its own.
 	skills := places(listing, skillsFolder)
 	if len(skills) == 0 || folder != c.Root {
 		skills = slices.Concat(skills, places(own, skillsFolder), []string{filepath.Join(folder, skillsFolder)})
 	}
-	for _, place := range skills {
+	for _, place := range slices.DeleteFunc(skills, isOutside) {
 		f.start(search{depth: 1, links: 1}, place)
 	}
 	for kind, key := range map[files.Kind]string{files.Command: "commands", files.Agent: "agents"} {
@@ -112,7 +119,7 @@ func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, 
 		if !own.Get(key).Exists() {
 			usual = []string{filepath.Join(folder, key)}
 		}
-		for _, place := range append(usual, places(listing, key)...) {
+		for _, place := range slices.DeleteFunc(append(usual, places(listing, key)...), isOutside) {
 			_ = filepath.WalkDir(place, func(file string, _ fs.DirEntry, err error) error {
 				if err == nil && filepath.Ext(file) == ".md" {
 					f.addPlain(file, kind)
@@ -122,6 +129,7 @@ func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, 
 		}
 	}
 	c.folders = append(c.folders, f.folders...)
+	c.problems = append(c.problems, f.outsideNotes()...)
 	c.measureOthers(f)
 	return f.sorted(), nil
 }

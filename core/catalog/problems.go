@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // ConfigCode is the code of a problem in the configuration or the baseline. It cannot be switched off.
@@ -46,6 +47,19 @@ func (c *Catalog) idleGlobs(matched map[*glob]bool) []Problem {
 		}
 	}
 	return problems
+}
+
+// OutsideNote names a path from the root that was left out, because it leads outside.
+func OutsideNote(path string) Problem {
+	return Problem{path, 1, skill.BadFile, skill.Note, files.ErrOutside.Error()}
+}
+
+func (f *finder) outsideNotes() []Problem {
+	var notes []Problem
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(f.outside))) {
+		notes = append(notes, OutsideNote(path))
+	}
+	return notes
 }
 
 // IgnoreError says why git could not tell which files it ignores, so that searches took them too. It is nil if it could.

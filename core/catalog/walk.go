@@ -58,6 +58,10 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 	if f.maxFolders > 0 && len(f.folders) >= f.maxFolders {
 		return
 	}
+	if f.leaves(listed, actual) {
+		f.refuseFolder(s, listed, actual, level)
+		return
+	}
 	children, err := f.readFolder(s, actual)
 	if errors.Is(err, fs.ErrPermission) && f.wants(files.Skill) {
 		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", files.Cause(err)))
@@ -86,6 +90,22 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 		case isLink && level < s.links:
 			f.walkLink(s, listed, actual, level+1)
 		}
+	}
+}
+
+// refuseFolder names a link to a folder outside the root, without opening it. It is a fault if the
+// search was to begin there or the folder is a skill, since the check would pass without those skills.
+func (f *finder) refuseFolder(s search, listed, actual string, level int) {
+	entryFile := filepath.Join(actual, skill.FileName)
+	switch info, err := os.Lstat(entryFile); {
+	case level == 0:
+		f.add(listed, actual, placeError(files.ErrOutside.Error()))
+	case err == nil:
+		if listed = filepath.Join(listed, skill.FileName); f.takes(s, listed, entryFile) {
+			f.addFile(listed, entryFile, info.Mode())
+		}
+	default:
+		f.outside = append(f.outside, f.catalog.relative(listed))
 	}
 }
 

@@ -21,6 +21,15 @@ func Within(folder, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
+// ErrOutside is the fault of a file that a project names, or links to, outside itself.
+var ErrOutside = errors.New("leads outside the root, so it was not read")
+
+// Leaves reports whether a path is spelled as one inside root, which has no links, and leads out of it through a link.
+func Leaves(root, path string) bool {
+	actual, err := filepath.EvalSymlinks(path)
+	return err == nil && Within(root, path) && !Within(root, actual)
+}
+
 // Resolve returns the absolute path, without links, of a file or folder that exists.
 func Resolve(path string) (string, error) {
 	abs, err := filepath.Abs(path)
