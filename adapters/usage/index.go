@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -20,13 +22,12 @@ type Index struct {
 	now    time.Time
 	home   string
 	ratios map[string]Ratio
-	// skills has counts by a skill's name without its plugin.
-	skills map[string][]projectCount
+	skills map[string][]projectCount // by name
 }
 
 // A projectCount is what one project's sessions did with a skill.
 type projectCount struct {
-	project, name string
+	project string
 	*skillCount
 }
 
@@ -53,38 +54,49 @@ func (l *library) index(now time.Time) *Index {
 	for project, tally := range byProject {
 		project = datadir.RealPath(project)
 		for name, count := range tally.byName {
-			short := name[strings.LastIndex(name, ":")+1:]
-			index.skills[short] = append(index.skills[short], projectCount{project, name, count})
+			index.skills[name] = append(index.skills[name], projectCount{project, count})
 		}
 	}
 	return index
 }
 
-// Skill returns the use of the skill in a file, whose path is absolute. Hosts know a skill by its folder or by
-// the name in its frontmatter, which may be "". It touches no disk. Token counts are left at 0.
+// Days returns the period that the index speaks of.
+func (x *Index) Days() int { return IndexDays }
+
+// Skill returns the use of the skill in a file, whose path is absolute. Hosts know a skill by its folder or by the
+// name in its frontmatter, which may be "". For a skill of a plugin, name is "plugin:name". It touches no disk.
 //
 // A project's own skill, such as one in .claude/skills, counts only in that project's sessions.
-// Any other counts wherever a skill of that name was offered, in a plugin or not.
 func (x *Index) Skill(file, name string) SkillUse {
-	folder := filepath.Base(filepath.Dir(file))
+	byFolder := host.SkillIn(filepath.Dir(file))
+	if plugin, _, ok := strings.Cut(name, ":"); ok {
+		byFolder = plugin + ":" + filepath.Base(filepath.Dir(file))
+	}
 	owner := x.ownerOf(file)
 	var total skillCount
-	for short := range map[string]bool{folder: true, name[strings.LastIndex(name, ":")+1:]: true} {
-		for _, count := range x.skills[short] {
-			if owner == "" || count.name == short && files.Within(owner, count.project) {
+	for _, known := range slices.Compact([]string{byFolder, name}) {
+		for _, count := range x.skills[known] {
+			if owner == "" || files.Within(owner, count.project) {
 				total.add(count.skillCount)
 			}
 		}
 	}
-	return total.result(folder)
+	return total.result(byFolder)
 }
 
-// Phrase is Skill in words: "offered in 41 sessions, never used". It is "" for a user who has no logs with skills.
+// IsUnused reports whether a skill was offered in the period and not used in it.
+func (x *Index) IsUnused(file, name string) bool {
+	state := x.Skill(file, name).State
+	return state == Never || state == Unused
+}
+
+// Phrase says how a skill was used: "offered in 41 sessions, never used". It is "" if no log of the period knows the skill.
 func (x *Index) Phrase(file, name string) string {
-	if len(x.skills) == 0 {
+	skill := x.Skill(file, name)
+	if skill.State == Unknown {
 		return ""
 	}
-	return x.Skill(file, name).Phrase(IndexDays, x.now)
+	return skill.Phrase(IndexDays, x.now)
 }
 
 // ownerOf returns the project whose hidden folder holds a skill, or "" if it is the user's or there is none.

@@ -43,8 +43,8 @@ func (s SkillUse) Phrase(days int, now time.Time) string {
 	switch {
 	case s.State == Never:
 		return offered + ", never used"
-	case s.LastUsed == nil && s.Uses == 0:
-		return fmt.Sprintf("use unknown: no log of the last %d days lists it", days)
+	case s.LastUsed == nil: // the log gives no times
+		return ""
 	case s.Uses == 0:
 		return fmt.Sprintf("not used in %d days, last %s", days, dayPhrase(*s.LastUsed, now))
 	}

@@ -104,12 +104,13 @@ func TestIndex(t *testing.T) {
 	index := l.index(start.Add(time.Hour))
 
 	for file, want := range map[string]string{
-		"shop/.claude/skills/tax":  "used 2 times in 30 days, last on Tuesday",
-		"blog/.claude/skills/tax":  "offered in 1 session, never used",
-		"shop/.claude/skills/ship": "use unknown: no log of the last 30 days lists it",
-		"kit/skills/ship":          "used 2 times in 30 days, last yesterday",
-		".claude/skills/idle":      "offered in 3 sessions, never used",
-		".claude/skills/old":       "not used in 30 days, last on 9 December 2025",
+		"shop/.claude/skills/tax":                          "used 2 times in 30 days, last on Tuesday",
+		"blog/.claude/skills/tax":                          "offered in 1 session, never used",
+		"shop/.claude/skills/ship":                         "",
+		".claude/skills/ship":                              "", // the plugin's skill of that name is another
+		".claude/plugins/cache/market/kit/1.0/skills/ship": "used 2 times in 30 days, last yesterday",
+		".claude/skills/idle":                              "offered in 3 sessions, never used",
+		".claude/skills/old":                               "not used in 30 days, last on 9 December 2025",
 	} {
 		if got := index.Phrase(filepath.Join(home, file, "SKILL.md"), ""); got != want {
 			t.Errorf("%s: got %q, want %q", file, got, want)
@@ -117,6 +118,9 @@ func TestIndex(t *testing.T) {
 	}
 	if got := index.Skill(filepath.Join(home, "drafts", "v2", "SKILL.md"), "tax"); got.Uses != 2 {
 		t.Errorf("by the name in its frontmatter: got %+v", got)
+	}
+	if got := index.Skill(filepath.Join(home, "kit", "skills", "ship", "SKILL.md"), "kit:shipping"); got.Uses != 2 {
+		t.Errorf("by its folder in a plugin: got %+v", got)
 	}
 	if ratio, ok := index.Ratio("claude-test[1m]"); !ok || ratio != 1.5 {
 		t.Errorf("got the ratio %v, %v", ratio, ok)
