@@ -1,13 +1,11 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
@@ -67,7 +65,7 @@ func (c *Catalog) WriteAll(ctx context.Context) []Outcome {
 	return outcomes[:started]
 }
 
-// Write restamps a skill on disk. The file is replaced atomically, and keeps its mode.
+// Write restamps a skill on disk. The file is replaced atomically, and keeps its mode and its owner.
 func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	fix, err := c.Restamp(e)
 	if err != nil || len(fix.Edits) == 0 {
@@ -80,8 +78,8 @@ func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	if string(now) != e.Skill.Source {
 		return skill.Fix{}, errors.New("changed while it was being measured; restamp it again")
 	}
-	if err := atomic.WriteFile(e.File, bytes.NewReader(fix.Apply(e.Skill.Source))); err != nil {
-		return skill.Fix{}, fmt.Errorf("left as it was: %w", err)
+	if err := files.Replace(e.File, fix.Apply(e.Skill.Source), 0o666); err != nil {
+		return skill.Fix{}, fmt.Errorf("left as it was: %w", files.Cause(err))
 	}
 	return fix, nil
 }

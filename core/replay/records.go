@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -136,5 +134,5 @@ func (d *document) save(path string) error {
 	if err := rawjson.Write(&out, d); err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, &out)
+	return files.Replace(path, out.Bytes(), 0o666)
 }

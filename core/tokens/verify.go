@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/natefinch/atomic"
 	"github.com/pkoukk/tiktoken-go-loader/assets"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -56,11 +57,8 @@ func WriteCache(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	if err := atomic.WriteFile(path, bytes.NewReader(source)); err != nil {
-		return "", err
-	}
 	// A cache is often filled by one account and read by another.
-	return path, os.Chmod(path, 0o644)
+	return path, files.Replace(path, source, 0o644)
 }
 
 func checkedVocabulary() ([]byte, error) {

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
@@ -45,7 +43,7 @@ func Write(root string) (string, error) {
 	if err == nil {
 		// Unlike the search that found the skills, globs follow links, which only the written file can show.
 		if p.links = badLinks(root); len(p.links) > 0 {
-			err = atomic.WriteFile(file, strings.NewReader(p.text()))
+			err = files.Replace(file, []byte(p.text()), 0o666)
 		}
 	}
 	if err != nil {
