@@ -4,7 +4,7 @@
 set -eu
 
 from_conda() { micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$1"; }
-from_npm() { npm install --silent --ignore-scripts --no-save --prefix "$folder" "$1"; }
+from_npm() { npm install --silent --ignore-scripts --no-save --prefix "$folder" "$@"; }
 
 for name in "$@"; do
 	case $name in
@@ -15,12 +15,14 @@ for name in "$@"; do
 	nvim) pin="conda nvim=0.12.2" ;;
 	pre-commit) pin="conda pre-commit=4.7.0" ;;
 	tiktoken) pin="conda tiktoken=0.14.0" ;;
-	ai-sdk) pin="npm ai@6.0.347" ;;
+	anthropic-sdk) pin="npm @anthropic-ai/sdk@1.25.0" ;;
+	ai-sdk) pin="npm ai@7.1.5 @ai-sdk/openai@4.0.133 @ai-sdk/anthropic@4.0.119" ;;
 	bedrock-sdk) pin="npm @aws-sdk/client-bedrock-runtime@3.1197.0" ;;
 	ccusage) pin="npm ccusage@20.0.24" ;;
 	claude) pin="npm @anthropic-ai/claude-code-linux-x64@2.1.358" ;;
 	codex) pin="npm @openai/codex@0.177.3" ;;
-	gemini-sdk) pin="npm @google/genai@2.32.0" ;;
+	gemini-sdk) pin="npm @google/genai@3.12.0" ;;
+	openai-sdk) pin="npm openai@7.79.0" ;;
 	opencode) pin="npm @opencode/cli-linux-x64@2.2.5" ;;
 	opencode-v1) pin="npm opencode-linux-x64@1.19.5" ;;
 	pi) pin="npm @earendil-works/pi-coding-agent@1.10.0" ;;
@@ -38,6 +40,7 @@ for name in "$@"; do
 	fi
 	echo "installing ${pin#* }"
 	rm -rf "$folder"
-	"from_${pin% *}" "${pin#* }"
+	# shellcheck disable=SC2086 # A pin may name several packages.
+	"from_${pin%% *}" ${pin#* }
 	echo "$pin" >"$folder/.pin"
 done
