@@ -30,9 +30,9 @@ func documents() []document {
 // logs are the formats in which a host appends one record per line.
 func logs() []logFormat {
 	return []logFormat{
-		{name: "codex-jsonl", fits: isRollout, read: readCodex},
+		{name: "codex-jsonl", fits: isRollout, read: readCodex, vocabulary: codexVocabulary},
 		{name: "claude-jsonl", fits: isClaudeLog, read: readClaude},
-		{name: "pi-jsonl", fits: isPiLog, read: readPi},
+		{name: "pi-jsonl", fits: isPiLog, read: readPi, vocabulary: piVocabulary},
 	}
 }
 
@@ -164,5 +164,13 @@ func (in input) readWith(adapter Adapter) (*Transcript, error) {
 		return nil, err
 	}
 	transcript.Format = adapter.Name()
+	// An adapter may pass on the blocks of a provider.
+	for _, message := range transcript.Messages {
+		for _, part := range message.Parts {
+			if part.Layout == nil {
+				part.Layout = blockLayout{InResult: isResult(part)}
+			}
+		}
+	}
 	return transcript, nil
 }

@@ -12,6 +12,22 @@ type anthropic struct{}
 
 func (anthropic) name() string { return "anthropic" }
 
+func (anthropic) vocabulary() vocabulary {
+	return vocabulary{
+		carried:  []selector{"*_tool_use", "*_tool_result", "mcp_*", "compaction", "container_upload", "search_result", "tool_addition", "tool_removal"},
+		thinking: []selector{"thinking", "redacted_thinking"},
+		attachments: []attachmentKind{
+			{block: "image", media: "source.media_type", data: "source.data"},
+			{block: "document.source.type=text", name: "title", media: "source.media_type", text: "source.data"},
+			{block: "document", name: "title", media: "source.media_type", data: "source.data", text: "source.content"},
+		},
+		sources:     []sourceKind{{block: "document.source.type=text", text: "source.data"}, {block: "search_result", text: "content"}},
+		breakpoints: []string{"cache_control"},
+		unread:      []string{"cachecontrol", "caller"},
+		structured:  []string{"inputschema"},
+	}
+}
+
 func (anthropic) fit(item gjson.Result) fit {
 	switch content := rawjson.Spelled(item, "content"); {
 	case hasBlock(content, "tool_use", "tool_result"):
@@ -23,9 +39,34 @@ func (anthropic) fit(item gjson.Result) fit {
 }
 
 func (anthropic) read(items []gjson.Result) []*compaction.Message {
-	return readEach(items, func(item gjson.Result) *compaction.Message {
-		return messageOf(item, partsOf(item.Get("content"), anthropicPart)...)
+	byCode := map[string]bool{}
+	running := map[string]*compaction.Part{} // the newest result of each call that has gone on after one
+	var cited citations
+	messages := readEach(items, func(item gjson.Result) *compaction.Message {
+		return messageOf(item, partsOf(item.Get("content"), func(block gjson.Result) *compaction.Part {
+			part := anthropicPart(block)
+			cited.add(block, part)
+			switch earlier := running[part.CallID]; {
+			case isCall(part) && isCodeCaller(rawjson.Spelled(block, "caller")):
+				byCode[part.ID] = true
+			case !isResult(part):
+			case rawjson.String(block, "status") == "running":
+				part.Required, part.Pinned = true, true
+				running[part.CallID] = part
+			case earlier != nil:
+				part.Required = true
+				delete(running, part.CallID)
+			}
+			return part
+		})...)
 	})
+	hideCallsByCode(messages, byCode)
+	return messages
+}
+
+// isCodeCaller reads the caller of a call, which has the same form in OpenAI's API.
+func isCodeCaller(caller gjson.Result) bool {
+	return typeOf(caller) != "" && typeOf(caller) != "direct"
 }
 
 func anthropicPart(block gjson.Result) *compaction.Part {
@@ -33,9 +74,43 @@ func anthropicPart(block gjson.Result) *compaction.Part {
 	case "tool_use":
 		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("input")))
 	case "tool_result":
-		return resultPart(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), rawjson.Spelled(block, "is_error").Bool())
+		failed := rawjson.Spelled(block, "is_error").Bool() || rawjson.String(block, "status") == "failed"
+		return resultPart(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), failed)
 	}
 	return plainPart(block)
+}
+
+// citations pins the results that a later text cites. A citation addresses the characters
+// or the blocks of its source, which it names by its number among those of the whole request.
+type citations struct {
+	documents, searchResults []*compaction.Part // the part that holds each
+}
+
+func (c *citations) add(block gjson.Result, part *compaction.Part) {
+	held := []gjson.Result{block}
+	if content := rawjson.Spelled(block, "content"); content.IsArray() && isResult(part) {
+		held = content.Array()
+	} else if typeOf(block) == "web_fetch_tool_result" {
+		held = []gjson.Result{content.Get("content")}
+	}
+	for _, source := range held {
+		switch typeOf(source) {
+		case "document":
+			c.documents = append(c.documents, part)
+		case "search_result":
+			c.searchResults = append(c.searchResults, part)
+		}
+	}
+	for _, citation := range rawjson.Elements(rawjson.Spelled(block, "citations")) {
+		pinAt(c.documents, citation.Get("document_index"))
+		pinAt(c.searchResults, citation.Get("search_result_index"))
+	}
+}
+
+func pinAt(parts []*compaction.Part, index gjson.Result) {
+	if i := index.Int(); index.Type == gjson.Number && i >= 0 && i < int64(len(parts)) {
+		parts[i].Pinned = true
+	}
 }
 
 func (anthropic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {

@@ -14,6 +14,23 @@ type bedrock struct{}
 
 func (bedrock) name() string { return "bedrock" }
 
+func (bedrock) vocabulary() vocabulary {
+	return vocabulary{
+		carried:  []selector{".citationsContent", ".guardContent", ".searchResult", ".toolUse.type", ".audio"},
+		thinking: []selector{".reasoningContent"},
+		attachments: []attachmentKind{
+			{block: ".image.source", mediaPrefix: "image/", media: "image.format", data: "image.source.bytes"},
+			{block: ".video.source", mediaPrefix: "video/", media: "video.format", data: "video.source.bytes"},
+			{block: ".document.source.content", name: "document.name", text: "document.source.content"},
+			{block: ".document.source", name: "document.name", media: "document.format", data: "document.source.bytes", text: "document.source.text"},
+		},
+		breakpoints: []string{"cachePoint"},
+		unread:      []string{"cachepoint", "redactedcontent"},
+		structured:  []string{"json"},
+		textMedia:   []string{"txt", "md", "csv", "html"},
+	}
+}
+
 func (bedrock) fit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
@@ -60,8 +77,8 @@ func bedrockText(_ int, block gjson.Result) (gjson.Result, bool) {
 	return value, value.Exists()
 }
 
-// typedList returns blocks without types in the form that compaction knows. Those of which
-// text returns a value become text, and the others are carried along under a type of their own.
+// typedList returns blocks without types in the form that compaction knows. Those of which text returns
+// a value become text. One that is no attachment is carried along under a type, or it would pass for data.
 func typedList(list []gjson.Result, text func(i int, block gjson.Result) (gjson.Result, bool)) gjson.Result {
 	typed := make([]string, len(list))
 	for i, block := range list {
@@ -70,10 +87,10 @@ func typedList(list []gjson.Result, text func(i int, block gjson.Result) (gjson.
 			typed[i] = `{"type":"text","text":` + value.Raw + `}`
 		case ok:
 			typed[i] = `{"type":"text","text":` + rawjson.Quote(value.Get("@ugly").Raw) + `}`
-		case rawjson.First(block, "searchResult", "document.source.text", "document.source.content").Exists():
-			typed[i] = `{"type":"block","block":` + block.Raw + `}`
+		case isAttachment(block):
+			typed[i] = block.Raw
 		default:
-			typed[i] = `{"type":"media","media":` + block.Raw + `}`
+			typed[i] = `{"type":"block","block":` + block.Raw + `}`
 		}
 	}
 	return gjson.Parse("[" + strings.Join(typed, ",") + "]")

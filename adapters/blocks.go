@@ -3,7 +3,6 @@ package adapters
 import (
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -66,12 +65,7 @@ func plainPart(block gjson.Result) *compaction.Part {
 // opaquePart returns the part that carries a value along as it was written.
 func opaquePart(value gjson.Result) *compaction.Part {
 	part := compaction.Opaque(rawjson.Bytes(value))
-	switch typeOf(value) {
-	case "step-start", "step-finish", "patch", "snapshot", "retry", "ghost_snapshot": // hosts' bookkeeping
-		part.Unsent = true
-	case "reasoning":
-		part.Unsent = value.Get("summary").Exists() // OpenAI's, whose words are only a summary for the user
-	}
+	part.Layout, part.Unsent = blockLayout{}, isAnyOf(known.unsent, value)
 	return part
 }
 
@@ -116,11 +110,19 @@ func parseArguments(arguments gjson.Result) json.RawMessage {
 }
 
 // resultPart returns the part that answers a call. A list of nothing but text blocks becomes one string.
+// Blocks stay apart if joining them would lose a cache breakpoint, which only the last one can keep.
 func resultPart(callID string, output gjson.Result, isError bool) *compaction.Part {
 	part := &compaction.Part{Type: compaction.TypeToolResult, CallID: callID, Output: rawjson.Bytes(output), IsError: isError}
-	if text, ok := flatten(output); ok {
+	layout := blockLayout{InResult: true}
+	if output.IsArray() && hasBreakpoint(output.Raw) {
+		list := output.Array()
+		_, isAllText := flatten(output)
+		layout.KeepsTextsApart = !isAllText || slices.ContainsFunc(list[:len(list)-1], func(block gjson.Result) bool { return hasBreakpoint(block.Raw) })
+	}
+	if text, ok := flatten(output); ok && !layout.KeepsTextsApart {
 		part.Output = text
 	}
+	part.Layout = layout
 	return part
 }
 
@@ -144,36 +146,37 @@ func flatten(output gjson.Result) (json.RawMessage, bool) {
 	return []byte(`"` + strings.Join(spellings, `\n`) + `"`), true
 }
 
-// setOutput returns an object whose named member holds a new output. Where resultPart had made a string
-// of text blocks, it goes into the last of them. A cache breakpoint in a block that goes moves to the last one left.
+// setOutput returns an object whose named member holds a new output.
+// Where resultPart had made a string of text blocks, it goes into the last of them.
 func setOutput(object gjson.Result, name string, output json.RawMessage) string {
-	old := object.Get(name)
-	var last, breakpoint gjson.Result
-	for _, block := range rawjson.Elements(old) {
+	var last gjson.Result
+	for _, block := range rawjson.Elements(object.Get(name)) {
 		last = block
-		if control := block.Get("cache_control"); control.IsObject() {
-			breakpoint = control
-		}
 	}
-	value := rawjson.Parse(output)
-	if _, ok := textOf(last); ok && value.Type == gjson.String {
-		value = gjson.Parse("[" + rawjson.Set(last, "text", value.Raw) + "]")
+	value := string(output)
+	if _, isText := textOf(last); isText && strings.HasPrefix(value, `"`) {
+		value = "[" + rawjson.Set(last, "text", value) + "]"
 	}
-	if count := len(value.Array()); breakpoint.Exists() && value.IsArray() && count > 0 && !hasBreakpoint(value.Raw) {
-		value = gjson.Parse(rawjson.Set(value, strconv.Itoa(count-1)+".cache_control", breakpoint.Raw))
-	}
-	return rawjson.Set(object, name, value.Raw)
+	return rawjson.Set(object, name, value)
 }
 
 // hasBreakpoint reports whether JSON marks the end of a cached prefix, in the spelling of any API.
 // Inside a string the closing quote would be escaped, so only names match.
 func hasBreakpoint(raw string) bool {
-	for {
-		_, rest, found := strings.Cut(raw, `"cache`)
-		if !found || strings.HasPrefix(rest, `_control"`) || strings.HasPrefix(rest, `Control"`) || strings.HasPrefix(rest, `Point"`) {
-			return found
+	return slices.ContainsFunc(known.breakpoints, func(name string) bool { return strings.Contains(raw, `"`+name+`"`) })
+}
+
+// hideCallsByCode makes opaque parts of some calls and their results. Code that the model wrote made
+// them, so they never enter its context, and the provider needs them whole to run that code again.
+func hideCallsByCode(messages []*compaction.Message, ids map[string]bool) {
+	for _, message := range messages {
+		for i, part := range message.Parts {
+			if isCall(part) && ids[part.ID] || isResult(part) && ids[part.CallID] {
+				value, _ := part.MarshalJSON() // its JSON has been checked
+				message.Parts[i] = compaction.Opaque(value)
+				message.Parts[i].Unsent = true
+			}
 		}
-		raw = rest
 	}
 }
 

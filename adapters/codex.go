@@ -10,6 +10,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
+var codexVocabulary = vocabulary{carried: []selector{"agent_message", "context_compaction"}, unsent: []selector{"ghost_snapshot"}}
+
 // readCodex reads a rollout, the log that Codex keeps of a thread.
 func readCodex(in input) (*Transcript, error) {
 	log, err := parseRollout(in.data, in.path)

@@ -17,8 +17,9 @@ import (
 type logFormat struct {
 	name string
 	// fits reports whether data looks like the format. It need not check all of it.
-	fits func(data []byte) bool
-	read func(in input) (*Transcript, error)
+	fits       func(data []byte) bool
+	read       func(in input) (*Transcript, error)
+	vocabulary vocabulary
 }
 
 // detect reads the input in the format that fits it.
@@ -142,6 +143,7 @@ func IsHostLog(data []byte) bool {
 // Unlike for a log, detecting and reading share one check of the JSON.
 type document interface {
 	name() string
+	vocabulary() vocabulary
 	// fit says how well one item fits the format.
 	fit(item gjson.Result) fit
 }
@@ -162,13 +164,10 @@ func findList(data []byte) gjson.Result {
 	if body.IsArray() {
 		return body
 	}
-	for _, name := range []string{"messages", "input", "contents"} {
-		if list := rawjson.Spelled(body, name); list.IsArray() {
+	for _, path := range known.lists {
+		if list := valueAt(body, path); list.IsArray() {
 			return list
 		}
-	}
-	if list := body.Get("output.messages"); list.IsArray() {
-		return list
 	}
 	return gjson.Result{}
 }

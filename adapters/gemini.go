@@ -14,6 +14,22 @@ type gemini struct{}
 
 func (gemini) name() string { return "gemini" }
 
+func (gemini) vocabulary() vocabulary {
+	return vocabulary{
+		lists: []string{"contents"},
+		carried: []selector{
+			".thought", ".executableCode", ".executable_code", ".codeExecutionResult", ".code_execution_result", ".toolCall", ".toolResponse",
+		},
+		attachments: []attachmentKind{
+			{block: ".inlineData", media: "inlineData.mimeType", data: "inlineData.data"},
+			{block: ".inline_data", media: "inline_data.mime_type", data: "inline_data.data"},
+			{block: ".fileData", name: "fileData.fileUri", media: "fileData.mimeType"},
+			{block: ".file_data.file_uri", name: "file_data.file_uri", media: "file_data.mime_type"},
+		},
+		structured: []string{"args"},
+	}
+}
+
 func (gemini) fit(item gjson.Result) fit {
 	evidence := unfit
 	for _, part := range rawjson.Elements(rawjson.Spelled(item, "parts")) {

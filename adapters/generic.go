@@ -12,6 +12,18 @@ type generic struct{}
 
 func (generic) name() string { return "generic" }
 
+func (generic) vocabulary() vocabulary {
+	return vocabulary{
+		lists:      []string{"messages"},
+		unread:     []string{"type", "role", "status", "format", "metadata"},
+		structured: []string{"input", "arguments", "tools", "parameters"},
+		// Many formats pass on the blocks of MCP.
+		attachments: []attachmentKind{{block: "image", media: "mimeType", data: "data"}, {block: "audio", media: "mimeType", data: "data"}},
+		carried:     []selector{"resource"},
+		sources:     []sourceKind{{block: "resource", text: "resource.text"}},
+	}
+}
+
 func (generic) fit(item gjson.Result) fit {
 	parts := rawjson.Spelled(item, "parts")
 	switch {
@@ -47,9 +59,13 @@ func genericPart(block gjson.Result) *compaction.Part {
 			CallID:  block.Get("callId").String(),
 			Output:  rawjson.Bytes(block.Get("output")),
 			IsError: block.Get("isError").Bool(),
+			Layout:  blockLayout{InResult: true},
 		}
 	case compaction.TypeOpaque:
-		return opaquePart(block.Get("value"))
+		part := opaquePart(block.Get("value"))
+		// That is how hideCallsByCode leaves them.
+		part.Unsent = part.Unsent || isAnyOf([]selector{"tool_call.name", "tool_result.callId"}, block.Get("value"))
+		return part
 	}
 	return plainPart(block)
 }

@@ -15,6 +15,18 @@ type openAIChat struct{}
 
 func (openAIChat) name() string { return "openai-chat" }
 
+func (openAIChat) vocabulary() vocabulary {
+	return vocabulary{
+		carried:  []selector{"refusal", ".refusal", ".audio", ".reasoning", ".reasoning_content", ".reasoning_details", "*reasoning*", "*thinking*", "*video*"},
+		thinking: []selector{".thinking_blocks"},
+		attachments: []attachmentKind{
+			{block: "image_url", data: "image_url.url"},
+			{block: "input_audio", data: "input_audio.data"},
+			{block: "file", name: "file.filename", data: "file.file_data"},
+		},
+	}
+}
+
 func (openAIChat) fit(item gjson.Result) fit {
 	if rawjson.Spelled(item, "tool_calls").Get("0").Exists() || rawjson.Spelled(item, "tool_call_id").Exists() {
 		return certain
@@ -60,7 +72,7 @@ func chatExtras(item gjson.Result) []*compaction.Part {
 		switch name.Str {
 		case "reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "refusal", "audio":
 			if value.String() != "" && value.Raw != "[]" {
-				parts = append(parts, compaction.Opaque([]byte("{"+name.Raw+":"+value.Raw+"}")))
+				parts = append(parts, opaquePart(gjson.Parse("{"+name.Raw+":"+value.Raw+"}")))
 			}
 		}
 		return true

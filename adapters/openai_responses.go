@@ -1,7 +1,9 @@
 package adapters
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,6 +16,26 @@ import (
 type openAIResponses struct{}
 
 func (openAIResponses) name() string { return "openai-responses" }
+
+func (openAIResponses) vocabulary() vocabulary {
+	return vocabulary{
+		lists: []string{"input"},
+		carried: slices.Concat(hostedCalls, []selector{
+			"input_*", "mcp_*", "tool_search_*", "item_reference", "additional_tools", "program", "program_output",
+			"compaction_trigger", "configuration_update", "current_time_reminder",
+		}),
+		unsent: []selector{"reasoning.summary"}, // its words are only a summary for the user
+		attachments: []attachmentKind{
+			{block: "input_image", data: "image_url"},
+			{block: "input_file", name: "filename", data: "file_data"},
+			{block: "computer_screenshot", data: "image_url"},
+			{block: "image_generation_call", data: "result"},
+			{block: "*audio*"},
+		},
+		breakpoints: []string{"prompt_cache_breakpoint"},
+		unread:      []string{"promptcachebreakpoint", "fingerprint"},
+	}
+}
 
 func (openAIResponses) fit(item gjson.Result) fit {
 	switch kind := typeOf(item); {
@@ -30,8 +52,13 @@ func (openAIResponses) fit(item gjson.Result) fit {
 func (openAIResponses) read(items []gjson.Result) []*compaction.Message {
 	// The API refuses a reasoning item without the items that came with it, up to the next input.
 	reasoned := false
-	return readEach(items, func(item gjson.Result) *compaction.Message {
+	byCode := map[string]bool{}
+	messages := readEach(items, func(item gjson.Result) *compaction.Message {
 		message := responsesMessage(item)
+		if isCodeCaller(rawjson.Spelled(item, "caller")) {
+			byCode[responsesCallID(item)] = true
+			return message
+		}
 		switch message.Role {
 		case compaction.RoleUnknown:
 			// A reference does not say what it refers to, and need not even say that it is one.
@@ -46,6 +73,8 @@ func (openAIResponses) read(items []gjson.Result) []*compaction.Message {
 		}
 		return message
 	})
+	hideCallsByCode(messages, byCode)
+	return messages
 }
 
 func (openAIResponses) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
@@ -53,7 +82,11 @@ func (openAIResponses) write(item gjson.Result, parts []*compaction.Part, result
 	if item.Get(name).Type == gjson.Null && item.Get("result").Exists() {
 		name = "result"
 	}
-	return setOutput(item, name, result.Replacement(parts[0]).Output)
+	output := result.Replacement(parts[0]).Output
+	if rawjson.Spelled(item, name).Type == gjson.String && output[0] != '"' {
+		return rawjson.Set(item, name, rawjson.Quote(string(output))) // it was JSON inside a string
+	}
+	return setOutput(item, name, output)
 }
 
 // responsesMessage returns the message for an item, never nil. An item that is no
@@ -64,9 +97,9 @@ func responsesMessage(item gjson.Result) *compaction.Message {
 	switch kind := typeOf(item); {
 	case kind == "message", kind == "" && item.Get("role").Exists():
 		return messageOf(item, joinedParts(item.Get("content"))...)
-	case strings.HasSuffix(kind, "_call") && !isHostedCall(kind):
+	case strings.HasSuffix(kind, "_call") && !isAnyOf(hostedCalls, item):
 		message.Role, part = compaction.RoleAssistant, responsesCall(item, kind)
-	case strings.HasSuffix(kind, "_call_output"):
+	case strings.HasSuffix(kind, "_call_output") && !isAnyOf(hostedCalls, item):
 		message.Role, part = compaction.RoleTool, responsesResult(item, kind)
 	default:
 		part = opaquePart(item)
@@ -75,13 +108,10 @@ func responsesMessage(item gjson.Result) *compaction.Message {
 	return message
 }
 
-// isHostedCall reports whether OpenAI runs a tool itself. Its one item then holds both call and result.
-func isHostedCall(kind string) bool {
-	switch kind {
-	case "web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call":
-		return true
-	}
-	return false
+// hostedCalls are the items of the tools that OpenAI runs itself. Most hold both call and result.
+var hostedCalls = []selector{
+	"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call",
+	"clock_call*", "video_*.execution=server",
 }
 
 func responsesCallID(item gjson.Result) string { return rawjson.First(item, "call_id", "id").String() }
@@ -98,8 +128,48 @@ func responsesCall(item gjson.Result, kind string) *compaction.Part {
 func responsesResult(item gjson.Result, kind string) *compaction.Part {
 	output := rawjson.Spelled(item, "output", "result")
 	part := resultPart(responsesCallID(item), output, rawjson.String(item, "status") == "failed")
-	// The API takes no text in place of a screenshot or of a shell's list of outcomes.
-	takesText := kind == "function_call_output" || kind == "custom_tool_call_output"
-	part.Pinned = !takesText && output.Type != gjson.String
+	if kind == "function_call_output" || kind == "custom_tool_call_output" {
+		return part
+	}
+	// The other tools' outputs have a shape of their own, which a local shell's has inside a string.
+	if kind == "local_shell_call_output" {
+		part.Output = parseArguments(gjson.Parse(output.Raw))
+	}
+	if !bytes.HasPrefix(part.Output, []byte(`"`)) {
+		keepShape(part)
+	}
 	return part
+}
+
+// keepShape is for the result of one of OpenAI's own tools. Only the strings of a
+// command's output are cut, and a result without any, such as a screenshot, stays whole.
+func keepShape(result *compaction.Part) {
+	output := rawjson.Parse(result.Output)
+	result.Pinned = len(commandTexts(output, 0)) == 0
+	if !result.Pinned {
+		result.Layout = dataLayout{IsCommand: true}
+	} else if output.IsObject() && strings.Contains(output.Raw, `"computer_screenshot"`) {
+		// In a list it counts as an image, and not as its base64.
+		result.Output, result.Layout = []byte("["+cmp.Or(output.Get("output").Raw, output.Raw)+"]"), blockLayout{InResult: true}
+	}
+}
+
+// commandTexts finds the strings in {"output": "…"}, in {"stdout": "…", "stderr": "…"}, and in lists of those.
+func commandTexts(value gjson.Result, depth int) []gjson.Result {
+	const deepest = 2
+	if value.Type != gjson.JSON || depth > deepest {
+		return nil
+	}
+	var texts []gjson.Result
+	value.ForEach(func(name, member gjson.Result) bool {
+		switch {
+		case !value.IsArray() && name.Str != "output" && name.Str != "stdout" && name.Str != "stderr":
+		case member.Type != gjson.String:
+			texts = append(texts, commandTexts(member, depth+1)...)
+		case member.Str != "" && !value.IsArray():
+			texts = append(texts, member)
+		}
+		return true
+	})
+	return texts
 }

@@ -17,6 +17,19 @@ type openCode struct{}
 
 func (openCode) name() string { return "opencode" }
 
+func (openCode) vocabulary() vocabulary {
+	return vocabulary{
+		lists:   []string{"output.messages"},
+		carried: []selector{"agent", "shell", "subtask"},
+		unsent:  []selector{"step-start", "step-finish", "patch", "snapshot", "retry"},
+		attachments: []attachmentKind{
+			{block: "file", name: "filename", media: "mime", data: "url"},
+			{block: "file", name: "name", media: "mime", data: "uri"},
+			{block: "media", name: "filename", media: "media.source.mediaType", data: "media.source.data"},
+		},
+	}
+}
+
 func (openCode) fit(item gjson.Result) fit {
 	content := rawjson.Spelled(item, "parts", "content")
 	switch kind := typeOf(item); {

@@ -10,6 +10,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
+var piVocabulary = vocabulary{carried: []selector{".sections"}}
+
 func isPiLog(data []byte) bool {
 	first := rawjson.Parse(rawjson.FirstLine(data))
 	return typeOf(first) == "session" || typeOf(first) == "message" && first.Get("message.role").Exists()
@@ -126,11 +128,16 @@ func piMessage(entry piEntry) *compaction.Message {
 	case "custom_message":
 		return hostMessage(entry.record.Get("content"))
 	case "message":
-	default:
-		return nil
+		return PiMessage(entry.record.Get("message"))
 	}
-	message := entry.record.Get("message")
+	return nil
+}
+
+// PiMessage reads one of the messages that pi hands to an extension. It returns nil for one that the model never sees.
+func PiMessage(message gjson.Result) *compaction.Message {
 	switch message.Get("role").Str {
+	case "branchSummary", "compactionSummary":
+		return hostMessage(message.Get("summary"))
 	case "user":
 		return userMessage(message.Get("content"))
 	case "custom", "hookMessage":

@@ -16,6 +16,11 @@ func cutAll(t *testing.T, transcript *adapters.Transcript) (string, *compaction.
 	t.Helper()
 	options := compaction.DefaultOptions(scoreFunc(func(*compaction.Pair) compaction.Score { return compaction.Score{Call: 1} }))
 	options.PreserveRecent = 0
+	return compactWith(t, transcript, options)
+}
+
+func compactWith(t *testing.T, transcript *adapters.Transcript, options compaction.Options) (string, *compaction.Result) {
+	t.Helper()
 	result, err := compaction.Compact(t.Context(), transcript.Messages, options)
 	if err != nil {
 		t.Fatal(err)

@@ -97,19 +97,7 @@ func (t *Transcript) CheckThinking(result *compaction.Result) error {
 
 // isClaudeThinking knows the block in each API that Claude is reached through.
 func isClaudeThinking(part *compaction.Part) bool {
-	if part.Type != compaction.TypeOpaque {
-		return false
-	}
-	block := rawjson.Parse(part.Value)
-	switch typeOf(block) {
-	case "thinking", "redacted_thinking":
-		return true
-	case "reasoning":
-		return rawjson.First(block.Get("providerOptions"), "anthropic", "bedrock", "amazonBedrock").Exists()
-	case "":
-		return rawjson.First(block, "reasoningContent", "thinking_blocks").Exists()
-	}
-	return false
+	return part.Type == compaction.TypeOpaque && isAnyOf(known.thinking, rawjson.Parse(part.Value))
 }
 
 // markUnsentThinking is for a message of a host's log, where each names the model that wrote it.

@@ -64,7 +64,7 @@ func (t *tally) add(message *compaction.Message, item gjson.Result) {
 	for _, part := range message.Parts {
 		switch {
 		case part.Type == compaction.TypeOpaque:
-			if block := rawjson.Parse(part.Value); !isKnownBlock(block) {
+			if block := rawjson.Parse(part.Value); !part.Unsent && !isKnownBlock(block) {
 				t.miss(proseIn(block), describeBlock(block), isCallLike(block))
 			}
 		case message.Role == compaction.RoleUnknown && item.Exists() && !item.Get("role").Exists():
@@ -116,33 +116,6 @@ func proseIn(value gjson.Result) int {
 		})
 	}
 	return size
-}
-
-// What some format has, and every reader carries along on purpose: thinking,
-// media, the tools that a provider runs itself, and hosts' bookkeeping.
-var (
-	knownTypes = []string{
-		"compaction", "context_compaction", "container_upload", "document", "file", "item_reference", "media", "refusal", "search_result",
-		"tool-call", "tool-result", "tool-approval-request", "tool-approval-response", "tool_addition", "tool_removal", "additional_tools",
-		"agent", "agent_message", "patch", "retry", "shell", "snapshot", "ghost_snapshot", "step-start", "step-finish", "subtask",
-	}
-	knownTypePieces = []string{"thinking", "reasoning", "image", "audio", "video", "input_", "mcp_", "tool_search", "_tool_use", "_tool_result"}
-	knownMembers    = []string{
-		"reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "refusal", "audio",
-		"thought", "inlineData", "inline_data", "fileData", "file_data", "executableCode", "executable_code",
-		"codeExecutionResult", "code_execution_result", "toolCall", "toolResponse",
-		"image", "document", "video", "reasoningContent", "citationsContent", "guardContent", "searchResult", "toolUse.type",
-		"sections",
-	}
-)
-
-func isKnownBlock(block gjson.Result) bool {
-	kind := typeOf(block)
-	if kind == "" {
-		return rawjson.First(block, knownMembers...).Exists()
-	}
-	return slices.Contains(knownTypes, kind) || isHostedCall(kind) ||
-		slices.ContainsFunc(knownTypePieces, func(piece string) bool { return strings.Contains(kind, piece) })
 }
 
 // isCallLike reports whether an unknown block names a tool or a function in its type or its members.

@@ -41,7 +41,7 @@ func (c *choice) measure() {
 	c.preview = redact.Preview(c.Call.Input)
 	c.subject = activity.Subject(c.Call.Input)
 	c.callSize = c.Call.size()
-	c.output = readOutput(c.Result.Output)
+	c.output = c.Result.readOutput()
 	c.size = c.output.size()
 	c.Text, c.Tokens = c.output.text, c.size.tokens
 	c.activity = activity.Of(c.Call.Name, c.Call.Input).Given(c.Text, c.Result.IsError)

@@ -7,91 +7,132 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
+
+// AttachmentTokens is the flat allowance for an image or a file that is not text. What
+// a provider charges depends on its pixels or pages, and not at all on its base64.
+const AttachmentTokens = 1500
+
+// A Layout is what a format knows of the JSON in a part. Compaction itself
+// knows only strings, and blocks such as {"type": "text", "text": "…"}.
+type Layout interface {
+	// Block returns the strings that may be cut in a result's object, or in an element of its list.
+	// Each keeps its place. It returns false for a value that is mere data, and no block.
+	Block(value gjson.Result) (texts []gjson.Result, ok bool)
+	// Tokens counts what the model reads of a block or of an opaque value.
+	Tokens(block gjson.Result) int
+	// Attachment returns the image or the file that a block is. It has no Data if the block only refers to it.
+	Attachment(block gjson.Result) (Attachment, bool)
+}
+
+// unknownLayout is for a part that was made by hand. It takes any long word for an encoded image.
+type unknownLayout struct{}
+
+func (unknownLayout) Block(value gjson.Result) ([]gjson.Result, bool) {
+	return nil, rawjson.String(value, "type") != ""
+}
+
+func (unknownLayout) Attachment(gjson.Result) (Attachment, bool) { return Attachment{}, false }
+
+func (unknownLayout) Tokens(block gjson.Result) int {
+	const longestWord = 1000
+	total := 0
+	for piece := range strings.SplitSeq(block.Raw, `"`) {
+		if len(piece) > longestWord && !strings.ContainsAny(piece, ` \`) {
+			total += min(len(piece), AttachmentTokens)
+		} else if strings.Trim(piece, "{}[]:, ") != "" {
+			total += tokens.Count(piece)
+		}
+	}
+	return total
+}
+
+func (p *Part) layout() Layout {
+	if p.Layout == nil {
+		return unknownLayout{}
+	}
+	return p.Layout
+}
+
+// OutputText returns what a result says: a string as it is, the text
+// of a list of blocks, and any other value as compact JSON.
+func (p *Part) OutputText() string {
+	return p.readOutput().text
+}
+
+// Attachments returns the image or the file that an opaque part is, or those that a result holds.
+func (p *Part) Attachments() []Attachment {
+	values := []gjson.Result{rawjson.Parse(p.Value)}
+	if p.Type == TypeToolResult && bytes.HasPrefix(p.Output, []byte("[")) {
+		values = rawjson.Parse(p.Output).Array()
+	}
+	var attachments []Attachment
+	for _, value := range values {
+		if attachment, ok := p.layout().Attachment(value); ok {
+			attachments = append(attachments, attachment)
+		}
+	}
+	return attachments
+}
 
 // An output is a result's value, split into the text that can be cut and the rest.
 type output struct {
 	raw  json.RawMessage
 	text string
-	// blocks is set for a list of typed blocks, such as text beside an image.
+	// blocks is set for a list of blocks, such as text beside an image, and for an object that is one.
 	blocks []block
+	isList bool
+	layout Layout
 }
 
 type block struct {
-	raw  json.RawMessage
-	path string // to its text, or empty if it has none that can be cut
-	text string
+	value   gjson.Result
+	texts   []gjson.Result
+	isPlain bool // it is nothing but its one text, so it can be joined with others
 }
 
-// The paths to the text of a block.
-const (
-	plainPath    = "text"
-	documentPath = "source.data"
-	resourcePath = "resource.text"
-	searchPath   = "content" // a list of plain blocks
-)
+func (p *Part) readOutput() output { return readOutput(p.Output, p.layout()) }
 
-// OutputText returns what a result says: a string as it is, the text
-// of a list of blocks, and any other value as compact JSON.
-func (p *Part) OutputText() string {
-	return readOutput(p.Output).text
-}
-
-func readOutput(raw json.RawMessage) output {
-	if !bytes.HasPrefix(bytes.TrimSpace(raw), []byte("[")) {
-		return output{raw: raw, text: valueText(raw)}
+func readOutput(raw json.RawMessage, layout Layout) output {
+	o := output{raw: raw, layout: layout}
+	trimmed := bytes.TrimSpace(raw)
+	var values []gjson.Result
+	if o.isList = bytes.HasPrefix(trimmed, []byte("[")); o.isList {
+		values = rawjson.Parse(trimmed).Array()
+	} else if bytes.HasPrefix(trimmed, []byte("{")) {
+		values = []gjson.Result{rawjson.Parse(trimmed)}
 	}
-	o := output{raw: raw}
 	var texts []string
-	allTyped := true
-	for _, value := range gjson.ParseBytes(raw).Array() {
-		b := readBlock(value)
-		if b.path != "" {
-			texts = append(texts, b.text)
+	allKnown := o.isList
+	for _, value := range values {
+		value.Index = 0 // so that its texts have offsets into its own JSON
+		inner, isKnown := layout.Block(value)
+		b := block{value: value, texts: inner}
+		if b.texts == nil && o.isList && isKnown && strings.HasSuffix(rawjson.String(value, "type"), "text") {
+			if text := rawjson.Spelled(value, "text"); text.Type == gjson.String {
+				b.texts, b.isPlain = []gjson.Result{text}, true
+			}
 		}
-		allTyped = allTyped && (value.Get("type").Str != "" || isAttachment(value))
+		for _, text := range b.texts {
+			texts = append(texts, unquote(rawjson.Bytes(text)))
+		}
+		allKnown = allKnown && isKnown
 		o.blocks = append(o.blocks, b)
 	}
-	if isData := o.blocks == nil || texts == nil && !allTyped; isData {
-		return output{raw: raw, text: valueText(raw)}
+	if isData := o.blocks == nil || texts == nil && !allKnown; isData {
+		return output{raw: raw, text: valueText(raw), layout: layout}
 	}
 	o.text = strings.Join(texts, "\n")
 	return o
 }
 
-func readBlock(value gjson.Result) block {
-	b, path := block{raw: json.RawMessage(value.Raw)}, ""
-	switch kind := value.Get("type").Str; {
-	case strings.HasSuffix(kind, "text"):
-		path = plainPath
-	case kind == "document" && value.Get("source.type").Str == "text":
-		path = documentPath
-	case kind == "resource":
-		path = resourcePath
-	case kind == "search_result":
-		var texts []string
-		for _, text := range value.Get(searchPath + ".#.text").Array() {
-			texts = append(texts, text.Str)
-		}
-		if texts != nil {
-			b.path, b.text = searchPath, strings.Join(texts, "\n")
-		}
-		return b
-	default:
-		return b
-	}
-	if text := value.Get(path); text.Type == gjson.String {
-		b.path, b.text = path, unquote([]byte(text.Raw))
-	}
-	return b
-}
-
 // isAllText reports whether the text is all that there is to archive.
 func (o output) isAllText() bool {
-	return !slices.ContainsFunc(o.blocks, func(b block) bool { return b.path != plainPath })
+	return !slices.ContainsFunc(o.blocks, func(b block) bool { return !b.isPlain })
 }
 
 // takesText reports whether the output has a place for a mark.
@@ -100,49 +141,49 @@ func (o output) takesText() bool { return o.blocks == nil || o.text != "" }
 // withText returns the output with an excerpt in place of its text.
 func (o output) withText(text string) output {
 	if o.blocks == nil {
-		return output{raw: quote(text), text: text}
+		return output{raw: quote(text), text: text, layout: o.layout}
 	}
-	changed := output{text: text}
-	var values [][]byte
+	var values []string
 	shares := o.spread(text)
 	for _, b := range o.blocks {
-		if b.path != "" {
-			if len(shares) == 0 {
-				continue
-			}
-			b, shares = b.withText(shares[0]), shares[1:]
+		if len(b.texts) > len(shares) {
+			continue // a plain block, whose text went into the first one
 		}
-		changed.blocks = append(changed.blocks, b)
-		values = append(values, b.raw)
+		values = append(values, b.withTexts(shares[:len(b.texts)]))
+		shares = shares[len(b.texts):]
 	}
-	changed.raw = slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]"))
-	return changed
+	raw := strings.Join(values, ",")
+	if o.isList {
+		raw = "[" + raw + "]"
+	}
+	return readOutput([]byte(raw), o.layout)
 }
 
-// spread returns a text for each block that keeps one. Plain blocks become one. Where a
-// block names its source, each line stays in the block that it came from.
+// spread returns a share of an excerpt for each text that keeps one. Plain blocks become one. Where a
+// block gives its text a meaning, such as its source, each line stays in the text that it came from.
 func (o output) spread(text string) []string {
-	var originals []string
-	hasSources := false
-	for _, b := range o.blocks {
-		if b.path != "" {
-			originals, hasSources = append(originals, b.text), hasSources || b.path != plainPath
-		}
-	}
-	if !hasSources {
+	if !slices.ContainsFunc(o.blocks, func(b block) bool { return b.texts != nil && !b.isPlain }) {
 		return []string{text}
+	}
+	var originals []string
+	for _, b := range o.blocks {
+		for _, original := range b.texts {
+			originals = append(originals, unquote(rawjson.Bytes(original)))
+		}
 	}
 	return excerpt.Spread(text, originals)
 }
 
-func (b block) withText(text string) block {
-	value := quote(text)
-	if b.path == searchPath {
-		value = slices.Concat([]byte(`[{"type":"text","text":`), value, []byte("}]"))
+// withTexts returns the block's JSON with other strings in place of its texts.
+func (b block) withTexts(texts []string) string {
+	var raw strings.Builder
+	end := 0
+	for i, old := range b.texts {
+		raw.WriteString(b.value.Raw[end:old.Index])
+		raw.Write(quote(texts[i]))
+		end = old.Index + len(old.Raw)
 	}
-	b.raw, _ = sjson.SetRawBytes(b.raw, b.path, value) // the block has that member
-	b.text = text
-	return b
+	return raw.String() + b.value.Raw[end:]
 }
 
 func (o output) size() size {
@@ -151,10 +192,10 @@ func (o output) size() size {
 	}
 	s := size{chars: utf16Len(valueText(o.raw))}
 	for _, b := range o.blocks {
-		if value := gjson.ParseBytes(b.raw); b.path != "" || isAttachment(value) {
-			s.tokens += blockTokens(value, 0)
+		if b.isPlain {
+			s.tokens += tokens.Count(unquote(rawjson.Bytes(b.texts[0])))
 		} else {
-			s.tokens += sizeOfText(valueText(b.raw)).tokens
+			s.tokens += o.layout.Tokens(b.value)
 		}
 	}
 	return s

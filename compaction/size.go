@@ -3,9 +3,8 @@ package compaction
 import (
 	"unicode/utf16"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A size is in tokens, and in the UTF-16 units that save-token-jev reports.
@@ -33,11 +32,11 @@ func (p *Part) size() size {
 	case TypeToolCall:
 		return sizeOfText(valueText(p.Input)).plus(size{tokens: max(p.ExtraTokens, 0)})
 	case TypeToolResult:
-		return readOutput(p.Output).size()
+		return p.readOutput().size()
 	}
 	s := size{chars: utf16Len(valueText(p.Value))}
 	if !p.Unsent {
-		s.tokens = blockTokens(gjson.ParseBytes(p.Value), 0)
+		s.tokens = p.layout().Tokens(rawjson.Parse(p.Value))
 	}
 	return s
 }

@@ -55,6 +55,9 @@ type Part struct {
 
 	Value json.RawMessage `json:"value"` // of an opaque part
 
+	// Layout, if set, says what is inside Output or Value. Package adapters sets it.
+	Layout Layout `json:"-"`
+
 	// Pinned, on a call or its result, leaves the pair exactly as it is.
 	Pinned bool `json:"-"`
 	// Required, on a call or its result, lets the result shrink but never the pair go.
