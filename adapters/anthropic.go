@@ -28,6 +28,8 @@ func (anthropic) vocabulary() vocabulary {
 	}
 }
 
+func (anthropic) mark(text string) string { return chatMark(text) }
+
 func (anthropic) fit(item gjson.Result) fit {
 	switch content := rawjson.Spelled(item, "content"); {
 	case hasBlock(content, "tool_use", "tool_result"):
@@ -40,26 +42,36 @@ func (anthropic) fit(item gjson.Result) fit {
 
 func (anthropic) read(items []gjson.Result) []*compaction.Message {
 	byCode := map[string]bool{}
-	running := map[string]*compaction.Part{} // the newest result of each call that has gone on after one
+	running := map[string][]*compaction.Part{} // the results so far of each call that has not ended
 	var cited citations
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
-		return messageOf(item, partsOf(item.Get("content"), func(block gjson.Result) *compaction.Part {
+		content := item.Get("content")
+		parts := partsOf(content, func(block gjson.Result) *compaction.Part {
 			part := anthropicPart(block)
 			cited.add(block, part)
-			switch earlier := running[part.CallID]; {
+			switch {
 			case isCall(part) && isCodeCaller(rawjson.Spelled(block, "caller")):
 				byCode[part.ID] = true
-			case !isResult(part):
-			case rawjson.String(block, "status") == "running":
-				part.Required, part.Pinned = true, true
-				running[part.CallID] = part
-			case earlier != nil:
+			case isResult(part) && rawjson.String(block, "status") == "running":
+				part.Required = true
+				running[part.CallID] = append(running[part.CallID], part)
+			case isResult(part) && running[part.CallID] != nil:
 				part.Required = true
 				delete(running, part.CallID)
 			}
 			return part
-		})...)
+		})
+		// A server tool may run only once the results are there, and then no mark may come between.
+		if hasBlock(content, "server_tool_use", "mcp_tool_use") {
+			requireCalls(parts)
+		}
+		return messageOf(item, parts...)
 	})
+	for _, results := range running {
+		for _, result := range results {
+			result.Pinned = true
+		}
+	}
 	hideCallsByCode(messages, byCode)
 	return messages
 }

@@ -1,6 +1,7 @@
 package adapters
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,6 +30,23 @@ func (bedrock) vocabulary() vocabulary {
 		structured:  []string{"json"},
 		textMedia:   []string{"txt", "md", "csv", "html"},
 	}
+}
+
+func (bedrock) mark(text string) string {
+	return `{"role":"user","content":[{"text":` + rawjson.Quote(text) + `}]}`
+}
+
+// joinMark keeps the roles alternating. Some models refuse a text beside a result, so the mark then ends the last result.
+func (bedrock) joinMark(item gjson.Result, text string) string {
+	list := "content"
+	for i, block := range rawjson.Elements(item.Get("content")) {
+		if block.Get("toolResult.content").IsArray() {
+			list = fmt.Sprintf("content.%d.toolResult.content", i)
+		} else if block.Get("text").Exists() {
+			list = "content"
+		}
+	}
+	return rawjson.Set(item, list+".-1", `{"text":`+rawjson.Quote(text)+`}`)
 }
 
 func (bedrock) fit(item gjson.Result) fit {
@@ -102,7 +120,7 @@ func (bedrock) write(item gjson.Result, parts []*compaction.Part, result *compac
 		const path = "toolResult.content"
 		text, placed := rawjson.Quote(cut.OutputText()), false
 		content, _ := rawjson.Rewrite(block.Get(path), func(i int, piece gjson.Result) string {
-			if _, isText := bedrockText(i, piece); !isText {
+			if _, ok := bedrockText(i, piece); !ok {
 				return piece.Raw
 			} else if placed {
 				return ""

@@ -154,7 +154,7 @@ func setOutput(object gjson.Result, name string, output json.RawMessage) string 
 		last = block
 	}
 	value := string(output)
-	if _, isText := textOf(last); isText && strings.HasPrefix(value, `"`) {
+	if _, ok := textOf(last); ok && strings.HasPrefix(value, `"`) {
 		value = "[" + rawjson.Set(last, "text", value) + "]"
 	}
 	return rawjson.Set(object, name, value)

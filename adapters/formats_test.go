@@ -64,7 +64,7 @@ func outline(messages []*compaction.Message) string {
 			case compaction.TypeOpaque:
 				fmt.Fprintf(&out, "  opaque %.60s", part.Value)
 			}
-			for i, set := range []bool{part.IsError, part.Required, part.Pinned} {
+			for i, set := range []bool{part.IsError, part.Required, part.Pinned && part.Type != compaction.TypeText} {
 				if set {
 					out.WriteString([]string{" (error)", " (required)", " (pinned)"}[i])
 				}

@@ -30,6 +30,11 @@ func (gemini) vocabulary() vocabulary {
 	}
 }
 
+// mark is an item of its own, because Vertex AI refuses a text beside a function's response.
+func (gemini) mark(text string) string {
+	return `{"role":"user","parts":[{"text":` + rawjson.Quote(text) + `}]}`
+}
+
 func (gemini) fit(item gjson.Result) fit {
 	evidence := unfit
 	for _, part := range rawjson.Elements(rawjson.Spelled(item, "parts")) {

@@ -24,6 +24,10 @@ func (generic) vocabulary() vocabulary {
 	}
 }
 
+func (generic) mark(text string) string {
+	return `{"role":"tool","parts":[{"type":"text","text":` + rawjson.Quote(text) + `}]}`
+}
+
 func (generic) fit(item gjson.Result) fit {
 	parts := rawjson.Spelled(item, "parts")
 	switch {

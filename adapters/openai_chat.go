@@ -27,6 +27,8 @@ func (openAIChat) vocabulary() vocabulary {
 	}
 }
 
+func (openAIChat) mark(text string) string { return chatMark(text) }
+
 func (openAIChat) fit(item gjson.Result) fit {
 	if rawjson.Spelled(item, "tool_calls").Get("0").Exists() || rawjson.Spelled(item, "tool_call_id").Exists() {
 		return certain
@@ -35,7 +37,10 @@ func (openAIChat) fit(item gjson.Result) fit {
 }
 
 func (openAIChat) read(items []gjson.Result) []*compaction.Message {
-	return readEach(items, chatMessage)
+	messages := readEach(items, chatMessage)
+	pinJoinedTexts(items, messages)
+	requireForMistral(messages)
+	return messages
 }
 
 // chatMessage puts the calls last, where write finds them.

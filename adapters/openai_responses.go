@@ -37,6 +37,8 @@ func (openAIResponses) vocabulary() vocabulary {
 	}
 }
 
+func (openAIResponses) mark(text string) string { return chatMark(text) }
+
 func (openAIResponses) fit(item gjson.Result) fit {
 	switch kind := typeOf(item); {
 	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_call_output"):
@@ -73,6 +75,7 @@ func (openAIResponses) read(items []gjson.Result) []*compaction.Message {
 		}
 		return message
 	})
+	pinJoinedTexts(items, messages)
 	hideCallsByCode(messages, byCode)
 	return messages
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -18,7 +19,18 @@ type api interface {
 	read(items []gjson.Result) []*compaction.Message
 	// write returns the item that gave parts, as result has changed them. At least one part is left.
 	write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string
+	// mark returns the item that says, in the user's role, which calls were removed.
+	mark(text string) string
 }
+
+// A markJoiner is an api that takes no item for a mark alone after one of the user's.
+type markJoiner interface {
+	// joinMark returns the user's item with a mark at its end.
+	joinMark(item gjson.Result, text string) string
+}
+
+// chatMark is the mark of most APIs.
+func chatMark(text string) string { return `{"role":"user","content":` + rawjson.Quote(text) + `}` }
 
 // A request is the JSON that a transcript was read from, in a format that can be written back.
 type request struct {
@@ -79,25 +91,51 @@ func (t *Transcript) CheckNative() error {
 
 // Native returns the JSON that t was read from, with the changes of a result that compacted
 // t.Messages. Every byte outside the results that were cut and the parts that were removed stays.
+// Where calls were removed, a mark in the user's role says so.
 func (t *Transcript) Native(result *compaction.Result) ([]byte, error) {
 	if err := t.CheckNative(); err != nil {
 		return nil, err
 	}
 	r := t.request
-	list, _ := rawjson.Rewrite(r.list, func(i int, item gjson.Result) string {
-		parts := r.messages[i].Parts
-		changed := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return result.Replacement(part) != part })
-		left := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return result.Replacement(part) != nil })
-		switch {
-		case !changed:
-			return item.Raw
-		case !left:
-			return ""
+	if !r.list.Exists() {
+		return r.data, nil
+	}
+	edited := make([]string, len(r.messages)) // for each item, those that take its place
+	last := -1                                // the newest of them that is not empty
+	for i, item := range rawjson.Elements(r.list) {
+		if edited[i] = r.writeItem(item, r.messages[i].Parts, result); edited[i] != "" {
+			last = i
 		}
-		return r.format.write(item, parts, result)
-	})
+		for _, part := range r.messages[i].Parts {
+			mark := result.MarkAfter(part)
+			joiner, joins := r.format.(markJoiner)
+			switch {
+			case mark == nil:
+			case joins && last >= 0 && r.messages[last].Role == compaction.RoleUser:
+				edited[last] = joiner.joinMark(gjson.Parse(edited[last]), mark.Text)
+			default:
+				edited[i], last = strings.TrimPrefix(edited[i]+","+r.format.mark(mark.Text), ","), i
+			}
+		}
+	}
+	list, _ := rawjson.Rewrite(r.list, func(i int, _ gjson.Result) string { return edited[i] })
 	before, after := r.data[:r.list.Index], r.data[r.list.Index+len(r.list.Raw):]
 	return append(append(slices.Clip(before), list...), after...), nil
+}
+
+// writeItem returns "" if nothing is left of an item.
+func (r *request) writeItem(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+	changed := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return result.Replacement(part) != part })
+	left := slices.ContainsFunc(parts, func(part *compaction.Part) bool { return result.Replacement(part) != nil })
+	switch {
+	case !changed:
+		return item.Raw
+	case !left:
+		return ""
+	case len(parts) == 1 && isText(parts[0]) && rawjson.Spelled(item, "content").Type == gjson.String:
+		return rawjson.Set(item, "content", rawjson.Quote(result.Replacement(parts[0]).Text))
+	}
+	return r.format.write(item, parts, result)
 }
 
 // writeBlocks edits an item whose named list has one block for each part.
@@ -112,6 +150,9 @@ func writeBlocks(item gjson.Result, name string, parts []*compaction.Part, resul
 		case nil:
 			return ""
 		default:
+			if isText(part) {
+				return rawjson.Set(block, "text", rawjson.Quote(part.Text))
+			}
 			return cut(block, part)
 		}
 	})
@@ -133,26 +174,56 @@ func turns(messages []*compaction.Message) [][]*compaction.Part {
 	return all
 }
 
+func isText(part *compaction.Part) bool   { return part.Type == compaction.TypeText }
 func isCall(part *compaction.Part) bool   { return part.Type == compaction.TypeToolCall }
 func isResult(part *compaction.Part) bool { return part.Type == compaction.TypeToolResult }
 
-// requireForSystemMessages keeps the results that stand before a system message, which must not follow an assistant's.
+// hold keeps a call or a result from being removed, and a text, such as an earlier mark, from being changed.
+func hold(part *compaction.Part) {
+	part.Required = part.Required || isCall(part) || isResult(part)
+	part.Pinned = part.Pinned || isText(part)
+}
+
+// requireForSystemMessages keeps what stands before a system message, which must not follow an assistant's.
 func requireForSystemMessages(messages []*compaction.Message) {
 	for i := 1; i < len(messages); i++ {
 		parts := messages[i-1].Parts
-		if messages[i].Role == compaction.RoleSystem && len(parts) > 0 && isResult(parts[len(parts)-1]) {
-			parts[len(parts)-1].Required = true
+		if messages[i].Role == compaction.RoleSystem && len(parts) > 0 && !isCall(parts[len(parts)-1]) {
+			hold(parts[len(parts)-1])
 		}
 	}
 }
 
-// requireBreakpoints keeps the calls and results of a message that marks the end of a cached prefix.
+// requireBreakpoints keeps the parts of a message that marks the end of a cached prefix.
 func requireBreakpoints(items []gjson.Result, messages []*compaction.Message) {
 	for i, message := range messages {
-		isTool := func(part *compaction.Part) bool { return isCall(part) || isResult(part) }
-		if slices.ContainsFunc(message.Parts, isTool) && hasBreakpoint(items[i].Raw) {
+		if hasBreakpoint(items[i].Raw) {
 			for _, part := range message.Parts {
-				part.Required = part.Required || isTool(part)
+				hold(part)
+			}
+		}
+	}
+}
+
+// pinJoinedTexts is for the OpenAI formats, where a text can be written back only if it is all of a message, as a string.
+func pinJoinedTexts(items []gjson.Result, messages []*compaction.Message) {
+	for i, message := range messages {
+		for _, part := range message.Parts {
+			if isText(part) && (len(message.Parts) > 1 || rawjson.Spelled(items[i], "content").Type != gjson.String) {
+				part.Pinned = true
+			}
+		}
+	}
+}
+
+// requireForMistral keeps the calls of Mistral's models, which refuse a user's message after a result, and so a mark.
+// They are known by their ids, which must have nine letters or digits.
+func requireForMistral(messages []*compaction.Message) {
+	isOther := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for _, message := range messages {
+		for _, part := range message.Parts {
+			if isCall(part) && len(part.ID) == 9 && !strings.ContainsFunc(part.ID, isOther) {
+				part.Required = true
 			}
 		}
 	}

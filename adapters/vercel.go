@@ -32,6 +32,8 @@ func (vercel) vocabulary() vocabulary {
 	}
 }
 
+func (vercel) mark(text string) string { return chatMark(text) }
+
 func (vercel) fit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
@@ -73,6 +75,7 @@ func (vercel) read(items []gjson.Result) []*compaction.Message {
 		}
 		return messageOf(item, parts...)
 	})
+	requireForMistral(messages)
 	hideCallsByCode(messages, byCode)
 	return messages
 }

@@ -235,7 +235,7 @@ type blockLayout struct {
 }
 
 func (l blockLayout) Block(value gjson.Result) ([]gjson.Result, bool) {
-	if text, isText := textOf(value); isText && l.KeepsTextsApart {
+	if text, ok := textOf(value); ok && l.KeepsTextsApart {
 		return []gjson.Result{text}, true
 	}
 	blockType := typeOf(value)
@@ -264,7 +264,7 @@ func (blockLayout) Attachment(block gjson.Result) (compaction.Attachment, bool) 
 }
 
 func (l blockLayout) Tokens(block gjson.Result) int {
-	if _, isText := textOf(block); l.InResult && !isText && !isKnownBlock(block) {
+	if _, ok := textOf(block); l.InResult && !ok && !isKnownBlock(block) {
 		return dataTokens(block)
 	}
 	return blockTokens(block, 0)

@@ -8,11 +8,13 @@ import os
 import subprocess
 import sys
 import urllib.request
+import uuid
 from pathlib import Path
 from typing import Any
 
 URL = os.environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1/messages"
 HEADERS = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01", "content-type": "application/json"}
+SESSION = str(uuid.uuid4())  # one for each conversation, whose searches then find no other's text
 
 
 def tokenstamp(*args: str, stdin: Any = None) -> Any:
@@ -29,7 +31,7 @@ def read(name: str) -> str:
 
 def answer(call: dict[str, Any]) -> dict[str, Any]:
     if call["name"] == "recall":
-        reply = tokenstamp("mcp", "call", stdin={"arguments": call["input"]})
+        reply = tokenstamp("mcp", "call", stdin={"arguments": call["input"], "session": SESSION})
     else:
         try:
             reply = {"text": read(call["input"]["path"]), "isError": False}
@@ -53,7 +55,7 @@ request = {
 }
 
 while True:
-    request = tokenstamp("compact", "--emit", "native", "--trigger", "60000", stdin=request)
+    request = tokenstamp("compact", "--emit", "native", "--trigger", "60000", "--session", SESSION, stdin=request)
     with urllib.request.urlopen(urllib.request.Request(URL, json.dumps(request).encode(), HEADERS)) as response:
         content = json.load(response)["content"]
     results = [answer(block) for block in content if block["type"] == "tool_use"]

@@ -4,6 +4,7 @@
 // Usage, with Node.js 22.18 or later: node loop.ts "Summarize this folder."
 
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { sep } from "node:path";
 
@@ -12,6 +13,7 @@ type Item = Call | { type: "message"; content: { text?: string }[] } | { type: "
 
 const url = `${process.env.OPENAI_BASE_URL ?? "https://api.openai.com/v1"}/responses`;
 const headers = { authorization: `Bearer ${process.env.OPENAI_API_KEY}`, "content-type": "application/json" };
+const session = randomUUID(); // one for each conversation, whose searches then find no other's text
 
 function tokenstamp(args: string[], stdin?: object): string {
   return execFileSync("tokenstamp", args, { input: JSON.stringify(stdin), encoding: "utf8", maxBuffer: Infinity });
@@ -29,7 +31,7 @@ function read(name: string): string {
 function answer(call: Call): string {
   try {
     const input = JSON.parse(call.arguments);
-    return call.name === "recall" ? JSON.parse(tokenstamp(["mcp", "call"], { arguments: input })).text : read(input.path);
+    return call.name === "recall" ? JSON.parse(tokenstamp(["mcp", "call"], { arguments: input, session })).text : read(input.path);
   } catch (error) {
     return String(error);
   }
@@ -49,7 +51,7 @@ const request = {
 };
 
 for (;;) {
-  const body = tokenstamp(["compact", "--emit", "native", "--trigger", "60000"], request);
+  const body = tokenstamp(["compact", "--emit", "native", "--trigger", "60000", "--session", session], request);
   const response = await fetch(url, { method: "POST", headers, body });
   if (!response.ok) {
     throw new Error(await response.text());
