@@ -13,6 +13,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -51,7 +52,7 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	c.Size = func(result *compaction.Result) int { return newAnswer(rows, result, binds).tokens }
 	// If the window has filled again at once, aim lower, to leave the work more room.
 	refills := quickRefills(rows, event["previous"])
-	c.Window.Size = cmp.Or(c.Window.Size, host.DefaultWindow) / (1 + refills)
+	c.Window = c.Window.Divided(1 + refills)
 
 	outcome, err := r.Replace(ctx, c)
 	if err != nil {
@@ -70,8 +71,8 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 }
 
 // readConversation sizes the rows by the history that the model gets, and pins those that carry more than they show.
-func readConversation(event map[string]gjson.Result, rows []*row) (host.Conversation, error) {
-	c := host.Conversation{Messages: messagesOf(rows), Focus: rawjson.Text(event["instructions"])}
+func readConversation(event map[string]gjson.Result, rows []*row) (window.Conversation, error) {
+	c := window.Conversation{Messages: messagesOf(rows), Focus: rawjson.Text(event["instructions"])}
 	shown := compaction.Tokens(&compaction.Message{Parts: group(rows).parts()})
 	total, thinking := shown, 0
 	var attachments map[string][]string
@@ -86,7 +87,7 @@ func readConversation(event map[string]gjson.Result, rows []*row) (host.Conversa
 
 	c.Window = readWindow(event["usage"].Get("context"), total)
 	if event["agentId"].Exists() {
-		c.Window = subagentWindow(c.Window, event["agent"], total)
+		c.Window = subagentWindow(c.Window, event["agent"])
 	}
 	c.Window = c.Window.With(max(total-thinking-shown, 0)) // attachments stay
 	c.Leaving = func() []*compaction.Message { return leaving(rows, attachments) }

@@ -231,12 +231,12 @@ func TestDeclines(t *testing.T) {
 		{"small window", func(s *session) {
 			s.says("user", strings.Repeat("word ", 800))
 			s.hasWindow(`{"window":1000}`)
-		}, "too little headroom"},
+		}, "no longer fits"},
 		{"attachments fill the window", func(s *session) {
 			s.says("assistant", "Done.")
 			s.sends("user", map[string]any{"type": "text", "text": strings.Repeat("word ", 800)})
 			s.hasWindow(`{"window":1000}`)
-		}, "too little headroom"},
+		}, "no longer fits"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -260,7 +260,7 @@ func TestSubagentDoesNotCountOnALargeWindow(t *testing.T) {
 		t.Errorf("the main agent has room, but: %s", reply.Raw)
 	}
 	s.fields["agentId"] = "a1"
-	if reply := s.compact(t, "--min-reduction=0"); !strings.Contains(reply.Get("notice").Str, "too little headroom") {
+	if reply := s.compact(t, "--min-reduction=0"); !strings.Contains(reply.Get("notice").Str, "no longer fits") {
 		t.Errorf("the sub-agent may have no room, but: %.200s", reply.Raw)
 	}
 }

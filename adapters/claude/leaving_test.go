@@ -70,6 +70,8 @@ func TestHandoverLosesNothing(t *testing.T) {
 	s.gets("slow", buildLog("slow")+"\n<system-reminder>\nThe user sent a new message while you were working:\n"+interjected+
 		"\n\nAddress it as you go on.\n</system-reminder>", map[string]any{"type": "text", "text": skill})
 	wishes, decisions := s.talks("alpha", 12)
+	s.calls("last") // Claude Code keeps the last step itself
+	s.gets("last", "ok")
 
 	text := s.handsOver(t)
 	for _, said := range append(wishes, "[user]\n"+interjected+"\n", decisions[11], activity.RecallGuidance) {
@@ -83,7 +85,7 @@ func TestHandoverLosesNothing(t *testing.T) {
 		}
 	}
 	record, _ := runs.Last(s.dataDir, "claude")
-	if !record.Restores() || !strings.Contains(record.Fallback, "the words alone") || record.Restored.Tokens == 0 {
+	if !record.Restores() || !strings.Contains(record.Fallback, "no longer fits") || record.Restored.Tokens == 0 {
 		t.Errorf("the record has %q and %+v", record.Fallback, record.Restored)
 	}
 }
@@ -129,6 +131,8 @@ func TestHandoverIsCompactedLikeTheRest(t *testing.T) {
 	s := newSession(t)
 	s.hasWindow(`{"window":60000}`)
 	wishes, _ := s.talks("alpha", 12)
+	s.calls("last")
+	s.gets("last", "ok")
 	s.handsOver(t)
 
 	s.hasWindow(`{"window":200000}`)

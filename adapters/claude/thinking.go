@@ -5,13 +5,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 // bindsThinking reports whether a model refuses thinking once anything before it has changed.
 // Every new model does, so an unknown one is taken to.
-func bindsThinking(model string) bool { return model == "" || adapters.BindsThinking(model) }
+func bindsThinking(model string) bool { return model == "" || window.ModelNamed(model).BindsThinking }
 
 // isThinking goes by what is missing, since a row shows nothing of its thinking.
 func (r *row) isThinking() bool {

@@ -1,11 +1,12 @@
 package claude
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -14,34 +15,31 @@ const reservedTokens = 33_000
 
 // readWindow ends where Claude Code would compact again, which the user can set well below the model's limit.
 // Sent is our count of the history.
-func readWindow(usage gjson.Result, sent int) host.Window {
-	w := host.Window{Size: int(rawjson.First(usage, "breakdown.autoCompactThreshold", "breakdown.rawMaxTokens", "window").Int())}
-	messages := 0
+func readWindow(usage gjson.Result, sent int) window.Window {
+	w := window.Window{Size: window.Billed(rawjson.First(usage, "breakdown.autoCompactThreshold", "breakdown.rawMaxTokens", "window").Int())}
+	var messages window.Billed
 	for _, category := range rawjson.Elements(usage.Get("breakdown.categories")) {
 		if category.Get("id").Str == "messages" {
-			messages = int(category.Get("tokens").Int())
+			messages = window.Billed(category.Get("tokens").Int())
 		} else if category.Get("kind").Str == "used" {
-			w.Fixed += int(category.Get("tokens").Int())
+			w.Fixed += window.Billed(category.Get("tokens").Int())
 		}
 	}
 	// The category stops at the threshold, and the total does not.
-	w.Scale = host.Scale(max(messages, int(usage.Get("breakdown.totalTokens").Int())-w.Fixed), sent)
+	messages = max(messages, window.Billed(usage.Get("breakdown.totalTokens").Int())-w.Fixed)
+	w.Rate = window.ModelNamed(usage.Get("breakdown.model").Str).RateFor(messages, sent)
 	return w
 }
 
 // subagentWindow corrects the main agent's window, which is the only one that Claude Code breaks down.
-func subagentWindow(main host.Window, agent gjson.Result, sent int) host.Window {
-	limit := max(sent, host.DefaultWindow)
-	if size := int(agent.Get("contextWindowSize").Int()); size > reservedTokens {
+// The sub-agent's own count lacks the newest results, so the rate is the model's.
+func subagentWindow(main window.Window, agent gjson.Result) window.Window {
+	model := window.ModelNamed(agent.Get("model").Str)
+	limit := model.Window - reservedTokens
+	if size := window.Billed(agent.Get("contextWindowSize").Int()); size > reservedTokens {
 		limit = size - reservedTokens
 	}
-	w := host.Window{Size: limit, Fixed: main.Fixed}
-	if main.Size > 0 {
-		w.Size = min(main.Size, limit)
-	}
-	// A sub-agent compacts only when its window is full. Its own count lacks the newest results.
-	w.Scale = host.Scale(max(w.Size, int(agent.Get("tokenCount").Int()))-w.Fixed, sent)
-	return w
+	return window.Window{Size: min(cmp.Or(main.Size, limit), limit), Fixed: main.Fixed, Rate: model.Rate}
 }
 
 // quickRefills counts how often in a row the window has filled again within a few responses.

@@ -6,32 +6,33 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
 func TestWindow(t *testing.T) {
 	const categories = `"categories":[{"id":"tools","kind":"used","tokens":30},{"id":"system","kind":"used","tokens":4},
 		{"id":"messages","kind":"used","tokens":500},{"id":"free","kind":"free","tokens":600}]`
-	tests := map[string]host.Window{
-		`{}`:              {Scale: 1},
-		`{"window":1000}`: {Size: 1000, Scale: 1},
-		`{"window":1000,"breakdown":{"rawMaxTokens":900}}`:                                 {Size: 900, Scale: 1},
-		`{"breakdown":{"rawMaxTokens":900,"autoCompactThreshold":800,` + categories + `}}`: {Size: 800, Fixed: 34, Scale: 2},
-		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":659,` + categories + `}}`:  {Size: 534, Fixed: 34, Scale: 2.5},
-		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":9000,` + categories + `}}`: {Size: 534, Fixed: 34, Scale: 3},
+	tests := map[string]window.Window{
+		`{}`:              {Rate: 1.85},
+		`{"window":1000}`: {Size: 1000, Rate: 1.85},
+		`{"window":1000,"breakdown":{"rawMaxTokens":900,"model":"claude-sonnet-4-5"}}`:     {Size: 900, Rate: 1.4},
+		`{"breakdown":{"rawMaxTokens":900,"autoCompactThreshold":800,` + categories + `}}`: {Size: 800, Fixed: 34, Rate: 1.25},
+		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":634,` + categories + `}}`:  {Size: 534, Fixed: 34, Rate: 1.5},
+		// Most of this bill is thinking, which does not stay.
+		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":9000,` + categories + `}}`: {Size: 534, Fixed: 34, Rate: 1.85},
 	}
 	for usage, want := range tests {
-		if got := readWindow(gjson.Parse(usage), 250); got != want {
+		if got := readWindow(gjson.Parse(usage), 400); got != want {
 			t.Errorf("%s: %+v, want %+v", usage, got, want)
 		}
 	}
 }
 
 func TestSubagentWindow(t *testing.T) {
-	main := host.Window{Size: 967_000, Fixed: 17_000, Scale: 1}
-	got := subagentWindow(main, gjson.Parse(`{"contextWindowSize":200000}`), 100_000)
-	if want := (host.Window{Size: 167_000, Fixed: 17_000, Scale: 1.5}); got != want {
+	main := window.Window{Size: 967_000, Fixed: 17_000, Rate: 1}
+	got := subagentWindow(main, gjson.Parse(`{"contextWindowSize":200000,"model":"claude-haiku-4-5"}`))
+	if want := (window.Window{Size: 167_000, Fixed: 17_000, Rate: 1.4}); got != want {
 		t.Errorf("%+v, want %+v", got, want)
 	}
 }
@@ -60,7 +61,7 @@ func (s *session) fill(window int, scale float64) {
 
 func TestBudgetNeverOverfillsTheWindow(t *testing.T) {
 	const window = 100_000
-	for _, scale := range []float64{1, 1.6, 2.5} {
+	for _, scale := range []float64{1, 1.6, 1.85} {
 		s := newSession(t)
 		s.fill(window, scale)
 		if fill := (5000 + scale*float64(s.sizeAfter(s.compact(t, "--budget=500000")))) / window; fill < 0.55 || fill > 0.7 {

@@ -46,7 +46,7 @@ func decline(reason string) any {
 
 func handle(ctx context.Context, r *host.Run) (any, error) {
 	event := r.Event.Map()
-	t := thread{r, store.Origin{Project: cmp.Or(event["cwd"].Str, "."), Session: event["session_id"].Str}, event["transcript_path"].Str}
+	t := thread{r, store.Origin{Project: cmp.Or(event["cwd"].Str, "."), Session: event["session_id"].Str, Shared: true}, event["transcript_path"].Str}
 	isSubagent := event["agent_id"].Str != ""
 	switch name, source := event["hook_event_name"].Str, event["source"].Str; {
 	case name == "PreCompact" && isSubagent:
@@ -111,7 +111,7 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 	}
 	w := t.newWork(items)
 	next := state{Work: w.digest, Trigger: trigger, Round: log.Compactions() + 1}
-	h, err := t.choose(ctx, w, t.limit(w.window(log, trigger), nil), w.likelyKept())
+	h, err := t.choose(ctx, w, t.limit(t.window(w, log, trigger), nil), w.likelyKept())
 	if err != nil {
 		if last := t.loadAny(); last.Round == next.Round && last.DeclinedUnder != "" {
 			t.Discard() // the try before this one was cancelled, and has the record
@@ -130,7 +130,7 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 	t.Discard()
 	given, leftOut := h.Sizes()
 	notice := fmt.Sprintf("tokenstamp will restore %s of %s after this compaction", show.Comma(given.Tokens), show.Plural(given.Tokens+leftOut.Tokens, "token"))
-	return reply{Continue: true, SystemMessage: t.WithLink(host.WithNotes(notice, slices.Concat(h.Result.Notes, log.Notes)))}, nil
+	return reply{Continue: true, SystemMessage: t.Sign(host.WithNotes(notice, slices.Concat(h.Result.Notes, log.Notes)))}, nil
 }
 
 // restore answers a SessionStart that may be the first since a compaction.
@@ -160,7 +160,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 
 	t.Begin(t.origin, saved.Trigger)
 	t.ShowDashboard()
-	h, err := t.handOver(ctx, w, saved, t.limit(w.window(log, saved.Trigger), live), window.Among(messagesOf(live)))
+	h, err := t.handOver(ctx, w, saved, t.limit(t.window(w, log, saved.Trigger), live), window.Among(messagesOf(live)))
 	if err != nil {
 		return nil, err
 	}
@@ -170,17 +170,17 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 		t.Discard()
 		return nothingToDo, nil
 	}
+	t.ReportHandover(h)
 	t.Amend(func(record *runs.Record) {
-		h.Enter(record)
 		record.Notes = slices.Concat(record.Notes, log.Notes)
 	})
 	notice := "tokenstamp restored " + show.Plural(compaction.Tokens(h.Messages...), "token") + " of the earlier work"
-	return reply{Continue: true, SystemMessage: t.WithLink(host.WithNotes(notice, log.Notes)), Output: &output{"SessionStart", h.Text}}, nil
+	return reply{Continue: true, SystemMessage: t.Sign(host.WithNotes(notice, log.Notes)), Output: &output{"SessionStart", h.Text}}, nil
 }
 
 // handOver stores the work and returns what to give back. That is what PreCompact chose,
 // unless it no longer fits because Codex has kept more, or fewer of the user's words, than expected.
-func (t thread) handOver(ctx context.Context, w *work, saved state, limit int, isKept window.Test) (*window.Handover, error) {
+func (t thread) handOver(ctx context.Context, w *work, saved state, limit int, isKept window.Filter) (*window.Handover, error) {
 	if saved.Choice != nil {
 		if h := w.Render(saved.Choice, isKept); h.Tokens <= min(saved.Choice.Cap, limit) {
 			if saved.Report == nil {

@@ -13,10 +13,9 @@ import (
 
 func logs() host.Logs {
 	return host.Logs{
-		Format:        "codex-jsonl",
-		Folders:       logFolders,
-		Skills:        loggedSkills,
-		RestoredShare: givenShare,
+		Format:  "codex-jsonl",
+		Folders: logFolders,
+		Skills:  loggedSkills,
 		// Codex compacts at 90% of the window, and logs 95% of it as its size.
 		Threshold: func(window int) int { return window * 90 / 95 },
 		Setting: func(threshold, _ int) string {

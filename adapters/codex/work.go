@@ -24,7 +24,7 @@ var deliveries = []string{"skill", "subagent_notification", "user_shell_command"
 
 // A work is what the user and the model did between two compactions, without what Codex writes afresh.
 type work struct {
-	*window.Work
+	*window.History
 	items  []adapters.RolloutItem // the context that it is taken from
 	digest string                 // tells this work from any other
 }
@@ -43,7 +43,7 @@ func (t thread) newWork(items []adapters.RolloutItem) *work {
 			messages = append(messages, asDelivery(item.Text(), len(messages))...)
 		}
 	}
-	return &work{window.NewWork(messages, t.Settings.Archive(t.origin)), items, fmt.Sprintf("%x", digest.Sum(nil))}
+	return &work{window.NewHistory(messages, t.Settings.Archive(t.origin)), items, fmt.Sprintf("%x", digest.Sum(nil))}
 }
 
 // asDelivery returns a text as a call and its result, or nothing if it is no delivery.
@@ -61,7 +61,7 @@ func asDelivery(text string, position int) []*compaction.Message {
 }
 
 // likelyKept picks the user's messages that Codex will keep whole.
-func (w *work) likelyKept() window.Test {
+func (w *work) likelyKept() window.Filter {
 	var kept []*compaction.Message
 	room := keptUserBytes
 	for _, item := range slices.Backward(w.items) {

@@ -25,6 +25,8 @@ type Protocol struct {
 	Sent func(event gjson.Result) bool
 	// Handle returns the reply to an event, or the reason to leave the work to the host.
 	Handle func(context.Context, *Run) (reply any, err error)
+	// TimingOff returns why the host's own settings forbid choosing a moment, or "". It is nil if only the plugin can tell.
+	TimingOff func(*Run) string
 	// Decline returns the reply that leaves the work to the host.
 	Decline func(reason string) any
 }
@@ -44,6 +46,8 @@ func (p Protocol) Recognizes(data []byte) bool {
 type Call struct {
 	Event    []byte
 	Settings func() (*settings.Settings, error)
+	// DataDir is where a run is recorded whose other settings are wrong. It may be empty.
+	DataDir string
 	// Dashboard returns the dashboard's address, having started it if need be. It may be nil.
 	Dashboard      func(dataDir string, port int) (url string, err error)
 	Stdout, Stderr io.Writer
@@ -58,7 +62,7 @@ func (h Host) Answer(ctx context.Context, call Call) {
 	var reason string
 	if err != nil {
 		reason = oneLine(err)
-		reply = p.Decline(r.WithLink(reason))
+		reply = p.Decline(r.Sign(reason))
 		fmt.Fprintln(stderr, "tokenstamp:", reason)
 	}
 	if err := r.finish(reason); err != nil {
@@ -75,8 +79,15 @@ func (p Protocol) answer(ctx context.Context, r *Run, event []byte, load func() 
 	if r.Event, err = parseEvent(event); err != nil {
 		return nil, err
 	}
-	if r.Settings, err = load(); err != nil {
+	question := r.Event.Get("advise")
+	if r.Settings, err = load(); err != nil && question.Exists() {
+		return advice{Off: oneLine(err)}, nil
+	} else if err != nil {
+		r.beginWithoutSettings()
 		return nil, err
+	}
+	if question.Exists() {
+		return p.advise(r, question), nil
 	}
 	limit := r.Settings.Timeout + grace
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %v", limit))

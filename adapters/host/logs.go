@@ -19,6 +19,4 @@ type Logs struct {
 	Threshold func(window int) int
 	// Setting returns what makes the host compact at another size, as the user would write it.
 	Setting func(threshold, window int) string
-	// RestoredShare is how much of the window the hook gives back, in a host that always writes its own summary.
-	RestoredShare float64
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 const wish = "Find out why the build fails."
@@ -19,7 +20,7 @@ func logOf(step int) string {
 	return strings.Repeat(fmt.Sprintf("step %d is still running\n", step), 200)
 }
 
-func newConversation() host.Conversation {
+func newConversation() window.Conversation {
 	messages := []*compaction.Message{host.Says(compaction.RoleUser, wish)}
 	for step := range 10 {
 		id := fmt.Sprint("c", step)
@@ -27,7 +28,7 @@ func newConversation() host.Conversation {
 			&compaction.Message{Role: compaction.RoleAssistant, Parts: []*compaction.Part{compaction.ToolCall(id, "Bash", json.RawMessage(`{"command":"make"}`))}},
 			&compaction.Message{Role: compaction.RoleTool, Parts: []*compaction.Part{compaction.ToolResult(id, logOf(step))}})
 	}
-	return host.Conversation{Messages: messages, Size: host.SummaryTokens, Leaving: func() []*compaction.Message { return messages }}
+	return window.Conversation{Messages: messages, Size: host.SummaryTokens, Leaving: func() []*compaction.Message { return messages }}
 }
 
 func TestOnlyWhatIsGoneThroughWithIsStored(t *testing.T) {

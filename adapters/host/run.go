@@ -11,6 +11,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A Run is one call of a hook.
@@ -33,8 +35,19 @@ func (r *Run) Begin(origin store.Origin, trigger string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	origin.Project = datadir.Project(cmp.Or(origin.Project, "."))
+	origin.Shared = true
 	r.origin = origin
 	r.record = &runs.Record{Host: r.host, SessionID: origin.Session, Project: origin.Project, Trigger: cmp.Or(trigger, "unknown")}
+}
+
+// beginWithoutSettings is Begin for a run that a bad setting stops, so that doctor can tell of it.
+func (r *Run) beginWithoutSettings() {
+	if r.call.DataDir == "" {
+		return
+	}
+	r.Settings = &settings.Settings{DataDir: r.call.DataDir}
+	session := rawjson.First(r.Event, "sessionId", "sessionID", "session_id").Str
+	r.Begin(store.Origin{Project: r.Event.Get("cwd").Str, Session: session}, r.Event.Get("trigger").Str)
 }
 
 // Options returns the user's options, with an archive that tags what it stores with the origin.
@@ -64,15 +77,19 @@ func (r *Run) ShowDashboard() {
 	url, err := r.call.Dashboard(r.Settings.DataDir, r.Settings.DashboardPort)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.link = ". Dashboard: " + url; err != nil {
+	r.link = ". Dashboard: " + url
+	if err != nil {
 		r.link = " (" + oneLine(err) + ")"
 	}
 }
 
-// WithLink completes a message to the user.
-func (r *Run) WithLink(message string) string {
+// Sign completes a message to the user: it says whether Jev was asked, and where the dashboard is.
+func (r *Run) Sign(message string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.Settings != nil && r.Settings.JevWasAsked() {
+		message += "; " + settings.JevNotice
+	}
 	return message + r.link
 }
 
@@ -94,5 +111,17 @@ func (r *Run) finish(failure string) (err error) {
 func (r *Run) Report(result *compaction.Result) {
 	r.Amend(func(record *runs.Record) {
 		record.Stats, record.Decisions, record.Notes = result.Stats, result.Decisions, result.Notes
+	})
+}
+
+// ReportHandover enters in the record what is added to the host's summary.
+func (r *Run) ReportHandover(h *window.Handover) {
+	if h.Result != nil {
+		r.Report(h.Result)
+	}
+	given, leftOut := h.Sizes()
+	r.Amend(func(record *runs.Record) {
+		record.Restored, record.LeftOut = runs.Size(given), runs.Size(leftOut)
+		record.RecallID = h.LeftOutID
 	})
 }

@@ -16,6 +16,8 @@ type Status struct {
 	// Trusted is nil unless tokenstamp is installed in a host that asks for trust.
 	Trusted  *bool     `json:"trusted"`
 	Problems []Problem `json:"problems"`
+	// TimingOff says why the plugin compacts only when the host would. It is empty if it chooses its moments.
+	TimingOff string `json:"timingOff,omitempty"`
 }
 
 // A Problem is something that keeps tokenstamp from working, and the way out.

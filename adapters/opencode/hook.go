@@ -12,6 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -41,7 +42,7 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := r.Replace(ctx, host.Conversation{
+	outcome, err := r.Replace(ctx, window.Conversation{
 		Messages: messages,
 		Window:   readWindow(event, sent.Messages),
 		Size:     host.SummaryTokens,

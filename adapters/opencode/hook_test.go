@@ -147,8 +147,8 @@ func TestOpenCodeIsLeftToCompact(t *testing.T) {
 	tests := map[string]func(*session){
 		"the event has no messages": func(s *session) { s.messages = nil },
 		"under the minimum":         func(s *session) { s.messages = s.messages[:7] },
-		"has room for 5,950":        func(s *session) { s.fields["limit"] = map[string]int{"context": 400_000, "input": 10_000} },
-		"too little headroom": func(s *session) {
+		"itself no longer fits":     func(s *session) { s.fields["limit"] = map[string]int{"context": 400_000, "input": 10_000} },
+		"no longer fits": func(s *session) {
 			s.fields["limit"] = map[string]int{"context": 20_000}
 			s.fields["system"] = []any{map[string]any{"text": strings.Repeat("rule ", 10_000)}}
 		},

@@ -6,14 +6,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // readWindow ends where OpenCode would compact again. Its scale compares what
 // the provider billed for the last reply with our count of what led up to that.
-func readWindow(event map[string]gjson.Result, sent []*compaction.Message) host.Window {
+func readWindow(event map[string]gjson.Result, sent []*compaction.Message) window.Window {
 	prompt := &compaction.Message{Parts: []*compaction.Part{compaction.Text(event["tools"].Raw)}}
 	for _, part := range rawjson.Elements(event["system"]) {
 		prompt.Parts = append(prompt.Parts, compaction.Text(part.Get("text").Str))
@@ -27,7 +27,8 @@ func readWindow(event map[string]gjson.Result, sent []*compaction.Message) host.
 	}
 	usage := event["tokens"]
 	billed := usage.Get("input").Int() + usage.Get("cache.read").Int() + usage.Get("cache.write").Int()
-	w := host.Window{Size: threshold(inputLimit(event["limit"])), Scale: host.Scale(int(billed), fixed+compaction.Tokens(sent...))}
+	rate := window.ModelNamed(event["model"].Get("id").Str).RateFor(window.Billed(billed), fixed+compaction.Tokens(sent...))
+	w := window.Window{Size: window.Billed(threshold(inputLimit(event["limit"]))), Rate: rate}
 	return w.With(fixed)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 type result struct {
@@ -41,7 +42,7 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	summarized := func(result *compaction.Result) []*compaction.Message {
 		return result.Messages[:len(result.Messages)-len(h.kept)]
 	}
-	outcome, err := r.Replace(ctx, host.Conversation{
+	outcome, err := r.Replace(ctx, window.Conversation{
 		Messages: slices.Concat(h.leaving, h.kept),
 		Window:   readWindow(event, h),
 		Focus:    event["customInstructions"].Str,
@@ -64,11 +65,11 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 }
 
 // readWindow ends where pi would compact again. Its scale compares pi's count of the whole context with ours.
-func readWindow(event map[string]gjson.Result, h *history) host.Window {
+func readWindow(event map[string]gjson.Result, h *history) window.Window {
 	fixed := compaction.Tokens(host.Says(compaction.RoleSystem, event["system"].Str+event["tools"].Raw))
-	w := host.Window{
-		Size:  max(int(event["contextWindow"].Int()-event["reserveTokens"].Int()), 0),
-		Scale: host.Scale(int(event["tokensBefore"].Int()), fixed+h.sentTokens),
+	w := window.Window{
+		Size: window.Billed(max(event["contextWindow"].Int()-event["reserveTokens"].Int(), 0)),
+		Rate: window.ModelNamed(event["model"].Str).RateFor(window.Billed(event["tokensBefore"].Int()), fixed+h.sentTokens),
 	}
 	return w.With(fixed)
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 // usualWindows stand in for a window that a log does not name.
-var usualWindows = [...]int{host.DefaultWindow, 1_000_000}
+var usualWindows = [...]int{200_000, 1_000_000}
 
 // askedShare tells a compaction that the user asked for, in a log that does not say: the context was under this share of the threshold.
 const askedShare = 0.8
@@ -149,8 +150,9 @@ func (r *replay) run(ctx context.Context, threshold, hostsThreshold int) (Outcom
 		var spent Outcome
 		wasAsked := t.compaction != nil && (t.compaction.Manual || float64(t.compactedAt) < askedShare*float64(hostsThreshold))
 		if before > 0 && (size > limit || wasAsked) {
-			window := host.Window{Size: min(size, threshold), Fixed: r.startup, Scale: host.Scale(size-r.startup, compaction.Tokens(history...))}
-			left, err := r.host.Rehearse(ctx, r.settings, history, window)
+			rate := window.ModelNamed(r.Models[t.Model]).RateFor(window.Billed(size-r.startup), compaction.Tokens(history...))
+			w := window.Window{Size: window.Billed(min(size, threshold)), Fixed: window.Billed(r.startup), Rate: rate}
+			left, err := r.host.Rehearse(ctx, r.settings, history, w)
 			if err != nil {
 				return total, err
 			}
@@ -158,7 +160,7 @@ func (r *replay) run(ctx context.Context, threshold, hostsThreshold int) (Outcom
 				spent.add(summaryRequest(size))
 			}
 			history, cached = left.Messages, min(cached, r.startup)
-			size = r.startup + left.Summary + int(window.Scale*float64(compaction.Tokens(history...)))
+			size = r.startup + left.Summary + int(rate.Of(compaction.Tokens(history...)))
 			limit = max(threshold, size+threshold/10) // a context that cannot shrink is not compacted at each request
 		}
 		logged = t.Billed.Sent()

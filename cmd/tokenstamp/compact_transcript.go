@@ -61,6 +61,12 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *streams.Input) 
 	for _, note := range result.Notes {
 		cmd.PrintErrln("tokenstamp:", note)
 	}
+	if unused := s.UnusedKey("add --scorer auto"); unused != "" {
+		cmd.PrintErrln("tokenstamp:", unused)
+	}
+	if s.JevWasAsked() && result.Stats.Requests == 0 {
+		cmd.PrintErrln("tokenstamp:", settings.JevNotice)
+	}
 	lacksKey := s.Scorer == settings.ScorerAuto && options.Fallback == nil
 	cmd.PrintErrln(summarize(result.Stats, lacksKey))
 	return nil

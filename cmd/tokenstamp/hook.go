@@ -47,14 +47,15 @@ func (f *compactFlags) answerHook(cmd *cobra.Command, name string, in *streams.I
 		if err := cmp.Or(usageErr, readErr); err != nil {
 			return nil, err
 		}
-		return settings.Load(cmd.Flags())
+		return settings.LoadFor(name, cmd.Flags())
 	}
+	dataDir, _ := settings.DataDir(cmd.Flags()) // load reports that fault too
 	err := streams.Write(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		h, err := hosts.Find(name)
 		if err != nil {
 			return err
 		}
-		h.Answer(cmd.Context(), host.Call{Event: event, Settings: load, Dashboard: dashboard.Ensure, Stdout: w, Stderr: cmd.ErrOrStderr()})
+		h.Answer(cmd.Context(), host.Call{Event: event, Settings: load, DataDir: dataDir, Dashboard: dashboard.Ensure, Stdout: w, Stderr: cmd.ErrOrStderr()})
 		return nil
 	})
 	if err != nil {

@@ -31,6 +31,12 @@ type Record struct {
 	Host      string    `json:"host"`      // its name in the table of hosts
 	SessionID string    `json:"sessionId"`
 	Trigger   string    `json:"trigger"`
+	// Chosen is why the plugin started the compaction, as a window.Reason. It is empty if the host or the user did.
+	Chosen string `json:"chosen,omitempty"`
+	// AgentID names the sub-agent whose history it was.
+	AgentID string `json:"agentId,omitempty"`
+	// Threshold is where the host would compact by itself, in its own tokens.
+	Threshold int `json:"threshold,omitzero"`
 	// Project is the folder that the session worked in, or its repository's root. The first release recorded none.
 	Project string `json:"project,omitempty"`
 	// Fallback is why the host was left to compact by itself. It is empty if we compacted.

@@ -56,3 +56,18 @@ func (p provider) findKey() (key, source string) {
 func (p provider) askWithoutKey(context.Context, jev.Request) (map[string]float64, error) {
 	return nil, fmt.Errorf("no key: set %s, or use the local scorer", p.keyVariable)
 }
+
+// JevNotice is said of each compaction for which Jev was asked.
+const JevNotice = "Jev was sent the conversation, to rank the old results"
+
+// JevWasAsked reports whether a scorer of these settings has sent a request.
+func (s *Settings) JevWasAsked() bool { return s.jevWasAsked.Load() }
+
+// UnusedKey tells someone who has a key for Jev, and has not chosen a scorer, how to use it. Otherwise it is empty.
+// Step is how to choose one here, such as "add --scorer auto".
+func (s *Settings) UnusedKey(step string) string {
+	if s.scorerIsSet || strings.TrimSpace(os.Getenv(s.provider.keyVariable)) == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s is set and not used, so nothing leaves this machine. To have Jev rank old results, %s", s.provider.keyVariable, step)
+}

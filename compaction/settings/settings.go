@@ -3,6 +3,8 @@
 package settings
 
 import (
+	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -21,9 +23,17 @@ const (
 	ScorerJev   = "jev"
 )
 
+// The values of Settings.Timing.
+const (
+	TimingAuto = "auto" // the plugin chooses its moments
+	TimingHost = "host"
+)
+
 // Settings are all in range.
 type Settings struct {
 	Scorer         string
+	scorerIsSet    bool
+	Timing         string
 	Budget         int // 0 leaves it to the compaction, or to a host's window
 	Goal           string
 	KeepThreshold  float64
@@ -49,12 +59,14 @@ type Settings struct {
 	MaxRequestTokens      int
 	MaxConcurrentRequests int
 	Timeout               time.Duration // for Jev
+	jevWasAsked           atomic.Bool
 }
 
 func defaults() *Settings {
 	options, scorer := compaction.DefaultOptions(nil), jev.New(nil)
 	return &Settings{
-		Scorer:                ScorerAuto,
+		Scorer:                ScorerLocal,
+		Timing:                TimingAuto,
 		KeepThreshold:         options.KeepThreshold,
 		PreserveRecent:        options.PreserveRecent,
 		HeadChars:             options.HeadChars,
@@ -86,9 +98,17 @@ func AddDataDirFlag(flags *pflag.FlagSet) {
 
 // Load reads every setting. An error names the flag or variable at fault.
 // Flags may lack some or all of ours, or be nil.
-func Load(flags *pflag.FlagSet) (*Settings, error) {
+func Load(flags *pflag.FlagSet) (*Settings, error) { return LoadFor("", flags) }
+
+// LoadFor is Load for a host's hook, where what "install" has kept stands in for the defaults.
+func LoadFor(host string, flags *pflag.FlagSet) (*Settings, error) {
+	kept, err := ReadKept(host)
+	if err != nil {
+		return nil, err
+	}
 	s := defaults()
 	for _, setting := range s.table() {
+		setting.kept = kept.source(setting.flag)
 		if err := setting.load(flags); err != nil {
 			return nil, err
 		}
@@ -165,9 +185,13 @@ func (s *Settings) OptionsFor(origin store.Origin) compaction.Options {
 }
 
 func (s *Settings) jevScorer(key string) *jev.Scorer {
-	var transport jev.Transport = &jev.Client{Key: key, URL: s.JevURL, Model: s.JevModel}
+	client := &jev.Client{Key: key, URL: s.JevURL, Model: s.JevModel}
+	transport := jev.TransportFunc(func(ctx context.Context, request jev.Request) (map[string]float64, error) {
+		s.jevWasAsked.Store(true)
+		return client.Ask(ctx, request)
+	})
 	if key == "" {
-		transport = jev.TransportFunc(s.provider.askWithoutKey)
+		transport = s.provider.askWithoutKey
 	}
 	return &jev.Scorer{
 		Transport:             transport,

@@ -1,8 +1,11 @@
 package settings
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -56,7 +59,8 @@ func TestEverySpellingSetsItsField(t *testing.T) {
 		flag, inherited, text string
 		change                func(*Settings)
 	}{
-		{"scorer", "SAVE_TOKEN_JEV_SCORER", "Local", func(s *Settings) { s.Scorer = ScorerLocal }},
+		{"scorer", "SAVE_TOKEN_JEV_SCORER", "Jev", func(s *Settings) { s.Scorer, s.scorerIsSet = ScorerJev, true }},
+		{"timing", "SAVE_TOKEN_JEV_TIMING", "host", func(s *Settings) { s.Timing = TimingHost }},
 		{"budget", "SAVE_TOKEN_JEV_BUDGET", "900", func(s *Settings) { s.Budget = 900 }},
 		{"keep-tool", "SAVE_TOKEN_JEV_KEEP_TOOL", "plan,todo", func(s *Settings) { s.KeepTools = "plan,todo" }},
 		{"goal", "SAVE_TOKEN_JEV_GOAL", "ship", func(s *Settings) { s.Goal = "ship" }},
@@ -81,7 +85,7 @@ func TestEverySpellingSetsItsField(t *testing.T) {
 		want := mustLoad(t, "")
 		c.change(want)
 		for _, name := range []string{"--" + c.flag, "TOKENSTAMP_" + strings.ToUpper(strings.ReplaceAll(c.flag, "-", "_")), c.inherited} {
-			if got := mustLoad(t, name+"="+c.text); *got != *want {
+			if got := mustLoad(t, name+"="+c.text); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s=%s gives\n%+v, want\n%+v", name, c.text, got, want)
 			}
 		}
@@ -90,16 +94,16 @@ func TestEverySpellingSetsItsField(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	got := mustLoad(t, "")
-	want := Settings{
-		Scorer: "auto", KeepThreshold: 0.5, PreserveRecent: 6, HeadChars: 300, MinReduction: 0.15,
+	want := &Settings{
+		Scorer: "local", Timing: "auto", KeepThreshold: 0.5, PreserveRecent: 6, HeadChars: 300, MinReduction: 0.15,
 		DataDir:     filepath.Join(os.TempDir(), "never-made", "tokenstamp"),
 		StoreLimits: store.Limits{MaxBytes: 512 << 20, MaxAge: 90 * day},
 		Dashboard:   true, DashboardPort: 43127,
 		provider: providers[0], JevURL: "https://api.typesafe.ai/v1/systemone", JevModel: "jev-latest",
 		MaxStateTokens: 25_000, MaxRequestTokens: 30_000, MaxConcurrentRequests: 4, Timeout: 30 * time.Second,
 	}
-	if *got != want {
-		t.Errorf("got\n%+v, want\n%+v", *got, want)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got\n%+v, want\n%+v", got, want)
 	}
 }
 
@@ -132,18 +136,18 @@ func TestAValueFromAFileWithCRLF(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for line, want := range map[string]string{
-		"--keep-threshold=1.5":              `--keep-threshold must be a number from 0 to 1, not "1.5"`,
-		"SAVE_TOKEN_JEV_KEEP_THRESHOLD=NaN": `SAVE_TOKEN_JEV_KEEP_THRESHOLD must be a number from 0 to 1, not "NaN"`,
-		"TOKENSTAMP_MIN_REDUCTION=0,2":      `TOKENSTAMP_MIN_REDUCTION must be a number from 0 to 1, not "0,2"`,
-		"--budget=-1":                       `--budget must be a whole number from 0 to 2,147,483,647, not "-1"`,
-		"--timeout-ms=30s":                  `--timeout-ms must be a whole number from 1 to 2,147,483,647, not "30s"`,
-		"--dashboard-port=65536":            `--dashboard-port must be a whole number from 1 to 65,535, not "65536"`,
-		"--dashboard=maybe":                 `--dashboard must be on or off, not "maybe"`,
-		"--scorer=best":                     `--scorer must be one of auto, local, jev, not "best"`,
-		"TYPESAFE_BASE_URL=gateway.example": `TYPESAFE_BASE_URL must be an http or https URL, not "gateway.example"`,
-		"--data-dir=":                       `--data-dir must be a folder, not ""`,
-		"JEV_PROVIDER=other":                `JEV_PROVIDER must be typesafe or openrouter, not "other"`,
-		"JEV_BASE_URL=ftp://me:pw@gateway":  `JEV_BASE_URL must be an http or https URL, not "ftp://me:[redacted]@gateway"`,
+		"--keep-threshold=1.5":                            `--keep-threshold must be a number from 0 to 1, not "1.5"`,
+		"SAVE_TOKEN_JEV_KEEP_THRESHOLD=NaN":               `SAVE_TOKEN_JEV_KEEP_THRESHOLD must be a number from 0 to 1, not "NaN"`,
+		"TOKENSTAMP_MIN_REDUCTION=0,2":                    `TOKENSTAMP_MIN_REDUCTION must be a number from 0 to 1, not "0,2"`,
+		"--budget=-1":                                     `--budget must be a number of tokens, such as 60000, 60k or 1.5M, not "-1"`,
+		"--timeout-ms=30s":                                `--timeout-ms must be a whole number from 1 to 2,147,483,647, not "30s"`,
+		"--dashboard-port=65536":                          `--dashboard-port must be a whole number from 1 to 65,535, not "65536"`,
+		"--dashboard=maybe":                               `--dashboard must be on or off, not "maybe"`,
+		"--scorer=best":                                   `--scorer must be one of auto, local, jev, not "best"`,
+		"--scorer=auto TYPESAFE_BASE_URL=gateway.example": `TYPESAFE_BASE_URL must be an http or https URL, not "gateway.example"`,
+		"--data-dir=":                                     `--data-dir must be a folder, not ""`,
+		"JEV_PROVIDER=other":                              `JEV_PROVIDER must be typesafe or openrouter, not "other"`,
+		"JEV_BASE_URL=ftp://me:pw@gateway":                `JEV_BASE_URL must be an http or https URL, not "ftp://me:[redacted]@gateway"`,
 	} {
 		if _, err := load(t, line); err == nil || err.Error() != want {
 			t.Errorf("%s: got %q, want %q", line, err, want)
@@ -159,36 +163,53 @@ func TestDataDirIgnoresTheOtherSettings(t *testing.T) {
 	}
 }
 
+// A key alone must never send the conversation: the user has to choose Jev here.
 func TestChoiceOfScorer(t *testing.T) {
-	const keys = " TYPESAFE_API_KEY=ts OPENROUTER_API_KEY=or JEV_BASE_URL=http://localhost"
+	var sentWith string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sentWith = r.Header.Get("Authorization")
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	defer server.Close()
+	keys := " TYPESAFE_API_KEY=ts OPENROUTER_API_KEY=or JEV_BASE_URL=" + server.URL
 	for line, want := range map[string]string{
-		"":                      "local",
-		"OPENROUTER_API_KEY=or": "local",
-		"JEV_PROVIDER=openrouter TYPESAFE_API_KEY=ts": "local",
-		"--scorer=jev":                   "jev",
-		"--scorer=local" + keys:          "local",
-		"--scorer=jev" + keys:            "jev ts http://localhost",
-		keys:                             "jev ts http://localhost, else local",
-		"JEV_PROVIDER=openrouter" + keys: "jev or http://localhost, else local",
+		"":                                    "local",
+		keys:                                  "local",
+		"JEV_PROVIDER=openrouter" + keys:      "local",
+		"--scorer=auto OPENROUTER_API_KEY=or": "local",
+		"--scorer=auto JEV_PROVIDER=openrouter TYPESAFE_API_KEY=ts": "local",
+		"--scorer=jev":                                 "jev",
+		"--scorer=jev" + keys:                          "jev Bearer ts",
+		"SAVE_TOKEN_JEV_SCORER=auto" + keys:            "jev Bearer ts, else local",
+		"--scorer=auto JEV_PROVIDER=openrouter" + keys: "jev Bearer or, else local",
 	} {
-		options := mustLoad(t, line).Options()
+		s := mustLoad(t, line)
+		options := s.Options()
 		got := options.Scorer.Name()
+		sentWith = ""
 		if scorer, ok := options.Scorer.(*jev.Scorer); ok {
-			if client, ok := scorer.Transport.(*jev.Client); ok {
-				got += " " + client.Key + " " + client.URL
-			}
+			_, _ = scorer.Transport.Ask(t.Context(), jev.Request{})
+			got = strings.TrimSpace(got + " " + sentWith)
 		}
 		if options.Fallback != nil {
 			got += ", else " + options.Fallback.Name()
 		}
-		if got != want {
-			t.Errorf("%q gives %q, want %q", line, got, want)
+		if got != want || s.JevWasAsked() != (sentWith != "") {
+			t.Errorf("%q gives %q, want %q; JevWasAsked is %v", line, got, want, s.JevWasAsked())
+		}
+	}
+}
+
+func TestAnUnusedKeyIsMentionedUntilAScorerIsChosen(t *testing.T) {
+	for line, want := range map[string]bool{"": false, "TYPESAFE_API_KEY=ts": true, "TYPESAFE_API_KEY=ts --scorer=local": false} {
+		if got := mustLoad(t, line).UnusedKey("do this"); (got != "") != want {
+			t.Errorf("%q: %q", line, got)
 		}
 	}
 }
 
 func TestTypeSafesOwnVariables(t *testing.T) {
-	const gateway = "TYPESAFE_BASE_URL=https://gateway.example/typesafe"
+	const gateway = "--scorer=auto TYPESAFE_BASE_URL=https://gateway.example/typesafe"
 	for line, want := range map[string]string{
 		gateway: "https://gateway.example/typesafe/v1/systemone jev-latest",
 		gateway + "/ TYPESAFE_DEFAULT_MODEL=a/jev": "https://gateway.example/typesafe/v1/systemone a/jev",

@@ -18,7 +18,12 @@ type setting struct {
 	usage string
 	// inherited is the variable that save-token-jev reads, if that is not SAVE_TOKEN_JEV_ and the flag's words.
 	inherited string
+	// kept decides if neither a flag nor a variable does.
+	kept source
 }
+
+// A source is where a setting's text comes from.
+type source struct{ name, text string }
 
 func (s setting) variables() []string {
 	words := strings.ToUpper(strings.ReplaceAll(s.flag, "-", "_"))
@@ -58,7 +63,7 @@ func (s setting) lookUp(flags *pflag.FlagSet) (source, text string) {
 			return variable, text
 		}
 	}
-	return "", ""
+	return s.kept.name, s.kept.text
 }
 
 // typed is a flag's value as the user typed it.

@@ -15,9 +15,11 @@ const (
 // table lists the settings, bound to the fields of s.
 func (s *Settings) table() []setting {
 	return []setting{
-		{flag: "scorer", value: oneOf(&s.Scorer, ScorerAuto, ScorerLocal, ScorerJev),
-			usage: "local, jev, or auto: Jev if there is a key and it answers"},
-		{flag: "budget", value: whole(&s.Budget, 1, 0, most),
+		{flag: "scorer", value: noted(oneOf(&s.Scorer, ScorerAuto, ScorerLocal, ScorerJev), &s.scorerIsSet),
+			usage: "local sends nothing; jev sends the conversation to Jev; auto does so if there is a key"},
+		{flag: "timing", value: oneOf(&s.Timing, TimingAuto, TimingHost),
+			usage: "auto compacts when that saves money; host only when the host would"},
+		{flag: "budget", value: size(&s.Budget),
 			usage: "most tokens in the output (default: what cannot be cut, and a quarter of the rest)"},
 		{flag: "goal", value: words(&s.Goal),
 			usage: "what to keep in mind (default: the user's newest words)"},

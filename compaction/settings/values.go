@@ -35,6 +35,15 @@ func whole[N ~int | ~int64](field *N, unit N, least, most int) value {
 	}
 }
 
+// size is a number of tokens, which may be typed as the reports print it.
+func size(field *int) value {
+	return value{kind: "N", text: fmt.Sprint(*field), want: show.SizeForms, set: func(text string) bool {
+		n, err := show.ParseSize(text)
+		*field = n
+		return err == nil
+	}}
+}
+
 func share(field *float64) value {
 	return value{kind: "0..1", text: fmt.Sprint(*field), want: "a number from 0 to 1", set: func(text string) bool {
 		x, err := strconv.ParseFloat(text, 64)

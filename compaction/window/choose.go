@@ -10,7 +10,7 @@ import (
 // The next compaction cannot shorten words, so the more of them come back, the sooner the next hand-over is due.
 const (
 	pinnedShare    = 0.5 // at most, for the newest messages, which stay whole
-	usersShare     = 0.3 // of the rest
+	usersShare     = 0.6 // of the rest
 	assistantShare = 0.1 // likewise
 )
 
@@ -19,7 +19,7 @@ const headingTokens = 8
 
 // choose returns the messages to compact, and how many of the newest can be pinned. The compaction
 // never shortens words, so the older ones that have no room go here. Every call and result stays in.
-func choose(messages []*compaction.Message, isKept Test, room, recent int) (chosen []*compaction.Message, pinned int) {
+func choose(messages []*compaction.Message, isKept Filter, room, recent int) (chosen []*compaction.Message, pinned int) {
 	costs := costs{}
 	for _, m := range without(messages, isKept) {
 		costs[m] = headingTokens + compaction.Tokens(m)
@@ -37,6 +37,9 @@ func choose(messages []*compaction.Message, isKept Test, room, recent int) (chos
 	users, others := only(words, isUsers), without(words, isUsers)
 	spare := room - costs.of(without(old, isWords))
 	assistantRoom := min(int(assistantShare*float64(room)), costs.of(others))
+	if len(others) > 0 && costs[others[len(others)-1]] <= room/3 {
+		assistantRoom = max(assistantRoom, costs[others[len(others)-1]]) // its last words say where the work stands
+	}
 	fitting := costs.usersThatFit(users, max(int(usersShare*float64(room)), spare-assistantRoom))
 	fitting = append(fitting, costs.newestThatFit(others, max(assistantRoom, spare-costs.of(fitting)))...)
 

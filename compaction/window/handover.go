@@ -1,11 +1,3 @@
-// Package window sees to it that nothing is lost when a host writes its own summary.
-// It stores all that leaves the context, words included, and writes the text that follows
-// the summary: the recent work, the user's own words as far as they fit, and how to search.
-//
-//	work := window.NewWork(messages, options.Archive)
-//	h, err := work.Plan(ctx, options, limit, nil) // stores nothing
-//	err = h.Store()                               // or work.Store(), if there is no plan
-//	reply(h.Text)
 package window
 
 import (
@@ -14,11 +6,15 @@ import (
 	"unicode/utf16"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
-// A Handover is what the model is given after the host's summary.
+// A Handover is what the model is given after the host's own summary: the recent work, the user's
+// own words as far as they fit, and how to search. All that leaves the context is stored, words included.
+//
+//	history := NewHistory(messages, options.Archive)
+//	h, err := history.Plan(ctx, options, limit, nil) // stores nothing
+//	err = h.Store()                                  // or history.Store(), if there is no plan
 type Handover struct {
 	Text   string
 	Tokens int // of Text
@@ -29,11 +25,11 @@ type Handover struct {
 	// Result reports on the calls and results. It is nil unless Plan made the Handover.
 	Result *compaction.Result
 
-	work   *Work
-	isKept Test
+	work   *History
+	isKept Filter
 	named  []compaction.Original // what the notes in Text stand for
-	// leftOutID names the messages that did not fit, if there are any and they are stored.
-	leftOutID string
+	// LeftOutID names the messages that did not fit, if there are any and they are stored.
+	LeftOutID string
 }
 
 // A Choice is the part of some work that is given back, with old results cut. It is saved as JSON.
@@ -45,7 +41,7 @@ type Choice struct {
 
 // Render writes out a choice that was made for this work, without the messages that the host has kept.
 // The text can be over the cap if the host has kept less than was expected.
-func (w *Work) Render(choice *Choice, isKept Test) *Handover {
+func (w *History) Render(choice *Choice, isKept Filter) *Handover {
 	h := &Handover{Choice: choice, Messages: without(choice.Messages, isKept), work: w, isKept: isKept}
 	given := map[string]bool{}
 	for _, m := range h.Messages {
@@ -70,7 +66,7 @@ func (h *Handover) Store() error {
 }
 
 // store puts every message into the archive, and some more texts.
-func (w *Work) store(more []compaction.Original) error {
+func (w *History) store(more []compaction.Original) error {
 	originals := append(originalsOf(slices.Concat(w.background, w.messages)), more...)
 	if w.archive == nil || len(originals) == 0 {
 		return nil
@@ -82,25 +78,19 @@ func (w *Work) store(more []compaction.Original) error {
 }
 
 // Store is for a compaction after which nothing is given back. The recall tool still finds the work.
-func (w *Work) Store() error { return w.store(nil) }
+func (w *History) Store() error { return w.store(nil) }
+
+// An Amount is a size of history, in the units of compaction.Stats.
+type Amount struct{ Tokens, Chars, Messages int }
 
 // Sizes returns how much of the work is given back, and how much is not. What the host keeps is in neither.
-func (h *Handover) Sizes() (given, leftOut runs.Size) {
+func (h *Handover) Sizes() (given, leftOut Amount) {
 	all, given := sizeOf(without(h.work.messages, h.isKept)), sizeOf(h.Messages)
-	return given, runs.Size{Tokens: all.Tokens - given.Tokens, Chars: all.Chars - given.Chars, Messages: all.Messages - given.Messages}
+	return given, Amount{Tokens: all.Tokens - given.Tokens, Chars: all.Chars - given.Chars, Messages: all.Messages - given.Messages}
 }
 
-// Enter puts the hand-over into a run's record.
-func (h *Handover) Enter(record *runs.Record) {
-	record.Restored, record.LeftOut = h.Sizes()
-	record.RecallID = h.leftOutID
-	if h.Result != nil {
-		record.Stats, record.Decisions, record.Notes = h.Result.Stats, h.Result.Decisions, h.Result.Notes
-	}
-}
-
-func sizeOf(messages []*compaction.Message) runs.Size {
-	size := runs.Size{Tokens: compaction.Tokens(messages...), Messages: len(messages)}
+func sizeOf(messages []*compaction.Message) Amount {
+	size := Amount{Tokens: compaction.Tokens(messages...), Messages: len(messages)}
 	for _, r := range compaction.Context(messages) {
 		size.Chars += utf16.RuneLen(r)
 	}

@@ -68,7 +68,7 @@ func plan(t *testing.T, h history, a compaction.Archive, limit int) *Handover {
 	t.Helper()
 	options := compaction.DefaultOptions(local.Scorer{})
 	options.Archive = a
-	handover, err := NewWork(h, a).Plan(t.Context(), options, limit, nil)
+	handover, err := NewHistory(h, a).Plan(t.Context(), options, limit, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,11 +199,11 @@ func (s *countingScorer) Score(ctx context.Context, h *compaction.History) (*com
 	return s.Scorer.Score(ctx, h)
 }
 
-func TestTheScorerIsAskedOnce(t *testing.T) {
+func TestTheScorerIsaskedOnce(t *testing.T) {
 	var h history
 	h.work("alpha", 30)
 	scorer := &countingScorer{}
-	if _, err := NewWork(h, nil).Plan(t.Context(), compaction.DefaultOptions(scorer), 3000, nil); err != nil || scorer.requests != 1 {
+	if _, err := NewHistory(h, nil).Plan(t.Context(), compaction.DefaultOptions(scorer), 3000, nil); err != nil || scorer.requests != 1 {
 		t.Errorf("%d requests, %v", scorer.requests, err)
 	}
 }

@@ -41,8 +41,8 @@ func (h *Handover) notes(leftOut []*compaction.Message) []*compaction.Message {
 	if len(leftOut) > 0 {
 		where := "not stored"
 		if w.archive != nil {
-			h.leftOutID = name(compaction.Context(leftOut), "messages that did not fit after the host's summary")
-			where = "tokenstamp recall " + h.leftOutID
+			h.LeftOutID = name(compaction.Context(leftOut), "messages that did not fit after the host's summary")
+			where = "tokenstamp recall " + h.LeftOutID
 		}
 		lines = append(lines, fmt.Sprintf(leftOutNote, show.Plural(len(leftOut), "earlier message"), where))
 	}
@@ -68,7 +68,7 @@ func listOf(messages []*compaction.Message) string {
 
 // takeOutEarlier returns a text without what an earlier hand-over put there, and the user's words that
 // this lists. A context of ours that lists none may not have been stored, so it joins the background.
-func (w *Work) takeOutEarlier(role compaction.Role, text string) (rest string, listed []string) {
+func (w *History) takeOutEarlier(role compaction.Role, text string) (rest string, listed []string) {
 	// A compaction since then has taken the hand-over apart, and left its notes as a message.
 	if listed = w.listedIn(role, text); len(listed) > 0 {
 		return "", listed
@@ -91,7 +91,7 @@ func (w *Work) takeOutEarlier(role compaction.Role, text string) (rest string, l
 }
 
 // listedIn returns the user's words, if a text is the notes of a hand-over. No tool and no user speaks as the system.
-func (w *Work) listedIn(role compaction.Role, notes string) []string {
+func (w *History) listedIn(role compaction.Role, notes string) []string {
 	if role != compaction.RoleSystem || w.archive == nil {
 		return nil
 	}

@@ -16,11 +16,11 @@ const maxRounds = 5
 
 // Plan chooses what to give back in at most limit tokens, and cuts no more than that takes.
 // It stores nothing. IsKept picks the messages that the host keeps itself, which take none of the room.
-func (w *Work) Plan(ctx context.Context, options compaction.Options, limit int, isKept Test) (*Handover, error) {
+func (w *History) Plan(ctx context.Context, options compaction.Options, limit int, isKept Filter) (*Handover, error) {
 	if len(without(w.messages, isKept)) == 0 {
 		return nil, errors.New("nothing to restore, since the model has not worked yet")
 	}
-	tooSmall := fmt.Errorf("too little headroom: not even the newest message fits in %s", show.Plural(limit, "token"))
+	tooSmall := fmt.Errorf("not even the newest message fits in %s", show.Plural(limit, "token"))
 	room := limit - w.Render(&Choice{}, isKept).Tokens
 	if room <= 0 {
 		return nil, tooSmall
@@ -30,7 +30,7 @@ func (w *Work) Plan(ctx context.Context, options compaction.Options, limit int, 
 	// The compaction pins the first message. An empty one takes that place, so that any of ours can be cut.
 	history := append([]*compaction.Message{{Role: compaction.RoleSystem}}, chosen...)
 	options.PreserveRecent, options.Ceiling, options.MinReduction = pinned, 0, 0
-	options.Scorer, options.Fallback = AskedOnce(options.Scorer), AskedOnce(options.Fallback)
+	options.Scorer, options.Fallback = askedOnce(options.Scorer), askedOnce(options.Fallback)
 	// What the host keeps tells the scorer what matters, so it is in the history and in the budget.
 	kept := compaction.Tokens(only(chosen, isKept)...)
 

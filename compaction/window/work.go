@@ -8,8 +8,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
 
-// A Work is what the user and the model have said and done, and the host is about to forget.
-type Work struct {
+// A History is what the user and the model have said and done, and the host is about to forget.
+type History struct {
 	// Each of messages is one call, one result, or words. Its ID tells it from the others.
 	messages []*compaction.Message
 	// background is stored, and never given back. Most of it is what the host said, such as its last summary.
@@ -17,16 +17,16 @@ type Work struct {
 	archive    compaction.Archive // nil if nothing is stored
 }
 
-// A Test picks some messages. A nil Test picks none.
-type Test func(*compaction.Message) bool
+// A Filter picks some messages. A nil Filter picks none.
+type Filter func(*compaction.Message) bool
 
-// NewWork returns the work in a history, without the reasoning and images that text cannot carry.
+// NewHistory returns the work in a history, without the reasoning and images that text cannot carry.
 //
 // Text in the user's role counts as the user's own words. So give a host's summary the role "system",
 // give what else it delivers the role "tool", and leave out what it sends again. The text of an earlier
 // hand-over may stay in, in any role. It is never nested: the user's words that it lists take its place.
-func NewWork(messages []*compaction.Message, archive compaction.Archive) *Work {
-	w := &Work{archive: archive}
+func NewHistory(messages []*compaction.Message, archive compaction.Archive) *History {
+	w := &History{archive: archive}
 	var earlier []string
 	for _, m := range messages {
 		var words []*compaction.Part
@@ -58,7 +58,7 @@ func roleOf(part *compaction.Part) compaction.Role {
 	return compaction.RoleTool
 }
 
-func (w *Work) add(role compaction.Role, parts ...*compaction.Part) {
+func (w *History) add(role compaction.Role, parts ...*compaction.Part) {
 	switch {
 	case len(parts) == 0:
 	case role == compaction.RoleSystem || role == compaction.RoleDeveloper:
@@ -69,7 +69,7 @@ func (w *Work) add(role compaction.Role, parts ...*compaction.Part) {
 }
 
 // putFirst puts the user's words of earlier rounds before the work, unless the history still has them.
-func (w *Work) putFirst(earlier []string) {
+func (w *History) putFirst(earlier []string) {
 	isThere := Among(w.messages)
 	var first []*compaction.Message
 	for i, text := range earlier {
@@ -82,7 +82,7 @@ func (w *Work) putFirst(earlier []string) {
 }
 
 // SetAside takes the model's words, calls and results in some messages out of what is given back. They are still stored.
-func (w *Work) SetAside(messages []*compaction.Message) {
+func (w *History) SetAside(messages []*compaction.Message) {
 	calls := map[string]bool{}
 	for _, m := range messages {
 		for _, part := range m.Parts {
@@ -100,7 +100,7 @@ func (w *Work) SetAside(messages []*compaction.Message) {
 }
 
 // Among returns a test for the words that some messages have too, whole and from the same speaker.
-func Among(messages []*compaction.Message) Test {
+func Among(messages []*compaction.Message) Filter {
 	// A host may join the parts of a message that it keeps.
 	key := func(m *compaction.Message) string {
 		return string(m.Role) + ":" + strings.ReplaceAll(textOf(m), "\n", "")
@@ -126,14 +126,14 @@ func isWords(m *compaction.Message) bool { return m.Parts[0].Type == compaction.
 
 func isUsers(m *compaction.Message) bool { return m.Role == compaction.RoleUser }
 
-func (test Test) picks(m *compaction.Message) bool { return test != nil && test(m) }
+func (test Filter) picks(m *compaction.Message) bool { return test != nil && test(m) }
 
 // without returns the messages that a test does not pick.
-func without(messages []*compaction.Message, test Test) []*compaction.Message {
+func without(messages []*compaction.Message, test Filter) []*compaction.Message {
 	return slices.DeleteFunc(slices.Clone(messages), test.picks)
 }
 
 // only returns the messages that a test picks.
-func only(messages []*compaction.Message, test Test) []*compaction.Message {
+func only(messages []*compaction.Message, test Filter) []*compaction.Message {
 	return without(messages, func(m *compaction.Message) bool { return !test.picks(m) })
 }

@@ -33,6 +33,8 @@ type Report struct {
 	Store     *Store `json:"store"`     // nil if it cannot be read
 	Scorer    string `json:"scorer"`    // the one that is asked first
 	KeySource string `json:"keySource"` // never the key
+	// UnusedKey says how to choose Jev, to someone who has a key and has not chosen a scorer.
+	UnusedKey string `json:"unusedKey,omitempty"`
 
 	// These three are as save-token-jev prints them.
 	APIKey  string `json:"apiKey"`
@@ -151,6 +153,7 @@ func (r *Report) checkScorer(flags *pflag.FlagSet) {
 	}
 	r.Scorer, r.Model, r.BaseURL = s.Scorer, s.JevModel, redact.Text(s.JevURL)
 	r.KeySource, r.APIKey = s.KeySource(), "configured"
+	r.UnusedKey = s.UnusedKey("run `tokenstamp install --scorer auto`")
 	if r.KeySource == "" {
 		r.APIKey = "missing"
 	}

@@ -27,7 +27,9 @@ func (r *Report) Text(w io.Writer) error {
 	row("Data folder", cmp.Or(r.DataDir, "unknown"))
 	row("Store", r.Store.describe())
 	row("Scorer", r.describeScorer())
-	row("Jev's key", cmp.Or(r.KeySource, r.APIKey, "unknown"))
+	if r.KeySource != "" {
+		row("Jev's key", cmp.Or(r.UnusedKey, r.KeySource))
+	}
 	for _, host := range hosts.All() {
 		label := host.Title
 		for _, line := range r.Hosts[host.Name].describe(host.Name) {

@@ -61,8 +61,8 @@ func TestTooLittleHeadroom(t *testing.T) {
 	u.Env = append(u.Env, "TOKENSTAMP_MIN_REDUCTION=0")
 	s := u.start()
 	s.work(strings.Repeat("word ", 110_000), "old")
-	s.wantHostSummary(s.say("Go on.", fillsContext(reply(s.builds("last")))), "too little headroom")
-	if report, _ := u.Command(harness.Binary(), "doctor").Output(); !strings.Contains(string(report), "too little headroom") {
+	s.wantHostSummary(s.say("Go on.", fillsContext(reply(s.builds("last")))), "no longer fits")
+	if report, _ := u.Command(harness.Binary(), "doctor").Output(); !strings.Contains(string(report), "no longer fits") {
 		t.Errorf("doctor does not give the reason:\n%s", report)
 	}
 }

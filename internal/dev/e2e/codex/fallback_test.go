@@ -31,7 +31,7 @@ func TestFailOpen(t *testing.T) {
 		{"Jev error", "Insufficient credits", jevFault(jevtest.NoCredit), true},
 		{"timeout", "3s", jevFault(jevtest.Hang), true},
 		{"small reduction", "under the minimum of 99%", env("TOKENSTAMP_MIN_REDUCTION=0.99"), true},
-		{"no headroom", "too little headroom", env("TOKENSTAMP_BUDGET=20"), true},
+		{"no headroom", "not even the newest message fits", env("TOKENSTAMP_BUDGET=20"), true},
 		{"bad setting", "TOKENSTAMP_BUDGET must be", env("TOKENSTAMP_BUDGET=lots"), false},
 		{"full disk", "no space left on device", func(u *user) { u.Env = append(u.Env, "TOKENSTAMP_DATA_DIR="+u.FullDisk()) }, false},
 	} {

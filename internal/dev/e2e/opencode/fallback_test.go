@@ -42,7 +42,7 @@ func TestTooLittleHeadroom(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, object{}).install()
 	u.Env = append(u.Env, "TOKENSTAMP_MIN_REDUCTION=0")
-	u.fellBack(u.say(strings.Repeat("1 2 3 4 5 6 7 8\n", 4500), u.reads(fullTokens, "a")...), "too little headroom")
+	u.fellBack(u.say(strings.Repeat("1 2 3 4 5 6 7 8\n", 4500), u.reads(fullTokens, "a")...), "no longer fits")
 }
 
 func TestOurSummaryAndOpenCodesFollowEachOther(t *testing.T) {

@@ -1,0 +1,97 @@
+package host
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+)
+
+// A plugin asks before each request whether to compact, with an event that has no history:
+//
+//	{"advise": {"model": "claude-opus-5-5", "tokens": 182000, "idleMs": 4000, "atPrompt": true, "state": {…}}}
+//
+// If the answer has a reason under "due", the plugin sends its usual event, with that reason
+// as "chosen", and with "state". Each answer to either has the state for the next question.
+type question struct {
+	Model    string        `json:"model"`
+	Tokens   window.Billed `json:"tokens"` // of the last request and its response
+	IdleMs   float64       `json:"idleMs"`
+	AtPrompt bool          `json:"atPrompt"`
+	Cold     window.Reason `json:"cold"`
+	// Surprise says that a compaction which the plugin started went wrong in a way that could cost the user. It ends the timing.
+	Surprise string `json:"surprise"`
+	// The rest is what the host knows better than our table of models does.
+	LifetimeMs float64 `json:"lifetimeMs"`
+	Prices     struct {
+		Read  float64 `json:"read"`
+		Write float64 `json:"write"`
+	} `json:"prices"`
+}
+
+type advice struct {
+	Due window.Reason `json:"due"`
+	// Off says why the plugin is not to choose any moments.
+	Off   string       `json:"off,omitempty"`
+	State window.Meter `json:"state"`
+}
+
+func (p Protocol) advise(r *Run, event gjson.Result) advice {
+	var q question
+	if err := json.Unmarshal([]byte(event.Raw), &q); err != nil {
+		return advice{Off: "the plugin's question cannot be read: " + oneLine(err)}
+	}
+	if q.Surprise != "" {
+		_ = runs.StopTiming(r.Settings.DataDir, r.host, redact.Line(q.Surprise)) // the plugin stops for this session anyway
+		return advice{Off: q.Surprise}
+	}
+	off := TimingOff(r.host, r.Settings)
+	if off == "" && p.TimingOff != nil {
+		off = p.TimingOff(r)
+	}
+	if off != "" {
+		return advice{Off: off}
+	}
+
+	prices := window.ModelNamed(q.Model).Prices
+	prices.Read = cmp.Or(q.Prices.Read, prices.Read)
+	prices.Write = cmp.Or(q.Prices.Write, prices.Write)
+	if q.LifetimeMs > 0 {
+		prices = prices.ForLifetime(milliseconds(q.LifetimeMs))
+	}
+	a := advice{State: readMeter(event.Get("state"))}
+	a.Due = a.State.Due(window.Moment{Model: q.Model, Size: q.Tokens, Prices: prices, Idle: milliseconds(q.IdleMs), Cold: q.Cold, AtPrompt: q.AtPrompt})
+	return a
+}
+
+// TimingOff returns why our own settings, or an earlier surprise, leave the timing to a host. It is empty if they do not.
+func TimingOff(name string, s *settings.Settings) string {
+	switch {
+	case s.Timing == settings.TimingHost:
+		return fmt.Sprintf("the timing is set to host; `tokenstamp install %s --timing auto` changes that", name)
+	case s.NoArchive:
+		return "nothing is stored, so what is cut early could not be recalled"
+	}
+	if why := runs.TimingStopped(s.DataDir, name); why != "" {
+		return fmt.Sprintf("it stopped because %s; `tokenstamp install %s` tries again", why, name)
+	}
+	return ""
+}
+
+func milliseconds(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }
+
+// readMeter starts anew if the state is missing or damaged, which at worst delays a compaction.
+func readMeter(state gjson.Result) window.Meter {
+	var m window.Meter
+	if err := json.Unmarshal([]byte(state.Raw), &m); err != nil {
+		return window.Meter{}
+	}
+	return m
+}

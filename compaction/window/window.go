@@ -1,0 +1,232 @@
+// Package window decides how much of a history stays in a host's context, when a compaction
+// is due, and what it all costs. The hooks, "usage --what-if" and the evaluation all call it,
+// so they cannot disagree. It knows no host, and has no clock and no settings.
+//
+// There are two kinds of tokens here. An int is our own count, in cl100k_base. A Billed
+// is the host's count, and a Rate turns one into the other.
+package window
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+)
+
+// Billed is a number of tokens as a host counts them, and as its model's maker bills them.
+type Billed int
+
+// A Rate is how many tokens are billed for each of ours.
+type Rate float64
+
+// Of returns what some of our tokens are billed as.
+func (r Rate) Of(tokens int) Billed { return Billed(float64(tokens) * float64(cmp.Or(r, 1))) }
+
+// Tokens is the reverse of Of.
+func (r Rate) Tokens(billed Billed) int { return int(float64(billed) / float64(cmp.Or(r, 1))) }
+
+// Work is how many of our tokens of calls and results stay after a compaction. It does not grow with
+// the window: each of them is paid for in every later request, and an agent works on a few files at a time.
+var Work = 16_000
+
+// Shares of a window. They only matter where it is small, or where the words are many.
+const (
+	// usualShare is how full the context should be at most after a compaction.
+	usualShare = 0.6
+	// fullShare is how full it may be. Past this the host would soon compact again, and its own summary serves better.
+	fullShare = 0.75
+)
+
+// A Window is a model's context, up to the size at which the host compacts it.
+type Window struct {
+	Size Billed // 0 if the host does not say
+	// Fixed is what the host sends besides the messages, such as its system prompt and its tools.
+	Fixed Billed
+	Rate  Rate // 0 stands for 1
+}
+
+// With returns the window with more that is fixed, given in our tokens.
+func (w Window) With(tokens int) Window {
+	w.Fixed += w.Rate.Of(tokens)
+	return w
+}
+
+// Filled returns the size of the context with a history of so many of our tokens.
+func (w Window) Filled(tokens int) Billed { return w.With(tokens).Fixed }
+
+// Divided returns a window that is so many times smaller.
+func (w Window) Divided(times int) Window {
+	w.Size = w.size() / Billed(times)
+	return w
+}
+
+func (w Window) size() Billed { return cmp.Or(w.Size, unknownModel.Window) }
+
+// room returns how many of our tokens fill a share of the window. It can be negative.
+func (w Window) room(share float64) int {
+	return w.Rate.Tokens(Billed(share*float64(w.size())) - w.Fixed)
+}
+
+// ErrNoRoom says that a history cannot be made small enough without shortening what was said.
+var ErrNoRoom = errors.New("the conversation itself no longer fits")
+
+// aim returns how many of our tokens a history should have after a compaction. Words are what
+// was said, and pinned are the newest calls and results; neither is ever cut. Budget is the user's, or 0.
+//
+// With 9,000 of words and 2,000 pinned, a window of 367,000 gets the words and the usual work. One
+// of 60,000 cannot hold that, and is filled to usualShare. If even that leaves the older work under
+// a quarter of its due, the aim rises towards fullShare, and past that there is no room.
+func (w Window) aim(words, pinned, budget int) (int, error) {
+	usual, full := w.room(usualShare), w.room(fullShare)
+	least := words + pinned + max(min(Work, usual), 0)/4
+	if least > full {
+		return 0, ErrNoRoom
+	}
+	if budget > 0 {
+		return min(budget, max((usual+full)/2, least)), nil
+	}
+	wanted := words + max(Work, pinned+Work/2)
+	return max(min(wanted, usual), least, 1), nil
+}
+
+// A Conversation is a history that its host lets us replace.
+type Conversation struct {
+	Messages []*compaction.Message
+	Window   Window
+	// Focus is what the user asked to keep in mind, if anything.
+	Focus string
+	// Size returns our count of what the host would send for a result. That is more than the result's own count
+	// if the host keeps thinking, or takes the history as one text. Without Size, it is the result's own count.
+	Size func(*compaction.Result) int
+
+	// Leaving returns the history as NewHistory wants it, for when the host writes its summary.
+	Leaving func() []*compaction.Message
+	// CannotAdd is for an older plugin, which does not add a hand-over to the summary.
+	CannotAdd bool
+	// Tail is our count of what the host keeps beside its summary.
+	Tail int
+	// Repeated has the messages of that tail, if the host keeps them whole and Leaving has them too.
+	Repeated []*compaction.Message
+}
+
+// Shrink decides what stays, and returns the size of the context with that. It stores nothing.
+func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*compaction.Result, Billed, error) {
+	words, pinned := uncut(c.Messages, options.PreserveRecent)
+	aim, err := c.Window.aim(words, pinned, options.Budget)
+	if err != nil {
+		return nil, 0, err
+	}
+	options.Goal = cmp.Or(c.Focus, options.Goal)
+	options.Scorer, options.Fallback = askedOnce(options.Scorer), askedOnce(options.Fallback)
+	options.Ceiling = aim
+
+	// What the host adds to a result is known only afterwards, so decide again if that passes the aim.
+	const rounds = 3
+	var result *compaction.Result
+	var size int
+	for range rounds {
+		options.Budget = min(options.Budget, options.Ceiling)
+		if result, err = compaction.Decide(ctx, c.Messages, options); err != nil {
+			return nil, 0, err
+		}
+		size = result.Stats.TokensAfter
+		if c.Size != nil {
+			size = c.Size(result)
+		}
+		if size <= aim || result.Stats.OverBudget {
+			break
+		}
+		// What the host adds shrinks with the calls, but more slowly. The margin makes up for that.
+		const margin = 0.98
+		options.Ceiling = max(int(margin*float64(result.Stats.TokensAfter)*float64(aim)/float64(size)), 1)
+	}
+	if size > c.Window.room(fullShare) {
+		return nil, 0, ErrNoRoom
+	}
+	return result, c.Window.Filled(size), nil
+}
+
+// uncut counts what a compaction leaves as it is: the words, and the pinned calls and results.
+func uncut(messages []*compaction.Message, recent int) (words, pinned int) {
+	var said, stays compaction.Message
+	for i, m := range messages {
+		for _, part := range m.Parts {
+			if part.Type == compaction.TypeText {
+				said.Parts = append(said.Parts, part)
+			} else if part.Pinned || i >= len(messages)-recent {
+				stays.Parts = append(stays.Parts, part)
+			}
+		}
+	}
+	return compaction.Tokens(&said), compaction.Tokens(&stays)
+}
+
+// summarySize is the room that a hand-over leaves for the host's summary.
+const summarySize Billed = 5000
+
+// HandOver chooses what is to follow the host's own summary. It stores nothing.
+func (c Conversation) HandOver(ctx context.Context, options compaction.Options) *Handover {
+	leaving := c.Leaving()
+	history := NewHistory(leaving, options.Archive)
+	if c.CannotAdd {
+		return &Handover{work: history}
+	}
+	limit := c.Window.handOverRoom(c.Tail, compaction.Tokens(only(history.messages, isUsers)...))
+	limit = min(limit, compaction.Tokens(leaving...)/2) // a short history must come out smaller too
+	limit = min(limit, cmp.Or(options.Budget, limit))
+	if c.Tail > limit/4 {
+		// A short tail rounds the text off. A second copy of a long one would push out the work before it.
+		history.SetAside(c.Repeated)
+	}
+	options.Goal = cmp.Or(c.Focus, options.Goal)
+	h, err := history.Plan(ctx, options, limit, nil)
+	if err != nil {
+		return history.Render(&Choice{}, nil) // there is room only to say where it all is
+	}
+	return h
+}
+
+// leastShare is the part of the window that a hand-over gets even if the host's figures leave it none.
+// Those can be far off for a session that is well past its limit, and the user's words must not depend on them.
+const leastShare = 0.15
+
+// handOverRoom returns how many of our tokens may follow the host's summary and the tail that it keeps.
+func (w Window) handOverRoom(tail, usersWords int) int {
+	least := Window{Size: w.Size, Rate: w.Rate}.room(leastShare)
+	w = w.With(tail)
+	w.Fixed += summarySize
+	return min(usersWords+Work, max(w.room(usualShare), least))
+}
+
+// AddedRoom is for a host that always writes its own summary. It returns how many of
+// our tokens may be given back after that, beside the tokens that the host has kept.
+func (w Window) AddedRoom(kept int) int {
+	// The host needs the rest for its summary, the user's messages and the work to come.
+	const addedShare = 0.2
+	return max(min(Work, w.room(addedShare), w.With(kept).room(usualShare)), 0)
+}
+
+// A rememberingScorer repeats its first answer, since every round scores the same history and Jev is paid by the request.
+type rememberingScorer struct {
+	compaction.Scorer
+	wasAsked bool
+	scores   *compaction.Scores
+	err      error
+}
+
+// askedOnce returns a scorer for several rounds on one history. It is nil if scorer is.
+func askedOnce(scorer compaction.Scorer) compaction.Scorer {
+	if scorer == nil {
+		return nil
+	}
+	return &rememberingScorer{Scorer: scorer}
+}
+
+func (s *rememberingScorer) Score(ctx context.Context, history *compaction.History) (*compaction.Scores, error) {
+	if !s.wasAsked {
+		s.wasAsked = true
+		s.scores, s.err = s.Scorer.Score(ctx, history)
+	}
+	return s.scores, s.err
+}
