@@ -60,14 +60,18 @@ func (p Protocol) advise(r *Run, event gjson.Result) advice {
 		return advice{Off: off}
 	}
 
-	prices := window.ModelNamed(q.Model).Prices
+	model := window.ModelNamed(q.Model)
+	prices := model.Prices
 	prices.Read = cmp.Or(q.Prices.Read, prices.Read)
 	prices.Write = cmp.Or(q.Prices.Write, prices.Write)
 	if q.LifetimeMs > 0 {
 		prices = prices.ForLifetime(milliseconds(q.LifetimeMs))
 	}
 	a := advice{State: readMeter(event.Get("state"))}
-	a.Due = a.State.Due(window.Moment{Model: q.Model, Size: q.Tokens, Prices: prices, Idle: milliseconds(q.IdleMs), Cold: q.Cold, AtPrompt: q.AtPrompt})
+	a.Due = a.State.Due(window.Moment{
+		Model: q.Model, Rate: model.Rate, Size: q.Tokens, Prices: prices,
+		Idle: milliseconds(q.IdleMs), Cold: q.Cold, AtPrompt: q.AtPrompt,
+	})
 	return a
 }
 

@@ -46,6 +46,7 @@ const usualStartup Billed = 50_000
 // A Moment is what a host knows just before a request.
 type Moment struct {
 	Model string
+	Rate  Rate
 	Size  Billed // of the context
 	// Prices are the host's own, or else the model's. Write is that of the cache in use.
 	Prices   Prices
@@ -83,7 +84,7 @@ func (m *Meter) Due(now Moment) Reason {
 	}
 	// The context can also shrink behind our back, as by the host's summary or a rewind.
 	if m.Least == 0 || now.Size < m.Since-m.Since/5 {
-		guess := min(now.Size, usualStartup) + ModelNamed(now.Model).Rate.Of(Work)
+		guess := min(now.Size, usualStartup) + now.Rate.Of(Work)
 		m.Least = min(cmp.Or(m.Least, guess), guess)
 		m.Since = min(now.Size, usualStartup)
 	}

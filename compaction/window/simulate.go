@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -59,7 +60,8 @@ type Scenario struct {
 	Threshold Billed // at which the host compacts
 	// Options are for our compactions. Their scorer and archive are not used.
 	Options compaction.Options
-	// ReadPrice, if set, stands in for that of each model.
+	// Model and ReadPrice, if set, stand in for those of each request.
+	Model     string
 	ReadPrice float64
 	// SizesOnly takes what stays to be the words and the usual work. It is much quicker, and sees no recalls.
 	SizesOnly bool
@@ -126,7 +128,7 @@ type simulation struct {
 }
 
 func (s *simulation) play(ctx context.Context, r Request) {
-	s.model = ModelNamed(r.Model)
+	s.model = ModelNamed(cmp.Or(s.Model, r.Model))
 	if s.ReadPrice > 0 {
 		s.model.Prices.Read = s.ReadPrice
 	}
@@ -214,7 +216,7 @@ func (s *simulation) due(r Request, previous Billed) Reason {
 	if s.Compactor != AtOwnMoments || previous == 0 {
 		return ""
 	}
-	now := Moment{Model: r.Model, Size: previous, Prices: s.prices(), AtPrompt: r.AtPrompt}
+	now := Moment{Model: r.Model, Rate: s.model.Rate, Size: previous, Prices: s.prices(), AtPrompt: r.AtPrompt}
 	if !s.last.Time.IsZero() {
 		now.Idle = r.Time.Sub(s.last.Time)
 	}

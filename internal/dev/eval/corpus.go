@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 // A transcript is all that happened in a session, one part to a message.
 type transcript struct {
 	format   string
 	messages []*compaction.Message
+	requests []window.Request // if it has its bills
 }
 
 // readCorpus reads each .json and .jsonl file under dir, also if it is gzipped.
@@ -37,7 +40,7 @@ func readTranscript(path string) (transcript, error) {
 	if err != nil {
 		return transcript{}, err
 	}
-	t := transcript{format: session.Format}
+	t := transcript{format: session.Format, requests: host.Requests(session)}
 	for _, m := range session.History() {
 		for _, part := range m.Parts {
 			if part.Type != compaction.TypeOpaque {

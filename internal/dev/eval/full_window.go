@@ -41,7 +41,7 @@ func playSession(transcripts []transcript, each func(round) error) error {
 	}
 	defer os.RemoveAll(dataDir)
 
-	h := &host{dataDir: dataDir}
+	h := &simulatedHost{dataDir: dataDir}
 	rows, waiting := sessionOf(transcripts), 0
 	for i, r := range rows {
 		h.add(r)

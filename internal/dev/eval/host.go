@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/claude"
-	hostapi "github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
@@ -33,23 +33,23 @@ const summaryOpening = "This session is being continued from a previous conversa
 // hostSession is the session id in the hook's events.
 const hostSession = "evaluation"
 
-// A host stands in for Claude Code. It keeps a history and has the real hook compact it.
-type host struct {
+// A simulatedHost stands in for Claude Code. It keeps a history and has the real hook compact it.
+type simulatedHost struct {
 	dataDir string // also the project's folder
 	rows    []row
 	tokens  int // of the rows
 }
 
-func (h *host) add(rows ...row) {
+func (h *simulatedHost) add(rows ...row) {
 	for _, r := range rows {
 		h.rows, h.tokens = append(h.rows, r), h.tokens+r.tokens
 	}
 }
 
-func (h *host) messageTokens() int { return int(hostRatio * float64(h.tokens)) }
+func (h *simulatedHost) messageTokens() int { return int(hostRatio * float64(h.tokens)) }
 
 // fill returns how full the window is, with 1 for the point at which the host compacts.
-func (h *host) fill() float64 { return float64(hostFixed+h.messageTokens()) / hostThreshold }
+func (h *simulatedHost) fill() float64 { return float64(hostFixed+h.messageTokens()) / hostThreshold }
 
 // An outcome says whose history the host goes on from.
 type outcome int
@@ -60,7 +60,7 @@ const (
 	declined                  // its summary alone
 )
 
-func (h *host) compact() (outcome, error) {
+func (h *simulatedHost) compact() (outcome, error) {
 	reply, err := h.ask()
 	if err != nil {
 		return 0, err
@@ -93,7 +93,7 @@ func (h *host) compact() (outcome, error) {
 }
 
 // ask sends the hook the event that the plugin would.
-func (h *host) ask() (gjson.Result, error) {
+func (h *simulatedHost) ask() (gjson.Result, error) {
 	type object = map[string]any
 	var rows []eventRow
 	for _, r := range h.rows {
@@ -115,7 +115,7 @@ func (h *host) ask() (gjson.Result, error) {
 
 	var reply bytes.Buffer
 	if *hookBinary == "" {
-		claude.Host().Answer(context.Background(), hostapi.Call{Event: event, Settings: h.settings, Stdout: &reply, Stderr: io.Discard})
+		claude.Host().Answer(context.Background(), host.Call{Event: event, Settings: h.settings, Stdout: &reply, Stderr: io.Discard})
 	} else {
 		cmd := exec.Command(*hookBinary, "compact", "--host", "claude", "--scorer", "local", "--data-dir", h.dataDir)
 		cmd.Stdin, cmd.Stdout = bytes.NewReader(event), &reply
@@ -126,7 +126,7 @@ func (h *host) ask() (gjson.Result, error) {
 	return gjson.ParseBytes(reply.Bytes()), nil
 }
 
-func (h *host) settings() (*settings.Settings, error) {
+func (h *simulatedHost) settings() (*settings.Settings, error) {
 	s, err := settings.Load(nil)
 	if err != nil {
 		return nil, err

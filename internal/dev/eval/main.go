@@ -24,6 +24,7 @@ var measures = []struct {
 	{"equal-size", measureEqualSize},
 	{"full-window", measureFullWindow},
 	{"loop", measureLoop},
+	{"saving", measureSaving},
 	{"search", measureSearch},
 }
 
