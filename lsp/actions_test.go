@@ -26,6 +26,7 @@ func TestQuickFix(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSession(t)
 			path := s.save("a", current("a"))
+			s.save("b", current("b")) // a new stamp goes where this one is
 			s.Initialize(modern, s.root)
 			s.Open(path, "")
 			s.Change(path, 7, nil, test.text)

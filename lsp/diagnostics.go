@@ -51,7 +51,7 @@ func (p *project) level(f skill.Finding) protocol.DiagnosticSeverity {
 	if f.Code == skill.MissingStamp && !p.usesStamps {
 		return protocol.DiagnosticSeverityHint
 	}
-	return levelOf(p.view.Severity(f.Code))
+	return levelOf(f.Severity)
 }
 
 func levelOf(severity skill.Severity) protocol.DiagnosticSeverity {

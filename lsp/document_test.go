@@ -24,7 +24,7 @@ func TestBurstOfEditsIsAppliedInOrder(t *testing.T) {
 	for version := 2; version <= last; version++ {
 		text = s.EditAtRandom(random, path, version, text, len(stale("a")))
 	}
-	want, err := skill.Parse([]byte(text))
+	want, err := skill.Parse(text)
 	s.must(err)
 	s.contains(s.AwaitVersion(path, last), fmt.Sprintf("measured %d", want.Tokens))
 	s.Sync()

@@ -16,8 +16,8 @@ func newInitCommand() *cobra.Command {
 		GroupID: groupSkills,
 		Short:   "Write a .tokenstamp.toml that suits this repository",
 		Long: `Init finds the skills under this folder, and writes a commented .tokenstamp.toml
-with globs that cover them. Stamps will go under metadata:, where validators accept
-them, unless the skills have stamps elsewhere already. Budgets are left as comments.
+with globs that cover them. It records where --write would put the stamps, and leaves
+the budgets as comments.
 
 It asks nothing, changes no skill, and never replaces a configuration.
 

@@ -22,7 +22,7 @@ func addSelectionFlags(cmd *cobra.Command, s *selection.Selection) {
 }
 
 func addPlacementFlag(cmd *cobra.Command, s *selection.Selection) {
-	cmd.Flags().StringVar(&s.Placement, "placement", "", "where stamps go: top or metadata (default: as configured, else like the others, else top)")
+	cmd.Flags().StringVar(&s.Placement, "placement", "", "where stamps go: top or metadata (default: as configured, else as suits the skills)")
 }
 
 // invalidInput returns the faults of a catalog's configuration and of the files that it could not measure.

@@ -22,9 +22,9 @@ func newWriteCommand() *cobra.Command {
 		Long: `Write makes each skill's measured_tokens: stamp current. Nothing but the stamp
 changes, each file is replaced atomically, and a current file is not touched.
 
-With --placement metadata every stamp goes under metadata:, where validators of
-the Agent Skills specification accept it; "tokenstamp init" configures that. Else a
-new stamp goes where the project's others are, and the first at the top level.
+A new stamp goes where it is configured to go, or else where the project's others
+are. The first ones go under metadata:, where validators accept them, unless every
+skill has keys outside the specification already. --placement metadata moves them all.
 
 A merge conflict that holds only stamps is resolved. Any other is left alone.
 
@@ -45,7 +45,7 @@ Exit status: 0 if every stamp is now current, else 2. A bad file does not stop t
 
 			err = written.Text(cmd.OutOrStdout())
 			fmt.Fprintln(cmd.ErrOrStderr(), written.Summary())
-			fmt.Fprint(cmd.ErrOrStderr(), report.SearchNotes(c), written.Advice())
+			fmt.Fprint(cmd.ErrOrStderr(), report.SearchNotes(c))
 			if ctx.Err() != nil {
 				err = errors.New("interrupted; run the command again for the other skills")
 			}

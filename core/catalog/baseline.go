@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -40,9 +38,9 @@ type Baseline map[Charge]int
 func (c *Catalog) Baseline() Baseline { return c.baseline }
 
 // readBaseline keeps every line that it understands, so that a file with a merge conflict can still be tightened.
-func readBaseline(root string) (Baseline, []Problem) {
-	fault := func(line int, message string) []Problem {
-		return []Problem{{BaselineName, line, ConfigCode, skill.Fatal, message}}
+func readBaseline(root string) (Baseline, []skill.Finding) {
+	fault := func(line int, message string) []skill.Finding {
+		return []skill.Finding{findingAt(BaselineName, line, skill.BadConfig, message)}
 	}
 	text, err := readInside(root, filepath.Join(root, BaselineName), maxBaselineSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -52,7 +50,7 @@ func readBaseline(root string) (Baseline, []Problem) {
 		return nil, fault(1, files.Cause(err).Error())
 	}
 	baseline := Baseline{}
-	var first []Problem
+	var first []skill.Finding
 	for i, line := range strings.Split(files.WithLF(string(text)), "\n") {
 		var charge Charge
 		var number int
@@ -85,7 +83,7 @@ func (c *Catalog) WriteBaseline(baseline Baseline) error {
 	file := filepath.Join(c.Root, BaselineName)
 	if c.baseline == nil {
 		// With a file in the way, the reader's problem says what is wrong with it.
-		if i := slices.IndexFunc(c.problems, func(p Problem) bool { return p.Path == BaselineName }); i >= 0 {
+		if i := slices.IndexFunc(c.problems, func(p skill.Finding) bool { return p.Path == BaselineName }); i >= 0 {
 			return fmt.Errorf("%s: %s", BaselineName, c.problems[i].Message)
 		}
 	}
@@ -100,11 +98,7 @@ func (c *Catalog) WriteBaseline(baseline Baseline) error {
 	for _, charge := range baseline.Sorted() {
 		fmt.Fprintf(&text, "\n%q %s %d\n", charge.Subject, charge.Budget, baseline[charge])
 	}
-	// An atomic write keeps an old file's mode, but would make a new one readable by its owner alone.
-	if err := files.Create(file, []byte(text.String())); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return atomic.WriteFile(file, strings.NewReader(text.String()))
+	return files.Replace(file, []byte(text.String()), 0o666)
 }
 
 // Sorted returns the charges in the order of the file.

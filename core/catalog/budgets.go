@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tokenstamp/tokenstamp/core/allowance"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 )
 
@@ -25,19 +24,21 @@ const (
 type spending struct {
 	Charge
 	used  int
-	limit allowance.Limit
+	limit skill.Limit
 }
 
 func (c *Catalog) spend(subject, key string, used, budget int) spending {
 	charge := Charge{subject, key}
-	return spending{charge, used, allowance.Limit{Budget: budget, Baseline: c.baseline[charge]}}
+	return spending{charge, used, skill.Limit{Budget: budget, Baseline: c.baseline[charge]}}
 }
 
 func (s spending) isOver() bool { return s.limit.IsExceededBy(s.used) }
 
 // finding says that what is charged is over its limit.
-func (s spending) finding(code skill.Code, span skill.Span, what string) skill.Finding {
-	return skill.Finding{Code: code, Span: span, Message: s.limit.Excess(what, s.used)}
+func (s spending) finding(e *Entry, code skill.Code, span skill.Span, what string) skill.Finding {
+	f := e.Skill.Finding(code, span, s.limit.Excess(what, s.used))
+	f.Path = e.Path
+	return f
 }
 
 // entrySpending returns the charges of an entry that could be measured, but for those of each other file.
@@ -77,11 +78,11 @@ func (c *Catalog) checkFiles(e *Entry, r rules) []skill.Finding {
 	var findings []skill.Finding
 	for i, s := range c.fileSpending(e, r) {
 		if s.isOver() {
-			findings = append(findings, s.finding(skill.OverBudget, e.Skill.FirstLine(), strconv.Quote(e.files[i].Path)))
+			findings = append(findings, s.finding(e, skill.OverBudget, e.Skill.FirstLine(), strconv.Quote(e.files[i].Path)))
 		}
 	}
 	if s := c.spend(c.relative(e.File), onDemandBudget, charged(e.files), r.onDemand); s.isOver() {
-		findings = append(findings, s.finding(skill.OverBudget, e.Skill.FirstLine(), "the on-demand text"))
+		findings = append(findings, s.finding(e, skill.OverBudget, e.Skill.FirstLine(), "the on-demand text"))
 	}
 	return findings
 }
@@ -108,7 +109,7 @@ func (c *Catalog) findOverflow() overflow {
 		used += e.Skill.Always
 		if s.limit.IsExceededBy(used) && !c.IsDisabled(skill.OverCatalogBudget, e.Path) {
 			span, _ := e.Skill.FieldLine("description")
-			o.entry, o.finding = e, s.finding(skill.OverCatalogBudget, span, "the always-loaded text of all skills")
+			o.entry, o.finding = e, s.finding(e, skill.OverCatalogBudget, span, "the always-loaded text of all skills")
 			break
 		}
 	}

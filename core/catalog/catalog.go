@@ -38,7 +38,7 @@ type Catalog struct {
 	// names, and the others too if the configuration has a budget for them.
 	Instructions []*Entry
 	// ConfigErrors are the faults of the configuration. What was not understood has its default.
-	ConfigErrors []*ConfigError
+	ConfigErrors []skill.Finding
 
 	options  Options
 	config   config
@@ -46,13 +46,14 @@ type Catalog struct {
 	ignore   *ignoreRules
 	counts   *sync.Map // path to fileCount, shared with reloads
 
-	index          map[string]int // by File, the position in Entries followed by Instructions
-	folders        []string       // that were searched
-	problems       []Problem      // that no edit of a skill can change
-	plugins        []plugin       // loaded only if a budget needs them
-	alwaysOfOthers int            // always-loaded tokens of the skills that Options.Paths leaves out
-	overflow       overflow       // where the catalog's budget runs out
-	usualPlacement func() skill.Placement
+	index          map[string]int  // by File, the position in Entries followed by Instructions
+	folders        []string        // that were searched
+	problems       []skill.Finding // that no edit of a skill can change
+	plugins        []plugin        // loaded only if a budget needs them
+	alwaysOfOthers int             // always-loaded tokens of the skills that Options.Paths leaves out
+	overflow       overflow        // where the catalog's budget runs out
+	stampTally     func() stampTally
+	peers          func() []*Entry // findPeers, once
 	// defaultListings are the children of skills/ and of each folder in it. They are
 	// nil unless the catalog took those skills by default, and so may have left others out.
 	defaultListings map[string][]fs.DirEntry
@@ -101,7 +102,6 @@ func (c *Catalog) load(earlier *Catalog) {
 		c.plugins, c.problems = plugins, append(c.problems, problems...)
 	}
 	c.overflow = c.findOverflow()
-	c.usualPlacement = sync.OnceValue(c.findUsualPlacement)
 }
 
 // take makes what was found the catalog's entries, and measures them.
@@ -166,7 +166,10 @@ func Open(root string) *Catalog {
 
 func newCatalog(root string, options Options) *Catalog {
 	ignore := &ignoreRules{root: root, byFolder: map[string]map[string]bool{}}
-	return &Catalog{Root: root, options: options, counts: new(sync.Map), ignore: ignore}
+	c := &Catalog{Root: root, options: options, counts: new(sync.Map), ignore: ignore}
+	c.peers = sync.OnceValue(c.findPeers)
+	c.resetTally()
+	return c
 }
 
 func open(options Options) (*Catalog, error) {

@@ -115,16 +115,16 @@ func TestEditMeasuresOtherKindsWithoutAStamp(t *testing.T) {
 
 func TestFiles(t *testing.T) {
 	c := tree{
-		"skills/a/SKILL.md":           unstamped,
-		"skills/a/ref/guide.md":       "one two\r\n\r\n",
-		"skills/a/utf16.txt":          "\xff\xfeh\x00i\x00",
-		"skills/a/logo.png":           "\x89PNG\x00",
-		"skills/a/.hidden":            "text",
-		"skills/a/link.md":            "-> ref/guide.md",
-		"skills/a/SKILL.md1234567890": "left by a killed write",
-		"skills/a/node_modules/x.js":  "text",
-		"skills/a/nested/SKILL.md":    unstamped,
-		"skills/outside.md":           "text",
+		"skills/a/SKILL.md":              unstamped,
+		"skills/a/ref/guide.md":          "one two\r\n\r\n",
+		"skills/a/utf16.txt":             "\xff\xfeh\x00i\x00",
+		"skills/a/logo.png":              "\x89PNG\x00",
+		"skills/a/.hidden":               "text",
+		"skills/a/link.md":               "-> ref/guide.md",
+		"skills/a/.tokenstamp-draft-1-A": "left by a killed write",
+		"skills/a/node_modules/x.js":     "text",
+		"skills/a/nested/SKILL.md":       unstamped,
+		"skills/outside.md":              "text",
 	}.load(t, Options{})
 	var got []string
 	for _, f := range c.Files(c.Entries[0]) {

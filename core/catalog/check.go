@@ -50,7 +50,7 @@ func (c *Catalog) check(e *Entry) []skill.Finding {
 	var findings []skill.Finding
 	switch {
 	case e.Skill == nil:
-		findings = []skill.Finding{{Code: skill.BadFile, Message: e.Err.Error()}}
+		findings = []skill.Finding{findingAt(e.Path, 1, skill.BadFile, e.Err.Error())}
 	case e.plainKind.IsInstructions():
 		findings = e.Skill.Check(skill.Rules{
 			Budget:   skill.Budget{File: r.instructions, Exclude: r.Budget.Exclude},
@@ -60,6 +60,9 @@ func (c *Catalog) check(e *Entry) []skill.Finding {
 		r.Folders = append([]string{folderName(filepath.Join(c.Root, e.Path)), folderName(e.File)}, e.linkNames...)
 		r.Baseline = skill.Budget{Always: allowed(alwaysBudget), OnUse: allowed(onUseBudget), File: allowed(fileBudget)}
 		findings = append(c.checkFiles(e, r), e.Skill.Check(r.Rules)...)
+	}
+	for i, f := range findings {
+		findings[i].Path, findings[i].Severity = e.Path, c.Severity(f.Code)
 	}
 	return slices.DeleteFunc(findings, func(f skill.Finding) bool { return slices.Contains(r.disabled, f.Code) })
 }

@@ -25,16 +25,6 @@ const (
 	maxConfigKeys = 2000
 )
 
-// A ConfigError is one fault in the configuration file.
-type ConfigError struct {
-	Line    int // from 1
-	Message string
-}
-
-func (e *ConfigError) Error() string {
-	return fmt.Sprintf("%s:%d: %s", ConfigName, e.Line, e.Message)
-}
-
 type config struct {
 	Skills    []string        `toml:"skills"`
 	Placement skill.Placement `toml:"placement"`
@@ -78,47 +68,48 @@ type budgets struct {
 // FindRoot returns the nearest folder from dir upwards that holds a configuration,
 // looking no further than the top of a git checkout. If there is none it returns dir.
 func FindRoot(dir string) string {
-	for folder := dir; ; folder = filepath.Dir(folder) {
+	for folder := range files.Upwards(dir) {
 		if _, err := os.Stat(filepath.Join(folder, ConfigName)); err == nil {
 			return folder
 		}
-		if files.IsCheckout(folder) || folder == filepath.Dir(folder) {
-			return dir
+		if files.IsCheckout(folder) {
+			break
 		}
 	}
+	return dir
 }
 
-func readConfig(root string) (config, []*ConfigError) {
+func readConfig(root string) (config, []skill.Finding) {
 	text, err := readInside(root, filepath.Join(root, ConfigName), maxConfigSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config{}, nil
 	}
 	if err != nil {
-		return config{}, []*ConfigError{{1, files.Cause(err).Error()}}
+		return config{}, []skill.Finding{ConfigFault(1, files.Cause(err).Error())}
 	}
 	return parseConfig(text)
 }
 
-func parseConfig(text []byte) (config, []*ConfigError) {
+func parseConfig(text []byte) (config, []skill.Finding) {
 	if countKeys(string(text)) > maxConfigKeys {
-		return config{}, []*ConfigError{{1, fmt.Sprintf("more keys than the limit of %d", maxConfigKeys)}}
+		return config{}, []skill.Finding{ConfigFault(1, fmt.Sprintf("more keys than the limit of %d", maxConfigKeys))}
 	}
 	var c config
-	var faults []*ConfigError
+	var faults []skill.Finding
 	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, key := range unknown.Errors {
 			line, _ := key.Position()
-			faults = append(faults, &ConfigError{line, fmt.Sprintf("unknown key %q", strings.Join(key.Key(), "."))})
+			faults = append(faults, ConfigFault(line, fmt.Sprintf("unknown key %q", strings.Join(key.Key(), "."))))
 		}
 	} else if err != nil {
-		return config{}, []*ConfigError{decodeFault(err)}
+		return config{}, []skill.Finding{decodeFault(err)}
 	}
 	c.lines = findLines(text)
 	if senseless := c.validate(); len(senseless) > 0 {
 		c, faults = config{}, append(faults, senseless...)
 	}
-	slices.SortStableFunc(faults, func(a, b *ConfigError) int { return a.Line - b.Line })
+	slices.SortStableFunc(faults, func(a, b skill.Finding) int { return a.Line - b.Line })
 	return c, faults
 }
 
@@ -136,8 +127,8 @@ func countKeys(text string) int {
 }
 
 // decodeFault words an error of syntax or type without the names of Go types.
-func decodeFault(err error) *ConfigError {
-	fault := &ConfigError{1, strings.TrimPrefix(err.Error(), "toml: ")}
+func decodeFault(err error) skill.Finding {
+	fault := ConfigFault(1, strings.TrimPrefix(err.Error(), "toml: "))
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		fault.Line, _ = decodeErr.Position()
 		var kind string

@@ -10,16 +10,16 @@ import (
 // A validator finds the values that the decoder accepts and that make no sense.
 type validator struct {
 	lines    configLines
-	faults   []*ConfigError
+	faults   []skill.Finding
 	patterns int // that the globs so far stand for
 }
 
 func (v *validator) fault(key, format string, args ...any) {
-	v.faults = append(v.faults, &ConfigError{v.lines.of(key), fmt.Sprintf(format, args...)})
+	v.faults = append(v.faults, ConfigFault(v.lines.of(key), fmt.Sprintf(format, args...)))
 }
 
 // validate returns every fault, and parses the globs.
-func (c *config) validate() []*ConfigError {
+func (c *config) validate() []skill.Finding {
 	v := validator{lines: c.lines}
 	if err := c.Placement.Validate(); err != nil {
 		v.fault("placement", "%v", err)
@@ -77,9 +77,10 @@ func (v *validator) globs(key string, texts []string) globs {
 }
 
 func (v *validator) codes(table, name string, codes []skill.Code) {
+	known := slices.DeleteFunc(skill.Codes(), func(code skill.Code) bool { return code == skill.BadConfig })
 	for i, code := range codes {
-		if !slices.Contains(skill.Codes(), code) {
-			v.fault(fmt.Sprint(table, name, ".", i), "%s: unknown code %q; the codes are %s", name, code, skill.Codes())
+		if !slices.Contains(known, code) {
+			v.fault(fmt.Sprint(table, name, ".", i), "%s: unknown code %q; the codes are %s", name, code, known)
 		}
 	}
 }

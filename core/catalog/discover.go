@@ -69,8 +69,26 @@ func (c *Catalog) discover(paths []string) *finder {
 	if f.tookDefault = len(f.entries) > 0; !f.tookDefault {
 		f.start(wholeTree, c.Root)
 	}
+	if len(f.entries) == 0 {
+		f.addHostFolders()
+	}
 	return f
 }
+
+// hostFolders hold a project's skills for one host or another.
+var hostFolders = []string{".claude", ".agents", ".codex", ".opencode", ".github"}
+
+// addHostFolders takes the skills that hosts load even if git ignores them, as many people have it do with .claude.
+func (f *finder) addHostFolders() {
+	for _, folder := range hostFolders {
+		folder = filepath.Join(f.catalog.Root, folder, skillsFolder)
+		if _, err := os.Stat(folder); err == nil && !files.Leaves(f.catalog.Root, folder) {
+			f.start(search{depth: 1, links: -1, takesIgnored: true, glob: anyGlob}, folder)
+		}
+	}
+}
+
+var anyGlob = &glob{pattern: "**", alternatives: []string{"**"}}
 
 // addDefaultFolders adds the real folders of skills/*, which count even if git ignores them or they are checkouts.
 func (f *finder) addDefaultFolders() {
@@ -90,9 +108,23 @@ func (c *Catalog) LeftOut() []string {
 	if c.defaultListings == nil {
 		return nil
 	}
+	return c.searchOthers(wholeTree)
+}
+
+// Ignored returns the paths of the skills that git ignores, if the project has no others. It searches as LeftOut does.
+func (c *Catalog) Ignored() []string {
+	if !c.IsEmpty() || len(c.options.Paths)+len(c.config.globs.include) > 0 {
+		return nil
+	}
+	everywhere := wholeTree
+	everywhere.takesIgnored = true
+	return c.searchOthers(everywhere)
+}
+
+func (c *Catalog) searchOthers(s search) []string {
 	f := c.newFinder(files.Skill)
 	f.maxFolders = maxSideSearch
-	f.start(wholeTree, c.Root)
+	f.start(s, c.Root)
 	var paths []string
 	for _, e := range f.sorted() {
 		if e.Err == nil && c.Entry(e.File) == nil {
@@ -144,7 +176,7 @@ func hasStamp(file string) bool {
 
 // underRoot respells a path that reaches the root through a link, as /tmp does on macOS.
 func (f *finder) underRoot(listed string) string {
-	for folder := listed; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+	for folder := range files.Upwards(listed) {
 		if actual, err := filepath.EvalSymlinks(folder); err == nil && actual == f.catalog.Root {
 			return filepath.Join(actual, listed[len(folder):])
 		}

@@ -49,6 +49,7 @@ func (c *Catalog) With(edited map[string]*Entry) *Catalog {
 		}
 	}
 	view.overflow = view.findOverflow()
+	view.resetTally()
 	return &view
 }
 

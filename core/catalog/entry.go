@@ -52,7 +52,7 @@ func (e *Entry) parse(src string, earlier *Entry) {
 	case e.isPlain():
 		e.Skill, e.Err = skill.ParsePlain(src)
 	default:
-		e.Skill, e.Err = skill.ParseString(src)
+		e.Skill, e.Err = skill.Parse(src)
 	}
 }
 

@@ -61,7 +61,7 @@ func (c *Catalog) Files(e *Entry) []File {
 		if err != nil || path == folder || path == e.File {
 			return nil //nolint:nilerr // what cannot be read cannot be loaded either
 		}
-		hidden := strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules" || isLeftover(path, e.File) || ignored()[path]
+		hidden := strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules" || ignored()[path]
 		if d.IsDir() && (hidden || isSkillFolder(path) || files.IsCheckout(path)) {
 			return fs.SkipDir
 		}
@@ -73,11 +73,6 @@ func (c *Catalog) Files(e *Entry) []File {
 		return nil
 	})
 	return found
-}
-
-// isLeftover reports whether path is the temporary file of a Write to file that was killed.
-func isLeftover(path, file string) bool {
-	return strings.TrimRight(path, "0123456789") == file
 }
 
 func isSkillFolder(folder string) bool {

@@ -16,7 +16,7 @@ import (
 )
 
 // usualPlaces are where hosts and plugins keep skills, apart from skills/ itself.
-var usualPlaces = []string{".{claude,agents,codex,opencode,github}/skills/*", "plugins/*/skills/*"}
+var usualPlaces = []string{"{" + strings.Join(hostFolders, ",") + "}/skills/*", "plugins/*/skills/*"}
 
 // Folders returns the folders in which a change can alter the catalog, parents first.
 // Some may not exist yet. Of a search through a whole tree it keeps those where a
@@ -24,7 +24,10 @@ var usualPlaces = []string{".{claude,agents,codex,opencode,github}/skills/*", "p
 func (c *Catalog) Folders() []string {
 	folders := map[string]bool{c.Root: true}
 	addWithParents := func(folder string) {
-		for ; !folders[folder] && files.Within(c.Root, folder); folder = filepath.Dir(folder) {
+		for folder := range files.UpwardsWithin(c.Root, folder) {
+			if folders[folder] {
+				break
+			}
 			folders[folder] = true
 		}
 	}
@@ -102,8 +105,7 @@ func isRead(file string) bool {
 // touchesSkill reports whether a path is a folder above a skill, a new folder beside
 // one, or among the other files of a skill that has a budget for them.
 func (c *Catalog) touchesSkill(changed string) bool {
-	for folder := changed; folder != c.Root; {
-		folder = filepath.Dir(folder)
+	for folder := range files.UpwardsWithin(c.Root, filepath.Dir(changed)) {
 		if e := c.Entry(filepath.Join(folder, skill.FileName)); e != nil && c.rulesFor(e.Path).needFiles() {
 			return true
 		}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A repository runs git in a catalog's root. Paths in and out are relative to that.
@@ -21,7 +23,7 @@ func (r repository) git(stdin string, args ...string) (string, error) {
 	cmd := exec.Command("git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = r.root, strings.NewReader(stdin), &stderr
 	cmd.Env = os.Environ()
-	if isInCheckout(r.root) {
+	if _, ok := files.Nearest(r.root, files.IsCheckout); ok {
 		// In a git hook these are set for the top of one checkout, and mislead git in any other folder.
 		cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool {
 			name, _, _ := strings.Cut(variable, "=")
@@ -41,9 +43,9 @@ func (r repository) git(stdin string, args ...string) (string, error) {
 // visibleFiles returns the files of the working tree that git does not ignore.
 func (r repository) visibleFiles() (map[string]bool, error) {
 	listing, err := r.git("", "ls-files", "--cached", "--others", "--exclude-standard", "-z")
-	files := map[string]bool{}
+	visible := map[string]bool{}
 	for file := range strings.SplitSeq(listing, "\x00") {
-		files[file] = true
+		visible[file] = true
 	}
-	return files, err
+	return visible, err
 }

@@ -21,8 +21,9 @@ type ignoreRules struct {
 // under returns the ignored files and folders in the checkout that holds a folder, as absolute paths.
 // What lies inside an ignored folder is not listed, so a search that is told to start there takes it.
 func (r *ignoreRules) under(folder string) map[string]bool {
-	for folder != r.root && !files.IsCheckout(folder) && folder != filepath.Dir(folder) {
-		folder = filepath.Dir(folder)
+	folder, ok := files.Nearest(folder, func(folder string) bool { return folder == r.root || files.IsCheckout(folder) })
+	if !ok {
+		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -44,7 +45,7 @@ func (r *ignoreRules) failure() error {
 }
 
 func listIgnored(folder string) (map[string]bool, error) {
-	if !isInCheckout(folder) {
+	if _, inCheckout := files.Nearest(folder, files.IsCheckout); !inCheckout {
 		return nil, nil
 	}
 	repo := repository{root: folder}
@@ -63,13 +64,4 @@ func listIgnored(folder string) (map[string]bool, error) {
 	}
 	delete(ignored, folder)
 	return ignored, nil
-}
-
-func isInCheckout(folder string) bool {
-	for ; !files.IsCheckout(folder); folder = filepath.Dir(folder) {
-		if folder == filepath.Dir(folder) {
-			return false
-		}
-	}
-	return true
 }

@@ -32,17 +32,17 @@ type plugin struct {
 }
 
 // loadPlugins finds what each plugin adds to a host's lists, whether or not the catalog holds it.
-func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
+func (c *Catalog) loadPlugins() ([]plugin, []skill.Finding) {
 	market, err := c.readManifest(filepath.Join(c.Root, marketplacePath))
 	if errors.Is(err, fs.ErrNotExist) {
 		line := c.config.lines.of("budget." + pluginBudget)
-		return nil, []Problem{{ConfigName, line, ConfigCode, skill.Note, "budget." + pluginBudget + " applies to nothing: there is no " + marketplacePath}}
+		return nil, []skill.Finding{ConfigNote(line, "budget."+pluginBudget+" applies to nothing: there is no "+marketplacePath)}
 	}
 	if err != nil {
-		return nil, []Problem{{marketplacePath, 1, skill.BadFile, skill.Fatal, files.Cause(err).Error()}}
+		return nil, []skill.Finding{findingAt(marketplacePath, 1, skill.BadFile, files.Cause(err).Error())}
 	}
 	var plugins []plugin
-	var problems []Problem
+	var problems []skill.Finding
 	line, counted := 1, 0
 	base := gjson.Get(market, "metadata.pluginRoot").Str
 	gjson.Get(market, "plugins").ForEach(func(_, listing gjson.Result) bool {
@@ -57,7 +57,7 @@ func (c *Catalog) loadPlugins() ([]plugin, []Problem) {
 		}
 		entries, err := c.pluginEntries(filepath.Join(c.Root, folder), listing)
 		if err != nil {
-			problems = append(problems, Problem{marketplacePath, line, skill.BadFile, skill.Fatal, fmt.Sprintf("plugin %q: %v", name, err)})
+			problems = append(problems, findingAt(marketplacePath, line, skill.BadFile, fmt.Sprintf("plugin %q: %v", name, err)))
 		}
 		plugins = append(plugins, plugin{name, line, entries})
 		return true
@@ -142,12 +142,12 @@ func (c *Catalog) pluginSpending(p plugin) spending {
 	return c.spend(p.name, pluginBudget, alwaysLoaded(entries), c.config.Budget.PluginCatalog)
 }
 
-func (c *Catalog) checkPlugins() []Problem {
-	var problems []Problem
+func (c *Catalog) checkPlugins() []skill.Finding {
+	var problems []skill.Finding
 	for _, p := range c.plugins {
 		if s := c.pluginSpending(p); s.isOver() && !slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
 			message := s.limit.Excess(fmt.Sprintf("the always-loaded text of plugin %q", p.name), s.used)
-			problems = append(problems, Problem{marketplacePath, p.line, skill.OverCatalogBudget, skill.Failure, message})
+			problems = append(problems, findingAt(marketplacePath, p.line, skill.OverCatalogBudget, message))
 		}
 	}
 	return problems

@@ -8,30 +8,37 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// ConfigCode is the code of a problem in the configuration or the baseline. It cannot be switched off.
-const ConfigCode = "config"
+// ConfigCode is skill.BadConfig.
+const ConfigCode = skill.BadConfig
 
-// A Problem is something wrong with the project that belongs to no entry.
-type Problem struct {
-	Path     string // relative to the root, with slashes
-	Line     int    // from 1
-	Code     skill.Code
-	Severity skill.Severity // a Note here does not fail even a strict check
-	Message  string
+// A Problem is a skill.Finding.
+type Problem = skill.Finding
+
+// findingAt returns a finding about a whole line of a file that is no entry, with its code's usual severity.
+func findingAt(path string, line int, code skill.Code, message string) skill.Finding {
+	return skill.Finding{Code: code, Severity: code.Kind().Severity, Message: message, Path: path, Line: line}
 }
 
-// Problems returns the faults of the configuration and the baseline, the globs
-// that match nothing, and the plugins that are over their budget.
-func (c *Catalog) Problems() []Problem {
-	var problems []Problem
-	for _, fault := range c.ConfigErrors {
-		problems = append(problems, Problem{ConfigName, fault.Line, ConfigCode, skill.Fatal, fault.Message})
-	}
-	return slices.Concat(problems, c.problems, c.checkPlugins())
+// ConfigFault returns the finding that a line of the configuration is wrong.
+func ConfigFault(line int, message string) skill.Finding {
+	return findingAt(ConfigName, line, skill.BadConfig, message)
+}
+
+// ConfigNote is ConfigFault for a line that does no harm, and may not do what was meant.
+func ConfigNote(line int, message string) skill.Finding {
+	note := ConfigFault(line, message)
+	note.Severity = skill.Note
+	return note
+}
+
+// Problems returns the findings that belong to no entry: the faults of the configuration and
+// the baseline, the globs that match nothing, and the plugins that are over their budget.
+func (c *Catalog) Problems() []skill.Finding {
+	return slices.Concat(c.ConfigErrors, c.problems, c.checkPlugins())
 }
 
 // idleGlobs finds the globs that had no effect on a search of the whole project.
-func (c *Catalog) idleGlobs(matched map[*glob]bool) []Problem {
+func (c *Catalog) idleGlobs(matched map[*glob]bool) []skill.Finding {
 	all := slices.Concat(c.config.globs.include, c.config.globs.exclude)
 	entries := slices.Concat(c.Entries, c.Instructions)
 	for _, o := range c.config.Overrides {
@@ -40,22 +47,22 @@ func (c *Catalog) idleGlobs(matched map[*glob]bool) []Problem {
 			matched[g] = slices.ContainsFunc(entries, func(e *Entry) bool { return g.matches(e.Path) || g.excludes && g.covers(e.Path) })
 		}
 	}
-	var problems []Problem
+	var problems []skill.Finding
 	for _, g := range all {
 		if !matched[g] {
-			problems = append(problems, Problem{ConfigName, g.line, ConfigCode, skill.Note, fmt.Sprintf("skills: %q matches nothing", g.text)})
+			problems = append(problems, ConfigNote(g.line, fmt.Sprintf("skills: %q matches nothing", g.text)))
 		}
 	}
 	return problems
 }
 
 // OutsideNote names a path from the root that was left out, because it leads outside.
-func OutsideNote(path string) Problem {
-	return Problem{path, 1, skill.BadFile, skill.Note, files.ErrOutside.Error()}
+func OutsideNote(path string) skill.Finding {
+	return skill.Finding{Code: skill.BadFile, Severity: skill.Note, Message: files.ErrOutside.Error(), Path: path, Line: 1}
 }
 
-func (f *finder) outsideNotes() []Problem {
-	var notes []Problem
+func (f *finder) outsideNotes() []skill.Finding {
+	var notes []skill.Finding
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(f.outside))) {
 		notes = append(notes, OutsideNote(path))
 	}
@@ -68,9 +75,9 @@ func (c *Catalog) IgnoreError() error { return c.ignore.failure() }
 // Severity returns what findings with a code do to a check of this project, which may have listed it under fail.
 func (c *Catalog) Severity(code skill.Code) skill.Severity {
 	if slices.Contains(c.config.Fail, code) {
-		return max(code.Severity(), skill.Failure)
+		return max(code.Kind().Severity, skill.Failure)
 	}
-	return code.Severity()
+	return code.Kind().Severity
 }
 
 // IsDisabled reports whether the configuration switches a code off for the file at a path from the root.

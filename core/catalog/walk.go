@@ -24,7 +24,8 @@ type search struct {
 	glob  *glob // if set, what a skill must match
 	// takesAll is true if the user has named these folders, so that they count although
 	// git ignores them or they are checkouts of their own.
-	takesAll bool
+	takesAll     bool
+	takesIgnored bool // what git ignores counts, and other checkouts do not
 
 	ignored func() map[string]bool // runs git when it is first called
 	exclude []*glob
@@ -163,7 +164,7 @@ func (f *finder) enters(s search, listed, actual string) bool {
 // isIgnored does not ask git about what the catalog has taken already, so a project of nothing but skills/* never runs it.
 func (f *finder) isIgnored(s search, actual string) bool {
 	isTaken := f.catalog.defaultListings[actual] != nil || f.catalog.Entry(actual) != nil
-	return !s.takesAll && !isTaken && s.ignored()[actual]
+	return !s.takesAll && !s.takesIgnored && !isTaken && s.ignored()[actual]
 }
 
 func (f *finder) takes(s search, listed, actual string) bool {
@@ -188,8 +189,8 @@ func (f *finder) isExcluded(s search, listed, actual string) bool {
 // isForeign reports whether a link's target lies in an ignored folder or another checkout under the root.
 func (f *finder) isForeign(s search, target string) bool {
 	root := f.catalog.Root
-	for folder := target; folder != root && files.Within(root, folder); folder = filepath.Dir(folder) {
-		if s.ignored()[folder] || files.IsCheckout(folder) {
+	for folder := range files.UpwardsWithin(root, target) {
+		if folder != root && (s.ignored()[folder] || files.IsCheckout(folder)) {
 			return true
 		}
 	}

@@ -24,7 +24,7 @@ func (c *Catalog) Restamp(e *Entry) (skill.Fix, error) {
 	// A fault of the configuration may be in the placement, so a stamp is then neither added nor moved.
 	switch isNew, isSound := e.Status() == skill.Missing, len(c.ConfigErrors) == 0; {
 	case isNew && isSound:
-		return e.Skill.Restamp(c.Placement())
+		return e.Skill.Restamp(c.placementFor(e.Skill))
 	case isNew:
 		return skill.Fix{}, fmt.Errorf("not stamped until %s is mended", ConfigName)
 	case isSound:

@@ -69,7 +69,7 @@ func TestWriteAll(t *testing.T) {
 		t.Fatalf("%d outcomes, the first %+v", len(outcomes), outcomes[0])
 	}
 	for _, o := range outcomes[1:] {
-		if want := fmt.Sprintf("measured_tokens: %d\n", o.Entry.Skill.Tokens); !strings.Contains(read(t, o.Entry), want) {
+		if want := fmt.Sprintf("measured_tokens: \"%d\"\n", o.Fix.Tokens); !strings.Contains(read(t, o.Entry), want) {
 			t.Errorf("%s lacks %q: %v", o.Entry.Path, want, o.Err)
 		}
 	}
@@ -82,7 +82,9 @@ func TestNewStampsFollowTheOthers(t *testing.T) {
 		config string
 		want   skill.Placement
 	}{
-		{nil, "", skill.Top},
+		{nil, "", skill.Metadata},
+		{[]string{"---\nname: b\nwhen_to_use: Never.\n---\n"}, "", skill.Metadata},
+		{[]string{top}, "", skill.Top},
 		{[]string{metadata}, "", skill.Metadata},
 		{[]string{top, metadata, metadata}, "", skill.Metadata},
 		{[]string{top, top, metadata}, "", skill.Top},
@@ -99,7 +101,7 @@ func TestNewStampsFollowTheOthers(t *testing.T) {
 			c := files.load(t, Options{Paths: paths})
 			for i, o := range c.WriteAll(t.Context()) {
 				want := o.Entry.Skill.Placement() // an old stamp stays where it is
-				if i == 0 {
+				if i == 0 || want == "" {
 					want = tc.want
 				}
 				if got := c.Reread(o.Entry).Skill.Placement(); got != want || o.Err != nil {
@@ -107,5 +109,17 @@ func TestNewStampsFollowTheOthers(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestFirstStampsGoToTheTopOnlyIfNoSkillIsValid(t *testing.T) {
+	const extended = "---\nname: a\nwhen_to_use: Never.\n---\n"
+	c := tree{"skills/a/SKILL.md": extended, "skills/b/SKILL.md": "No frontmatter."}.load(t, Options{})
+	if got := c.Placement(); got != skill.Top {
+		t.Errorf("got %s", got)
+	}
+	unsaved := c.Edit(filepath.Join(c.Root, "skills/new/SKILL.md"), []byte(unstamped))
+	if fix, err := c.Restamp(unsaved); err != nil || !strings.Contains(string(fix.Apply(unstamped)), "metadata:\n  measured") {
+		t.Errorf("a valid skill in an editor gets %+v, %v", fix, err)
 	}
 }

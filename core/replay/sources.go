@@ -67,7 +67,7 @@ func readEntry(root, file string) (*skill.Skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	return skill.Parse([]byte(text))
+	return skill.Parse(text)
 }
 
 // readSource follows links only within the root, because what it reads is sent to a model.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
@@ -13,12 +14,12 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
-// A Check is the outcome of checking a catalog.
+// A Check is all that is wrong with a project. The command line prints it, and the editor publishes it.
 type Check struct {
 	Catalog *catalog.Catalog
-	// OfHosts are the problems with what hosts load at the start, which a catalog does not know.
-	OfHosts []catalog.Problem
-	Strict  bool // notes fail too, but for advice
+	// OfHosts are the findings about what hosts load at the start, which a catalog does not know.
+	OfHosts []skill.Finding
+	Strict  bool // a skill.StrictNote fails too
 	Quiet   bool // notes that do not fail are left out
 	// Checkout is the folder from which annotations and SARIF give paths.
 	Checkout string
@@ -26,17 +27,70 @@ type Check struct {
 	FixCommand func(e *catalog.Entry) string
 }
 
-// Summary returns one line about the whole check, and its worst severity.
-func (c Check) Summary() (string, skill.Severity) {
-	counts := map[skill.Severity]int{}
-	for _, p := range c.ofProject() {
-		counts[p.Severity]++
-	}
-	total := 0
-	for _, e := range c.entries() {
-		for _, f := range c.Catalog.Findings(e) {
-			counts[c.severity(f)]++
+// OfProject returns the findings that depend on more than one file's text, or are about a file that is no entry.
+func (c Check) OfProject() []skill.Finding {
+	return c.judge(slices.Concat(c.Catalog.Problems(), c.OfHosts))
+}
+
+// OfEntry returns the findings about one file's text.
+func (c Check) OfEntry(e *catalog.Entry) []skill.Finding {
+	findings := c.judge(slices.Clone(c.Catalog.Findings(e)))
+	for i, f := range findings {
+		if f.Fixable && c.FixCommand != nil {
+			findings[i].Message += "; run: " + c.FixCommand(e)
 		}
+	}
+	return findings
+}
+
+// judge applies Strict and Quiet, in place.
+func (c Check) judge(findings []skill.Finding) []skill.Finding {
+	for i, f := range findings {
+		if c.Strict && f.Severity == skill.StrictNote {
+			findings[i].Severity = skill.Failure
+		}
+	}
+	return slices.DeleteFunc(findings, func(f skill.Finding) bool { return c.Quiet && !f.Severity.Fails() })
+}
+
+// all yields every finding: first those of the project, with a nil entry, and then those of each file.
+func (c Check) all(yield func(skill.Finding, *catalog.Entry) bool) {
+	for _, e := range slices.Concat([]*catalog.Entry{nil}, c.Catalog.Entries, c.Catalog.Instructions) {
+		var findings []skill.Finding
+		if e == nil {
+			findings = c.OfProject()
+		} else {
+			findings = c.OfEntry(e)
+		}
+		for _, f := range findings {
+			if !yield(f, e) {
+				return
+			}
+		}
+	}
+}
+
+// level is what the outputs call a finding.
+func level(f skill.Finding) string {
+	if f.Severity.Fails() {
+		return "error"
+	}
+	return "note"
+}
+
+// Summary returns one line about the whole check, and its worst severity.
+func (c Check) Summary() (summary string, worst skill.Severity) {
+	c.Quiet, c.FixCommand = false, nil // the notes are counted even if they are not shown
+	errors, notes, total := 0, 0, 0
+	for f := range c.all {
+		worst = max(worst, f.Severity)
+		if f.Severity.Fails() {
+			errors++
+		} else {
+			notes++
+		}
+	}
+	for _, e := range slices.Concat(c.Catalog.Entries, c.Catalog.Instructions) {
 		if e.Skill != nil {
 			total += e.Skill.Tokens
 		}
@@ -45,44 +99,33 @@ func (c Check) Summary() (string, skill.Severity) {
 	if n := len(c.Catalog.Instructions); n > 0 {
 		files += " and " + show.Plural(n, "instruction file")
 	}
-	summary := fmt.Sprintf("%s, %s %s tokens: %s", files, show.Comma(total), tokens.Encoding,
-		show.Plural(counts[skill.Failure]+counts[skill.Fatal], "error"))
-	if counts[skill.Note] > 0 {
-		summary += ", " + show.Plural(counts[skill.Note], "note")
+	summary = fmt.Sprintf("%s, %s %s tokens: %s", files, show.Comma(total), tokens.Encoding, show.Plural(errors, "error"))
+	if notes > 0 {
+		summary += ", " + show.Plural(notes, "note")
 	}
-	switch {
-	case counts[skill.Fatal] > 0:
-		return summary, skill.Fatal
-	case counts[skill.Failure] > 0:
-		return summary, skill.Failure
-	}
-	return summary, skill.Note
+	return summary, worst
 }
 
-// Invalid returns an error for each problem that makes the input invalid.
+// Invalid returns the findings that make the input invalid.
 func (c Check) Invalid() []error {
 	var invalid []error
-	for _, p := range c.problems() {
-		if p.severity == skill.Fatal {
-			invalid = append(invalid, errorAt(p.path, p.Line, p.Message))
+	for f := range c.all {
+		if f.Severity == skill.Fatal {
+			invalid = append(invalid, f)
 		}
 	}
 	return invalid
 }
 
-func errorAt(path string, line int, message string) error {
-	return fmt.Errorf("%s:%d: %s", show.OneLine(path), line, show.OneLine(message))
-}
-
 // Text writes a line for each finding. Errors come last, where a log's reader looks.
 func (c Check) Text(w io.Writer) error {
 	var notes, errors strings.Builder
-	for _, p := range c.problems() {
+	for f := range c.all {
 		lines := &errors
-		if p.Level == levelNote {
+		if !f.Severity.Fails() {
 			lines = &notes
 		}
-		fmt.Fprintf(lines, "%s:%d: %s[%s]: %s\n", show.OneLine(p.path), p.Line, p.Level, p.Code, show.OneLine(p.Message))
+		fmt.Fprintf(lines, "%s:%d: %s[%s]: %s\n", show.OneLine(f.Path), f.Line, level(f), f.Code, show.OneLine(f.Message))
 	}
 	_, err := io.WriteString(w, notes.String()+errors.String())
 	return err
@@ -92,25 +135,29 @@ func (c Check) Text(w io.Writer) error {
 func (c Check) GitHub(w io.Writer) error {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	for _, p := range c.problems() {
+	for f, e := range c.all {
 		level := "error"
-		if p.Level == levelNote {
+		if !f.Severity.Fails() {
 			level = "notice"
 		}
-		file := property.Replace(escapeControls(c.checkoutPath(p)))
-		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", level, file, p.Line, p.Code, message.Replace(escapeControls(p.Message))); err != nil {
+		file := property.Replace(escapeControls(c.checkoutPath(f, e)))
+		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", level, file, f.Line, f.Code, message.Replace(escapeControls(f.Message))); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkoutPath returns the path by which git knows a problem's file, which is not the one through a link.
-func (c Check) checkoutPath(p problem) string {
+// checkoutPath returns the path by which git knows a finding's file, which is not the one through a link.
+func (c Check) checkoutPath(f skill.Finding, e *catalog.Entry) string {
+	file := filepath.Join(c.Catalog.Root, f.Path)
+	if e != nil {
+		file = e.File
+	}
 	for _, base := range []string{c.Checkout, c.Catalog.Root} {
-		if rel, err := filepath.Rel(base, p.file); err == nil && filepath.IsLocal(rel) {
+		if rel, err := filepath.Rel(base, file); err == nil && filepath.IsLocal(rel) {
 			return filepath.ToSlash(rel)
 		}
 	}
-	return p.path
+	return f.Path
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
@@ -31,7 +32,7 @@ func stampOf(e *catalog.Entry) Stamp {
 type jsonSkill struct {
 	Path string `json:"path"`
 	Stamp
-	Findings []problem        `json:"findings"`
+	Findings []jsonFinding    `json:"findings"`
 	Tiers    *catalog.Tiers   `json:"tiers,omitzero"`
 	Sections []jsonSection    `json:"sections,omitzero"`
 	Files    []catalog.File   `json:"files,omitzero"`
@@ -41,7 +42,7 @@ type jsonSkill struct {
 type jsonInstruction struct {
 	Path     string           `json:"path"`
 	Tokens   *int             `json:"tokens"`
-	Findings []problem        `json:"findings"`
+	Findings []jsonFinding    `json:"findings"`
 	Budgets  []catalog.Budget `json:"budgets"`
 }
 
@@ -51,10 +52,26 @@ type jsonSection struct {
 	Tokens int    `json:"tokens"`
 }
 
-// A jsonProblem is one that stands under no skill, and so needs its path.
-type jsonProblem struct {
-	Path string `json:"path"`
-	problem
+type jsonFinding struct {
+	Path    string     `json:"path,omitzero"` // only if it stands under no file
+	Code    skill.Code `json:"code"`
+	Level   string     `json:"level"`
+	Line    int        `json:"line"`
+	Column  int        `json:"column"`
+	Message string     `json:"message"`
+}
+
+// jsonFindings returns the findings of an entry, or with nil those of the project.
+func jsonFindings(findings []skill.Finding, e *catalog.Entry) []jsonFinding {
+	list := []jsonFinding{}
+	for _, f := range findings {
+		item := jsonFinding{Code: f.Code, Level: level(f), Line: f.Line, Column: regionOf(f, e).StartColumn, Message: f.Message}
+		if e == nil {
+			item.Path = f.Path
+		}
+		list = append(list, item)
+	}
+	return list
 }
 
 // JSON writes every skill with its findings and its breakdown.
@@ -64,17 +81,17 @@ func (c Check) JSON(w io.Writer) error {
 		Skills       []jsonSkill       `json:"skills"`
 		Instructions []jsonInstruction `json:"instructions,omitzero"`
 		ConfigErrors []string          `json:"configErrors"`
-		Problems     []jsonProblem     `json:"problems,omitzero"`
+		Problems     []jsonFinding     `json:"problems,omitzero"`
 	}{Encoding: tokens.Encoding, Skills: []jsonSkill{}, ConfigErrors: []string{}}
 
 	for _, fault := range c.Catalog.ConfigErrors {
-		document.ConfigErrors = append(document.ConfigErrors, fault.Error())
+		document.ConfigErrors = append(document.ConfigErrors, fmt.Sprintf("%s:%d: %s", fault.Path, fault.Line, fault.Message))
 	}
-	for _, p := range c.projectProblems() {
-		document.Problems = append(document.Problems, jsonProblem{p.path, p})
+	if findings := c.OfProject(); len(findings) > 0 {
+		document.Problems = jsonFindings(findings, nil)
 	}
 	for _, e := range c.Catalog.Entries {
-		s := jsonSkill{Path: e.Path, Stamp: stampOf(e), Findings: c.problemsOf(e)}
+		s := jsonSkill{Path: e.Path, Stamp: stampOf(e), Findings: jsonFindings(c.OfEntry(e), e)}
 		if e.Skill != nil {
 			s.Files, s.Budgets, s.Sections = c.Catalog.Files(e), c.Catalog.Budgets(e), []jsonSection{}
 			s.Tiers = new(e.Tiers(s.Files))
@@ -85,7 +102,7 @@ func (c Check) JSON(w io.Writer) error {
 		document.Skills = append(document.Skills, s)
 	}
 	for _, e := range c.Catalog.Instructions {
-		document.Instructions = append(document.Instructions, jsonInstruction{e.Path, stampOf(e).Tokens, c.problemsOf(e), c.Catalog.Budgets(e)})
+		document.Instructions = append(document.Instructions, jsonInstruction{e.Path, stampOf(e).Tokens, jsonFindings(c.OfEntry(e), e), c.Catalog.Budgets(e)})
 	}
 	return rawjson.Write(w, document)
 }

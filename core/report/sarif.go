@@ -16,32 +16,32 @@ type object = map[string]any
 // SARIF writes the findings as SARIF 2.1.0, with a fix for each stamp.
 func (c Check) SARIF(w io.Writer) error {
 	descriptors, results := []object{}, []object{}
-	ruleIndex := map[string]int{}
+	ruleIndex := map[skill.Code]int{}
 	// In a SARIF message, braces hold a placeholder and brackets a link.
 	literal := strings.NewReplacer("{", "{{", "}", "}}", "[", `\[`, "]", `\]`)
-	for _, p := range c.problems() {
-		if _, ok := ruleIndex[p.Code]; !ok {
-			ruleIndex[p.Code] = len(descriptors)
-			r := rules[skill.Code(p.Code)]
+	for f, e := range c.all {
+		if _, ok := ruleIndex[f.Code]; !ok {
+			ruleIndex[f.Code] = len(descriptors)
+			kind := f.Code.Kind()
 			descriptors = append(descriptors, object{
-				"id":               p.Code,
-				"shortDescription": object{"text": r.title},
-				"fullDescription":  object{"text": r.description},
-				"help":             object{"text": r.help},
+				"id":               f.Code,
+				"shortDescription": object{"text": kind.Title},
+				"fullDescription":  object{"text": kind.Description},
+				"help":             object{"text": kind.Help},
 			})
 		}
-		artifact := object{"uri": escapePath(c.checkoutPath(p))}
+		artifact := object{"uri": escapePath(c.checkoutPath(f, e))}
 		result := object{
-			"ruleId":    p.Code,
-			"ruleIndex": ruleIndex[p.Code],
-			"level":     p.Level,
-			"message":   object{"text": literal.Replace(p.Message)},
+			"ruleId":    f.Code,
+			"ruleIndex": ruleIndex[f.Code],
+			"level":     level(f),
+			"message":   object{"text": literal.Replace(f.Message)},
 			"locations": []object{{"physicalLocation": object{
 				"artifactLocation": artifact,
-				"region":           region(p.Line, p.Column, p.endLine, p.endColumn),
+				"region":           regionOf(f, e),
 			}}},
 		}
-		if replacements := c.replacements(p.fixable); len(replacements) > 0 {
+		if replacements := c.replacements(f, e); len(replacements) > 0 {
 			result["fixes"] = []object{{
 				"description":     object{"text": "Restamp"},
 				"artifactChanges": []object{{"artifactLocation": artifact, "replacements": replacements}},
@@ -61,8 +61,8 @@ func (c Check) SARIF(w io.Writer) error {
 	})
 }
 
-func (c Check) replacements(e *catalog.Entry) []object {
-	if e == nil {
+func (c Check) replacements(f skill.Finding, e *catalog.Entry) []object {
+	if !f.Fixable {
 		return nil
 	}
 	fix, err := c.Catalog.Restamp(e)
@@ -71,16 +71,32 @@ func (c Check) replacements(e *catalog.Entry) []object {
 	}
 	var replacements []object
 	for _, edit := range fix.Edits {
-		startLine, startColumn := e.Skill.Position(edit.Start)
-		endLine, endColumn := e.Skill.Position(edit.End)
 		replacements = append(replacements, object{
-			"deletedRegion":   region(startLine, startColumn, endLine, endColumn),
+			"deletedRegion":   spanRegion(e.Skill, edit.Span),
 			"insertedContent": object{"text": edit.Text},
 		})
 	}
 	return replacements
 }
 
-func region(startLine, startColumn, endLine, endColumn int) object {
-	return object{"startLine": startLine, "startColumn": startColumn, "endLine": endLine, "endColumn": endColumn}
+// A region counts lines and UTF-16 columns from 1.
+type region struct {
+	EndColumn   int `json:"endColumn"`
+	EndLine     int `json:"endLine"`
+	StartColumn int `json:"startColumn"`
+	StartLine   int `json:"startLine"`
+}
+
+// regionOf places a finding. The entry is nil for one of the project.
+func regionOf(f skill.Finding, e *catalog.Entry) region {
+	if e == nil || e.Skill == nil {
+		return region{StartLine: f.Line, StartColumn: 1, EndLine: f.Line, EndColumn: 1}
+	}
+	return spanRegion(e.Skill, f.Span)
+}
+
+func spanRegion(s *skill.Skill, span skill.Span) (r region) {
+	r.StartLine, r.StartColumn = s.Position(span.Start)
+	r.EndLine, r.EndColumn = s.Position(span.End)
+	return r
 }

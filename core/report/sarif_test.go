@@ -75,15 +75,3 @@ func firstFix(t *testing.T, c *catalog.Catalog) []replacement {
 	}
 	return log.Runs[0].Results[0].Fixes[0].ArtifactChanges[0].Replacements
 }
-
-func TestEveryCodeHasATitleAndAnEntryInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/findings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, code := range append(skill.Codes(), catalog.ConfigCode) {
-		if r := rules[code]; r.title == "" || r.description == "" || r.help == "" || !strings.Contains(string(manual), "\n## "+string(code)+"\n") {
-			t.Errorf("%s needs an entry in rules and a heading in findings.md", code)
-		}
-	}
-}

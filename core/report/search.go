@@ -18,6 +18,10 @@ func SearchNotes(c *catalog.Catalog) string {
 		fmt.Fprintf(&notes, "Left out %s outside skills/*: %s. To take every skill, pass --all or set skills in %s, which tokenstamp init writes.\n",
 			show.Plural(len(leftOut), "skill"), places(leftOut), catalog.ConfigName)
 	}
+	if ignored := c.Ignored(); len(ignored) > 0 {
+		fmt.Fprintf(&notes, "Left out %s that git ignores: %s. To take them, name their folder, or set skills in %s.\n",
+			show.Plural(len(ignored), "skill"), places(ignored), catalog.ConfigName)
+	}
 	if err := c.IgnoreError(); err != nil {
 		fmt.Fprintf(&notes, "Files that git ignores were not left out: %s\n", show.OneLine(err.Error()))
 	}

@@ -75,22 +75,11 @@ func (w Write) Summary() string {
 	return summary
 }
 
-// Advice returns a line on what validators will think, if these are the project's first stamps and stand at the top level.
-func (w Write) Advice() string {
-	isStamped := func(e *catalog.Entry) bool { return e.Skill != nil && e.Skill.Placement() != "" }
-	isChanged := func(o catalog.Outcome) bool { return len(o.Fix.Edits) > 0 }
-	if !slices.ContainsFunc(w.Outcomes, isChanged) || slices.ContainsFunc(w.Catalog.Entries, isStamped) || w.Catalog.Placement() != "" {
-		return ""
-	}
-	return "The stamps are top-level keys, which the Agent Skills validator rejects and Claude's skill upload refuses. " +
-		"To move them where the specification allows, run this again with --placement metadata.\n"
-}
-
 // Errors returns the faults of the configuration, and one for each skill that could not be stamped.
 func (w Write) Errors() []error {
 	var errs []error
 	for _, fault := range w.Catalog.ConfigErrors {
-		errs = append(errs, errorAt(catalog.ConfigName, fault.Line, fault.Message))
+		errs = append(errs, fault)
 	}
 	for _, o := range w.Outcomes {
 		if o.Err == nil {
@@ -100,7 +89,7 @@ func (w Write) Errors() []error {
 		if s := o.Entry.Skill; s != nil {
 			line = stampFaultLine(s)
 		}
-		errs = append(errs, errorAt(o.Entry.Path, line, o.Err.Error()))
+		errs = append(errs, skill.Finding{Path: o.Entry.Path, Line: line, Message: o.Err.Error()})
 	}
 	return errs
 }

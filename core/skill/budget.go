@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/core/allowance"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
@@ -14,6 +13,27 @@ type Budget struct {
 	OnUse   int
 	File    int
 	Exclude []Markers // blocks that no budget pays for
+}
+
+// A Limit is a budget, and the larger size that a baseline allows in its place, if any.
+type Limit struct {
+	Budget   int // 0 is no limit
+	Baseline int
+}
+
+// Tokens returns the size that is allowed.
+func (l Limit) Tokens() int { return max(l.Budget, l.Baseline) }
+
+// IsExceededBy reports whether so many tokens are more than is allowed.
+func (l Limit) IsExceededBy(used int) bool { return l.Budget > 0 && used > l.Tokens() }
+
+// Excess says by how much some text is over the limit.
+func (l Limit) Excess(what string, used int) string {
+	limit := fmt.Sprintf("the budget of %d", l.Budget)
+	if l.Baseline > l.Budget {
+		limit = fmt.Sprintf("its baseline of %d (the budget is %d)", l.Baseline, l.Budget)
+	}
+	return fmt.Sprintf("%s has %d tokens, %d over %s", what, used, used-l.Tokens(), limit)
 }
 
 // Markers enclose a block, such as one that a tool generates. The block includes
@@ -66,20 +86,15 @@ func outside(src string, span Span, markers []Markers) []Span {
 	return spans
 }
 
-// OverBudgetAt returns the finding that some text uses more tokens than its budget.
-func OverBudgetAt(span Span, what string, used, budget int) Finding {
-	return overLimit(span, what, used, allowance.Limit{Budget: budget})
-}
-
-func overLimit(span Span, what string, used int, limit allowance.Limit) Finding {
+func overLimit(span Span, what string, used int, limit Limit) Finding {
 	return Finding{Code: OverBudget, Span: span, Message: limit.Excess(what, used)}
 }
 
 func (s *Skill) checkBudget(rules Rules) []Finding {
 	b, baseline := rules.Budget, rules.Baseline
-	alwaysLimit := allowance.Limit{Budget: b.Always, Baseline: baseline.Always}
-	bodyLimit := allowance.Limit{Budget: b.OnUse, Baseline: baseline.OnUse}
-	fileLimit := allowance.Limit{Budget: b.File, Baseline: baseline.File}
+	alwaysLimit := Limit{Budget: b.Always, Baseline: baseline.Always}
+	bodyLimit := Limit{Budget: b.OnUse, Baseline: baseline.OnUse}
+	fileLimit := Limit{Budget: b.File, Baseline: baseline.File}
 	body := outside(s.Source, s.Body(), b.Exclude)
 	onUse, file := s.Charged(b)
 
@@ -122,8 +137,8 @@ func (s *Skill) fileRunsOut(body []Span, budget int) Span {
 	var spans []Span
 	start := s.front.open.Start
 	for _, st := range s.stamps {
-		spans = append(spans, Span{start, st.line.Start})
-		start = st.line.next()
+		spans = append(spans, Span{start, st.whole.Start})
+		start = st.whole.End
 	}
 	spans = append(spans, Span{start, body[0].End})
 	return s.runsOut(append(spans, body[1:]...), budget)

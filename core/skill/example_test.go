@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleSkill_Restamp() {
-	s, err := skill.Parse([]byte("---\nname: greet\nlicense: MIT\n---\nSay hello.\n"))
+	s, err := skill.Parse("---\nname: greet\nlicense: MIT\n---\nSay hello.\n")
 	if err != nil {
 		log.Fatal(err)
 	}

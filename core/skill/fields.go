@@ -60,15 +60,14 @@ func plainMapping(document *yaml.Node) (map[string]*yaml.Node, bool) {
 	return values, true
 }
 
-// document parses the frontmatter, less the lines of some stamps. Those and
+// document parses the frontmatter, less some stamps. Their lines and
 // the delimiters become empty lines, so that an error names the file's own line.
 func (f frontmatter) document(omit []stamp) (*yaml.Node, error) {
 	text := make([]byte, 0, f.body)
 	for _, l := range f.lines[:max(len(f.lines)-1, 0)] {
-		if len(omit) > 0 && omit[0].line.Span == l.Span {
-			omit = omit[1:]
-		} else if !isDelimiter(l) {
-			text = append(text, l.text...)
+		var rest string
+		if rest, _, omit = l.without(omit); !isDelimiter(l) {
+			text = append(text, rest...)
 		}
 		text = append(text, '\n')
 	}

@@ -2,6 +2,8 @@ package skill
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -156,10 +158,24 @@ func TestBudgetLeavesOutMarkedBlocks(t *testing.T) {
 	check(t, stamped(valid, "word\n"+block), Rules{Budget: budget}, "8 over-budget")
 }
 
-func TestOverBudgetAt(t *testing.T) {
-	span := Span{4, 9}
-	want := Finding{Code: OverBudget, Span: span, Message: "the index has 12 tokens, 2 over the budget of 10"}
-	if got := OverBudgetAt(span, "the index", 12, 10); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+func TestTheManualAgreesWithTheTableOfCodes(t *testing.T) {
+	data, err := os.ReadFile("../../docs/findings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manual := strings.ReplaceAll(string(data), "\r\n", "\n")
+	if n := strings.Count(manual, "\n## "); n != len(Codes()) {
+		t.Errorf("the manual has %d sections for %d codes", n, len(Codes()))
+	}
+	statuses := map[Severity]string{Note: "0, also with `--strict`", StrictNote: "0, or 1 with `--strict`", Failure: "1", Fatal: "2"}
+	for _, code := range Codes() {
+		kind := code.Kind()
+		if kind.Title == "" || kind.Description == "" || kind.Help == "" || !strings.Contains(manual, "\n## "+string(code)+"\n") {
+			t.Errorf("%s needs its words in the table, and a section in the manual", code)
+		}
+		row := regexp.MustCompile(`(?m)^\|[^|]*\(#` + string(code) + `\)[^|]*\| (.*?) \|`).FindStringSubmatch(manual)
+		if want := statuses[kind.Severity]; row == nil || row[1] != want {
+			t.Errorf("the manual's table must give %s the exit status %q", code, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package skill
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -141,4 +142,45 @@ func (e entry) openingBrace() (l line, ok bool) {
 		l = e.below[i]
 	}
 	return l, strings.HasPrefix(l.content(), "{")
+}
+
+// flowItems yields where each item of a mapping between braces begins: its line, and the offset in that.
+// It passes over quoted text, comments and nested collections.
+func (e entry) flowItems() iter.Seq2[line, int] {
+	return func(yield func(line, int) bool) {
+		depth := 0
+		var quote, last byte // the quotation mark that is open, and the last byte that was no space
+		for _, l := range append([]line{e.value}, e.lines[1:]...) {
+			for i := 0; i < len(l.text); i++ {
+				c := l.text[i]
+				switch {
+				case quote == '"' && c == '\\', quote == '\'' && strings.HasPrefix(l.text[i:], "''"):
+					i++
+					continue
+				case quote != 0:
+					if c == quote {
+						quote = 0
+					}
+					continue
+				case c == ' ' || c == '\t':
+					continue
+				case c == '#' && (i == 0 || l.text[i-1] == ' ' || l.text[i-1] == '\t'):
+					i = len(l.text)
+					continue
+				}
+				if depth == 1 && (last == '{' || last == ',') && !yield(l, i) {
+					return
+				}
+				switch {
+				case c == '{' || c == '[':
+					depth++
+				case c == '}' || c == ']':
+					depth--
+				case (c == '"' || c == '\'') && strings.IndexByte("{[,:", last) >= 0:
+					quote = c
+				}
+				last = c
+			}
+		}
+	}
 }

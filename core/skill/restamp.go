@@ -69,7 +69,7 @@ func (s *Skill) Restamp(placement Placement) (Fix, error) {
 
 	// Lines come or go. A new metadata: line is counted, and a line in the wrong
 	// place could change its neighbour's value, so look at the result first.
-	after, err := Parse(fix.Apply(s.Source))
+	after, err := Parse(string(fix.Apply(s.Source)))
 	if err != nil {
 		return Fix{}, fmt.Errorf("with a stamp it would be %w", err)
 	}
@@ -123,7 +123,7 @@ func (s *Skill) fixFor(placement Placement, tokens int) Fix {
 	kept := false
 	for _, st := range s.stamps {
 		if kept || placement == Metadata && !st.inMetadata {
-			edits = append(edits, Edit{Span{st.line.Start, st.line.next()}, ""})
+			edits = append(edits, Edit{st.whole, ""})
 			continue
 		}
 		kept = true
@@ -151,7 +151,7 @@ func stampValue(tokens int, inMetadata bool) string {
 func (f frontmatter) insertStamp(placement Placement, tokens int) []Edit {
 	text := stampKey + ": " + stampValue(tokens, placement == Metadata)
 	if metadata, ok := f.entry(metadataKey); ok && placement == Metadata {
-		return append(metadata.makeRoom(), metadata.insertChild(text))
+		return append(metadata.removeNull(), metadata.insertChild(text))
 	}
 	// Magpie's surface_hash: stands right before license:, and must not move.
 	anchor, indent := f.lines[len(f.lines)-2], ""
@@ -167,24 +167,15 @@ func (f frontmatter) insertStamp(placement Placement, tokens int) []Edit {
 	return []Edit{insertAfter(anchor, indent+text)}
 }
 
-var (
-	writtenNull = regexp.MustCompile(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
-	joinedStamp = regexp.MustCompile(`(?:^|[{,])[ \t]*(["']?` + stampKey + `["']?:[ \t]*["']?\d+["']?[ \t]*,?[ \t]*)`)
-)
+var writtenNull = regexp.MustCompile(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
 
-// makeRoom removes from e's value what a new stamp cannot stand beside: a null that is
-// spelled out, or an old stamp that shares its line between braces, as a formatter leaves it.
-func (e entry) makeRoom() []Edit {
-	obstacle, lines := writtenNull, []line{e.value}
-	if _, inBraces := e.openingBrace(); inBraces {
-		obstacle, lines = joinedStamp, append(lines, e.lines[1:]...)
+// removeNull removes a null that is spelled out as e's value, under which no key could stand.
+func (e entry) removeNull() []Edit {
+	at := writtenNull.FindStringSubmatchIndex(e.value.text)
+	if at == nil {
+		return nil
 	}
-	for _, l := range lines {
-		if at := obstacle.FindStringSubmatchIndex(l.text); at != nil && holdsData(l) {
-			return []Edit{{Span{l.Start + at[2], l.Start + at[3]}, ""}}
-		}
-	}
-	return nil
+	return []Edit{{Span{e.value.Start + at[2], e.value.Start + at[3]}, ""}}
 }
 
 // insertChild adds a line to the mapping that is e's value.
@@ -194,7 +185,7 @@ func (e entry) insertChild(text string) Edit {
 		if strings.TrimSpace(l.text) == "{" {
 			return insertAfter(l, indent+text+",")
 		}
-		// The count leaves out the stamp's whole line, so it needs one to itself.
+		// On a line of its own, a restamp is a diff of that line alone.
 		at := l.Start + len(l.indent()) + len("{")
 		return Edit{Span{at, at}, l.eol + indent + text + "," + l.eol + indent}
 	}

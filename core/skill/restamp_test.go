@@ -50,9 +50,13 @@ func TestRestamp(t *testing.T) {
 		{"siblings' indent", Metadata, "metadata:\n    a:\n      b: c\nname: a\n", "metadata:\n    a:\n      b: c\n    measured_tokens: \"@\"\nname: a\n"},
 		{"moved", Metadata, "license: MIT\nmeasured_tokens: 1\n", "license: MIT\nmetadata:\n  measured_tokens: \"@\"\n"},
 		{"braces", Metadata, "metadata: {a: b}\n", "metadata: {\n  measured_tokens: \"@\",\n  a: b}\n"},
-		{"braces on one line", Metadata, "metadata: { measured_tokens: \"1\", a: b }\n", "metadata: {\n  measured_tokens: \"@\",\n   a: b }\n"},
-		{"last between braces", Metadata, "metadata:\n  {\"a\": 1, \"measured_tokens\": 1}\n", "metadata:\n  {\n  measured_tokens: \"@\",\n  \"a\": 1, }\n"},
-		{"before a closing brace", Metadata, "metadata: {\n  measured_tokens: '1'}\nmeasured_tokens: 2\n", "metadata: {\n  measured_tokens: \"@\",\n  }\n"},
+		{"braces on one line", Metadata, "metadata: { measured_tokens: \"1\", a: b }\n", "metadata: { measured_tokens: \"@\", a: b }\n"},
+		{"braces, with the placement top", Top, "metadata: {a: it's, measured_tokens: '1'} # c\n", "metadata: {a: it's, measured_tokens: '@'} # c\n"},
+		{"twice between braces", Top, "metadata: {measured_tokens: 1, measured_tokens: 2, a: b}\n", "metadata: {measured_tokens: @, a: b}\n"},
+		{"no number between braces", Top, "metadata: {measured_tokens: many}\n", "metadata: {measured_tokens: \"@\"}\n"},
+		{"quoted or nested between braces", Top, "metadata: {a: 'it''s, measured_tokens: 1, ', b: {measured_tokens: 2}}\n", "metadata: {a: 'it''s, measured_tokens: 1, ', b: {measured_tokens: 2}}\nmeasured_tokens: @\n"},
+		{"last between braces", Metadata, "metadata:\n  {\"a\": 1, \"measured_tokens\": 1}\n", "metadata:\n  {\"a\": 1, \"measured_tokens\": @}\n"},
+		{"before a closing brace", Metadata, "metadata: {\n  measured_tokens: '1'}\nmeasured_tokens: 2\n", "metadata: {\n  measured_tokens: '@'}\n"},
 		{"null for metadata", Metadata, "metadata: null # none\n", "metadata: # none\n  measured_tokens: \"@\"\n"},
 		{"tilde for metadata", Metadata, "metadata: ~\nname: a\n", "metadata:\n  measured_tokens: \"@\"\nname: a\n"},
 		{"text that begins with null", Metadata, "metadata: null\n  and void\n", "metadata: null\n  and void\nmeasured_tokens: @\n"},
@@ -143,7 +147,7 @@ func FuzzFrontmatter(f *testing.F) {
 	f.Add("---\rmetadata:\r  measured_tokens: x\rmeasured_tokens:\r---\r<!--\r-->")
 	f.Add("---\n<<<<<<< a\nmeasured_tokens: 1\n||||||| b\n=======\nmetadata:\n  measured_tokens: 2\n>>>>>>> c\n---\n")
 	f.Fuzz(func(t *testing.T, src string) {
-		s, err := Parse([]byte(src))
+		s, err := Parse(src)
 		if err != nil {
 			return
 		}

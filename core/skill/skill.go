@@ -43,12 +43,7 @@ type Skill struct {
 
 // Parse measures a skill. It fails only for a file that is past a size limit or not
 // UTF-8: a half-typed file is the usual input in an editor, and Check reports on it.
-func Parse(src []byte) (*Skill, error) {
-	return ParseString(string(src))
-}
-
-// ParseString is Parse without a copy of the text.
-func ParseString(src string) (*Skill, error) {
+func Parse(src string) (*Skill, error) {
 	return measure(src, false, nil)
 }
 

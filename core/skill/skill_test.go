@@ -19,7 +19,7 @@ type failer interface {
 
 func parse(t failer, src string) *Skill {
 	t.Helper()
-	s, err := Parse([]byte(src))
+	s, err := Parse(src)
 	if err != nil {
 		t.Fatalf("Parse(%q): %v", src, err)
 	}
@@ -114,7 +114,7 @@ func TestParseRefuses(t *testing.T) {
 		{strings.Repeat(" ", MaxSize+1), "larger than the limit of 8 MiB"},
 		{"---\n" + strings.Repeat("\n", maxFrontmatterSize) + "---\n", "larger than the limit of 64 KiB"},
 	} {
-		if _, err := Parse([]byte(tc.src)); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := Parse(tc.src); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("Parse(%.20q) = %v, want %q", tc.src, err, tc.want)
 		}
 	}

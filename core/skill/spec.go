@@ -19,6 +19,15 @@ const (
 	advisedBodyTokens   = 5000
 )
 
+// specKeys are the top-level keys that the specification has. Its validator rejects any other.
+var specKeys = []string{"name", "description", "license", "compatibility", metadataKey, "allowed-tools"}
+
+// HasOnlySpecKeys reports whether the skill has a frontmatter that a top-level stamp would make invalid.
+func (s *Skill) HasOnlySpecKeys() bool {
+	isOther := func(e entry) bool { return !slices.Contains(specKeys, e.key) }
+	return s.front.exists() && !slices.ContainsFunc(s.front.entries, isOther)
+}
+
 // checkSpec holds the frontmatter to the Agent Skills specification.
 func (s *Skill) checkSpec(rules Rules) []Finding {
 	if c := s.front.conflict; !s.front.exists() || c != nil && !c.inStamps {

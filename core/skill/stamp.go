@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,14 +25,14 @@ const (
 	Invalid Status = "invalid" // no number, more than one stamp, a merge conflict, or a file that cannot be measured
 )
 
-// A stamp is one measured_tokens line.
+// A stamp is one measured_tokens key with its value.
 type stamp struct {
 	line       line
+	whole      Span // what the count leaves out: its line, or its part of one that it shares between braces
 	value      Span // the digits; if there is no number, all from the colon to any comment
 	number     int
 	isNumber   bool
 	inMetadata bool
-	inBraces   bool // metadata is written as {...}
 	overflows  bool // the value goes on below its line
 }
 
@@ -51,7 +52,38 @@ func (f frontmatter) findStamps() []stamp {
 					stamps = append(stamps, st)
 				}
 			}
+			if inBraces {
+				stamps = append(stamps, e.joinedStamps(stamps)...)
+				slices.SortFunc(stamps, func(a, b stamp) int { return a.whole.Start - b.whole.Start })
+			}
 		}
+	}
+	return stamps
+}
+
+// joinedStamp matches a stamp at the start of an item between braces, and then the comma that ends the item.
+var joinedStamp = regexp.MustCompile(`^["']?` + stampKey + `["']?[ \t]*:([ \t]*(?:"[^"]*"|'[^']*'|[\w.-]+))(?:[ \t]*,[ \t]*|[ \t]*(})|[ \t]*$|[ \t]+(#))`)
+
+// joinedStamps finds the stamps that share a line between e's braces, as a formatter
+// leaves them: metadata: { measured_tokens: "12", author: me }. It skips the lines of known ones.
+func (e entry) joinedStamps(known []stamp) []stamp {
+	var stamps []stamp
+	for l, at := range e.flowItems() {
+		match := joinedStamp.FindStringSubmatchIndex(l.text[at:])
+		if match == nil || slices.ContainsFunc(known, func(st stamp) bool { return st.line.next() == l.next() }) {
+			continue
+		}
+		start, end := l.Start+at, match[1]
+		if match[4] >= 0 || match[6] >= 0 {
+			end = match[3] // the brace or the comment stays
+		}
+		value := line{Span: Span{start + match[2], start + match[3]}, text: l.text[at+match[2] : at+match[3]]}
+		if l.Span == e.value.Span {
+			l = e.lines[0]
+		}
+		st := readStamp(entry{value: value, lines: []line{l}}, false)
+		st.whole, st.inMetadata = Span{start, start + end}, true
+		stamps = append(stamps, st)
 	}
 	return stamps
 }
@@ -86,7 +118,7 @@ func readStamp(e entry, inBraces bool) stamp {
 	st := stamp{
 		line:      e.lines[0],
 		value:     Span{e.value.Start, e.value.Start + len(written)},
-		inBraces:  inBraces,
+		whole:     Span{e.lines[0].Start, e.lines[0].next()},
 		overflows: len(e.lines) > 1,
 	}
 	digits := strings.Trim(written, " \t\"'")
@@ -101,19 +133,32 @@ func readStamp(e entry, inBraces bool) stamp {
 	return st
 }
 
-// without returns the frontmatter with LF line endings and without the lines of its stamps.
+// without returns the frontmatter with LF line endings and without its stamps.
 func (f frontmatter) without(stamps []stamp) string {
 	var text strings.Builder
 	text.Grow(f.body)
 	for _, l := range f.lines {
-		if len(stamps) > 0 && stamps[0].line.Span == l.Span {
-			stamps = stamps[1:]
-			continue
+		var rest string
+		var isGone bool
+		if rest, isGone, stamps = l.without(stamps); !isGone {
+			text.WriteString(rest)
+			text.WriteString(files.WithLF(l.eol))
 		}
-		text.WriteString(l.text)
-		text.WriteString(files.WithLF(l.eol))
 	}
 	return text.String()
+}
+
+// without takes from a line those of the stamps that stand on it, which must come first. It returns the later ones.
+func (l line) without(stamps []stamp) (rest string, isGone bool, later []stamp) {
+	done := 0
+	for ; len(stamps) > 0 && stamps[0].line.Span == l.Span; stamps = stamps[1:] {
+		whole := stamps[0].whole
+		if whole.End > l.End {
+			return "", true, stamps[1:]
+		}
+		rest, done = rest+l.text[done:whole.Start-l.Start], whole.End-l.Start
+	}
+	return rest + l.text[done:], false, stamps
 }
 
 // Stamp returns the number that the file claims. It reports false unless there

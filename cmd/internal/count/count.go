@@ -36,7 +36,7 @@ func File(path string, stdin io.Reader, count func(string) (int, error)) (n int,
 
 func countedText(path string, data []byte) (string, error) {
 	if files.KindOf(path) == files.Skill {
-		s, err := skill.Parse(data)
+		s, err := skill.Parse(string(data))
 		if err != nil {
 			return "", err
 		}

@@ -2,7 +2,6 @@
 package starter
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -63,8 +62,9 @@ func survey(root string) (plan, error) {
 		return plan{}, err
 	}
 	others := slices.DeleteFunc(slices.Clone(all.Entries), func(e *catalog.Entry) bool { return usual.Entry(e.File) != nil })
-	p := plan{placement: cmp.Or(all.Placement(), usual.Placement(), skill.Metadata)}
+	var p plan
 	p.skills = slices.DeleteFunc(slices.Concat(usual.Entries, others), func(e *catalog.Entry) bool { return isBadLink(usual, e) })
+	p.placement = catalog.PlacementAmong(p.skills)
 	var paths []string
 	for _, e := range p.skills {
 		paths = append(paths, e.Path)

@@ -194,7 +194,7 @@ func BenchmarkServerIdle(b *testing.B) {
 
 // BenchmarkDeepOutline outlines 1,000 nested bullets and the blank lines after them.
 func BenchmarkDeepOutline(b *testing.B) {
-	deep, err := skill.Parse([]byte(strings.Repeat("- ", 1000) + "item" + strings.Repeat("\n", 100_000)))
+	deep, err := skill.Parse(strings.Repeat("- ", 1000) + "item" + strings.Repeat("\n", 100_000))
 	if err != nil {
 		b.Fatal(err)
 	}

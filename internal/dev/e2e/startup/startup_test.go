@@ -189,7 +189,7 @@ func stateOf(l listed, path, host string) string {
 		return "name-only"
 	}
 	source, _ := os.ReadFile(path)
-	parsed, _ := skill.Parse(bytes.ToValidUTF8(source, nil))
+	parsed, _ := skill.Parse(string(bytes.ToValidUTF8(source, nil)))
 	written := parsed.Field("description")
 	if host == "claude" && parsed.Field("when_to_use") != "" {
 		written += "-" + parsed.Field("when_to_use")
