@@ -3,6 +3,7 @@ package adapters
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -26,6 +27,7 @@ func isClaudeLog(data []byte) bool {
 const (
 	claudeBoundary = "compact_boundary" // what a compaction leaves
 	claudeProgress = "progress"
+	claudeTotals   = "cost-state"
 )
 
 // A claudeRecord is a line of the log, with what it takes to place it.
@@ -39,7 +41,14 @@ type claudeRecord struct {
 	sidechain  bool
 	meta       bool // the host wrote it in the user's name
 	summary    bool
-	body       string // the JSON of its message, attachment, compactMetadata or data
+	body       string // the JSON of its message, attachment or compactMetadata
+	content    string // the JSON of its message's content
+	isResult   bool   // that holds the result of a call
+
+	// Of a response, which has a record for each block:
+	responseID, requestID, model string
+	usage                        string // as JSON
+	isUnfinished                 bool
 
 	parsed *compaction.Message // once message has been called
 }
@@ -66,53 +75,53 @@ func readClaude(in input) (*Transcript, error) {
 // readClaudeRecords returns the records without bookkeeping.
 func readClaudeRecords(data []byte) (records []*claudeRecord, notes []string, err error) {
 	var queue claudeQueue
-	notes, err = rawjson.Lines(data, func(line gjson.Result) {
+	notes, err = rawjson.Lines(data, func(line *rawjson.Record) {
 		record := readClaudeRecord(line)
 		if record.kind == "assistant" && !record.sidechain {
 			records = append(records, queue.take()...)
 		}
 		if record.kind == "queue-operation" {
-			queue.move(line)
-		} else if record.uuid != "" || record.isHistory() || record.kind == claudeProgress {
+			queue.move(line.Result)
+		} else if record.uuid != "" || record.isHistory() || record.kind == claudeProgress || record.kind == claudeTotals {
 			records = append(records, record)
 		}
 	})
 	return withoutRepeats(append(records, queue.take()...)), notes, err
 }
 
-// readClaudeRecord passes over the line once, because most of a log is copies that the model never saw.
-func readClaudeRecord(line gjson.Result) *claudeRecord {
-	record := &claudeRecord{line: line.Raw}
-	var subtype string
-	line.ForEach(func(name, value gjson.Result) bool {
-		switch name.Str {
-		case "type":
-			record.kind = value.Str
-		case "subtype":
-			subtype = value.Str
-		case "uuid":
-			record.uuid = value.Str
-		case "parentUuid":
-			record.parentUUID, record.isRoot = value.Str, value.Type == gjson.Null
-		case "isSidechain":
-			record.sidechain = record.sidechain || value.Bool()
-		case "parent_tool_use_id": // how the output of claude -p marks a sub-agent's rows
-			record.sidechain = record.sidechain || value.Str != ""
-		case "timestamp":
-			record.timestamp = value.Str
-		case "isCompactSummary":
-			record.summary = value.Bool()
-		case "isMeta":
-			record.meta = value.Bool()
-		case "message", "attachment", "compactMetadata", "data":
-			record.body = value.Raw
+func readClaudeRecord(line *rawjson.Record) *claudeRecord {
+	parent := line.Member("parentUuid")
+	record := &claudeRecord{
+		line: line.Raw, kind: line.Member("type").Str, uuid: line.Member("uuid").Str, timestamp: line.Member("timestamp").Str,
+		parentUUID: parent.Str, isRoot: parent.Raw == "null",
+		// The output of claude -p marks a sub-agent's rows by their parent's call.
+		sidechain: line.Member("isSidechain").Bool() || line.Member("parent_tool_use_id").Str != "",
+	}
+	switch record.kind {
+	case "user":
+		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw
+		record.isResult = strings.HasPrefix(record.content, "[") && hasBlock(gjson.Parse(record.content), "tool_result")
+		record.summary, record.meta = line.Member("isCompactSummary").Bool(), line.Member("isMeta").Bool()
+	case "assistant":
+		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw
+		record.requestID = line.Member("requestId").Str
+		record.readResponse(func(name string) gjson.Result { return line.Inner("message", name) })
+	case claudeProgress: // older releases log a sub-agent's responses in these
+		if response := rawjson.Spelled(line.Inner("data", "message"), "message"); response.IsObject() {
+			record.requestID = rawjson.String(line.Inner("data", "message"), "requestId")
+			record.readResponse(response.Get)
 		}
-		return true
-	})
-	if record.kind == "system" {
-		record.kind = subtype
+	case "attachment":
+		record.body = line.Member("attachment").Raw
+	case "system":
+		record.kind, record.body = line.Member("subtype").Str, line.Member("compactMetadata").Raw
 	}
 	return record
+}
+
+func (r *claudeRecord) readResponse(member func(name string) gjson.Result) {
+	r.responseID, r.model, r.usage = member("id").Str, member("model").Str, member("usage").Raw
+	r.isUnfinished = member("stop_reason").Raw == "null"
 }
 
 func (r *claudeRecord) isMessage() bool { return r.kind == "user" || r.kind == "assistant" }
@@ -134,7 +143,7 @@ func (r *claudeRecord) message() *compaction.Message {
 func (r *claudeRecord) parse() *compaction.Message {
 	body := gjson.Parse(r.body)
 	if r.isMessage() {
-		content := body.Get("content")
+		content := gjson.Parse(r.content)
 		parts := partsOf(content, anthropicPart)
 		if !content.Exists() { // as in the logs of other agents that borrowed this layout
 			parts = partsOf(body, opaquePart)
@@ -272,7 +281,7 @@ func withoutRewound(records []*claudeRecord) []*claudeRecord {
 	for i := tip; i >= 0; i = parents[i] {
 		onPath[i] = true
 		if records[i].kind == "assistant" {
-			responses[records[i].responseID()] = true
+			responses[records[i].responseID] = true
 		}
 	}
 
@@ -281,7 +290,7 @@ func withoutRewound(records []*claudeRecord) []*claudeRecord {
 	for i, record := range records {
 		switch {
 		case onPath[i]:
-		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID()]:
+		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID]:
 			rewound[i] = true
 		case parents[i] >= 0:
 			rewound[i] = rewound[parents[i]]
@@ -316,15 +325,8 @@ func claudeParents(records []*claudeRecord) []int {
 	return parents
 }
 
-// responseID is shared by the records that hold the blocks of one response.
-func (r *claudeRecord) responseID() string { return gjson.Get(r.body, "id").Str }
-
 // isPrompt reports whether the record starts a turn, which is where a rewind can lead.
-func (r *claudeRecord) isPrompt() bool { return r.kind == "user" && !r.meta && !r.isResult() }
-
-func (r *claudeRecord) isResult() bool {
-	return r.kind == "user" && hasBlock(gjson.Get(r.body, "content"), "tool_result")
-}
+func (r *claudeRecord) isPrompt() bool { return r.kind == "user" && !r.meta && !r.isResult }
 
 // canBranch is false for the records that name their call as parent, wherever that stands.
-func (r *claudeRecord) canBranch() bool { return r.kind != claudeProgress && !r.isResult() }
+func (r *claudeRecord) canBranch() bool { return r.kind != claudeProgress && !r.isResult }

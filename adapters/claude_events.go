@@ -3,31 +3,34 @@ package adapters
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // addClaudeEvents fills in the whole session. Own are those of the records that are not a side chain's.
 func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
 	abandoned, compactions := claudeSegments(own)
 	isOwn, isLive := setOf(own), setOf(live)
-	requests := map[string]*Usage{}
-	for _, record := range records {
-		event := Event{Time: timeOf(gjson.Result{Str: record.timestamp}), Raw: record.line}
+	bills := claudeBills{newest: map[string]*claudeResponse{}}
+	session.Events = make([]Event, 0, len(records))
+	for i, record := range records {
+		event := Event{Time: timeOf(gjson.Result{Str: record.timestamp}), Raw: record.line, Totals: record.totals()}
 		if isOwn[record] {
 			event.Message, event.Compaction = record.message(), compactions[record]
 			event.Live, event.Abandoned, event.Summary = isLive[record], abandoned[record], record.summary
-		}
-		// Each block of a response has a record, and the last one knows the whole output.
-		if usage, model := record.usage(); usage != nil {
-			usage.Aside = !isOwn[record] || record.kind == claudeProgress
-			if first := requests[usage.ID]; first == nil {
-				requests[usage.ID], event.Usage, event.Model = usage, usage, model
-			} else if usage.Output > first.Output {
-				*first = *usage
+			event.Shortened = event.Compaction != nil && isShortened(records[i+1:])
+			if event.Message == nil {
+				event.Reminder = record.reminder()
 			}
 		}
-		if event.Usage != nil || isOwn[record] && record.isHistory() {
+		if event.Usage, event.Model = bills.add(record); event.Usage != nil {
+			event.Usage.Aside = !isOwn[record] || record.kind == claudeProgress
+		}
+		if event.Usage != nil || event.Totals != nil || isOwn[record] && record.isHistory() {
 			session.Events = append(session.Events, event)
 		}
 	}
@@ -71,23 +74,147 @@ func claudeSegments(records []*claudeRecord) (abandoned map[*claudeRecord]bool, 
 	return abandoned, compactions
 }
 
-// usage returns what the response in a record was billed. Older releases log a sub-agent's inside progress records.
-func (r *claudeRecord) usage() (usage *Usage, model string) {
-	response := gjson.Parse(r.body)
-	if r.kind == claudeProgress {
-		response = response.Get("message.message")
-	} else if r.kind != "assistant" {
+// isShortened reports whether the records after a boundary are tokenstamp's work, and not the host's summary.
+func isShortened(after []*claudeRecord) bool {
+	if end := slices.IndexFunc(after, func(r *claudeRecord) bool { return r.kind == claudeBoundary }); end >= 0 {
+		after = after[:end]
+	}
+	return !slices.ContainsFunc(after, func(r *claudeRecord) bool { return r.summary }) &&
+		slices.ContainsFunc(after, func(r *claudeRecord) bool { return hasMark(r.body) })
+}
+
+// reminder returns what an attachment sends. Older releases log only what they make that from.
+func (r *claudeRecord) reminder() string {
+	if r.kind != "attachment" {
+		return ""
+	}
+	switch kind := typeOf(gjson.Parse(r.body)); {
+	case kind == "skill_listing", kind == "prompt_snapshot", kind == "command_permissions", strings.HasPrefix(kind, "hook_"):
+		return ""
+	}
+	return cmp.Or(rawjson.Spelled(gjson.Parse(r.line), "rendered").Raw, r.body)
+}
+
+// totals reads the record that Claude Code writes as it exits.
+func (r *claudeRecord) totals() *Totals {
+	if r.kind != claudeTotals {
+		return nil
+	}
+	totals := &Totals{Start: timeOf(gjson.Get(r.line, "startTime"))}
+	gjson.Get(r.line, "modelUsage").ForEach(func(model, figures gjson.Result) bool {
+		totals.Charges = append(totals.Charges, Charge{model.Str, Billed{
+			Input: count(figures, "inputTokens"), CacheRead: count(figures, "cacheReadInputTokens"), Output: count(figures, "outputTokens"),
+			CacheWrite: count(figures, "cacheCreationInputTokens"), CacheWriteHour: count(figures, "cacheCreationEphemeral1hInputTokens"),
+		}})
+		return true
+	})
+	return totals
+}
+
+// claudeBills finds the requests in a log. Each block of a response has a record that repeats the bill so far.
+type claudeBills struct {
+	newest  map[string]*claudeResponse // by id
+	inputs  int                        // how many prompts and results there have been
+	prompts int
+}
+
+// A claudeResponse is a bill, and where the log stood at its last record.
+type claudeResponse struct {
+	*Usage
+	first           *claudeRecord
+	figures         string // as JSON
+	inputs, prompts int
+}
+
+// add returns the bill of a response that begins with this record. Later records may still raise it.
+func (b *claudeBills) add(record *claudeRecord) (usage *Usage, model string) {
+	if record.kind == "user" || record.kind == claudeProgress {
+		b.inputs++
+	}
+	if record.isPrompt() {
+		b.prompts++
+	}
+	if !strings.HasPrefix(record.usage, "{") || record.model == "<synthetic>" { // which the host wrote itself
 		return nil, ""
 	}
-	figures, model := response.Get("usage"), response.Get("model").Str
-	if !figures.IsObject() || model == "<synthetic>" { // which the host wrote itself
-		return nil, ""
+	id := cmp.Or(record.responseID, record.uuid, record.line)
+	response := b.newest[id]
+	var logged Usage
+	if response != nil && response.figures == record.usage {
+		logged = *response.Usage
+	} else {
+		logged = claudeUsage(gjson.Parse(record.usage), record.model)
 	}
-	return &Usage{
-		ID:         cmp.Or(response.Get("id").Str, r.uuid, r.line),
-		Input:      count(figures, "input_tokens"),
-		CacheWrite: count(figures, "cache_creation_input_tokens"),
-		CacheRead:  count(figures, "cache_read_input_tokens"),
-		Output:     count(figures, "output_tokens"),
-	}, model
+	if response == nil || b.isAnother(response, record, logged) {
+		response = &claudeResponse{Usage: new(Usage), first: record}
+		b.newest[id], usage, model = response, response.Usage, record.model
+	}
+	response.inputs, response.prompts = b.inputs, b.prompts
+	if usage != nil || logged.Output >= response.Output && (logged.Sent() > 0 || response.Sent() == 0) {
+		logged.ID, logged.Key = id, id+"/"+strconv.Itoa(logged.Sent())
+		if mayRepeat(id) {
+			logged.Key += "/" + response.first.timestamp
+		}
+		logged.Aside, logged.Unfinished = response.Aside, record.isUnfinished
+		*response.Usage, response.figures = logged, record.usage
+	}
+	return usage, model
+}
+
+// isAnother reports whether a record with the id of an earlier response is a new one, as behind a relay that
+// repeats ids. The results of parallel calls may stand between the records of one response, but a prompt cannot.
+func (b *claudeBills) isAnother(earlier *claudeResponse, record *claudeRecord, logged Usage) bool {
+	isSameRequest := record.requestID != "" && record.requestID == earlier.first.requestID && !mayRepeat(earlier.ID)
+	isZeroedCopy := (logged.Sent() == 0) != (earlier.Sent() == 0)
+	if b.inputs == earlier.inputs || isSameRequest || isZeroedCopy {
+		return false
+	}
+	return logged.Sent() != earlier.Sent() || mayRepeat(earlier.ID) && b.prompts > earlier.prompts
+}
+
+// mayRepeat reports whether an id is too short to be a provider's random one.
+func mayRepeat(id string) bool { return len(id) < 20 }
+
+// claudeUsage reads a bill. Where it has several iterations, its own figures are the sum of some and leave out the
+// others, and the last answering one is the request that was sent the context.
+func claudeUsage(figures gjson.Result, model string) Usage {
+	usage := Usage{Billed: claudeBilled(figures)}
+	iterations := rawjson.Spelled(figures, "iterations").Array()
+	if len(iterations) < 2 {
+		return usage
+	}
+	var charges []Charge
+	last := -1
+	for i, iteration := range iterations {
+		charges = append(charges, Charge{cmp.Or(iteration.Get("model").Str, model), claudeBilled(iteration)})
+		if kind := typeOf(iteration); kind == "message" || kind == "fallback_message" {
+			last = i
+		}
+	}
+	if last >= 0 {
+		usage.Billed = charges[last].Billed
+		charges = slices.Delete(charges, last, last+1)
+	}
+	usage.Also = charges
+	return usage
+}
+
+func claudeBilled(figures gjson.Result) (b Billed) {
+	figures.ForEach(func(name, value gjson.Result) bool {
+		switch n := max(int(value.Int()), 0); name.Str {
+		case "input_tokens":
+			b.Input = n
+		case "cache_creation_input_tokens":
+			b.CacheWrite = n
+		case "cache_creation":
+			b.CacheWriteHour = count(value, "ephemeral_1h_input_tokens")
+		case "cache_read_input_tokens":
+			b.CacheRead = n
+		case "output_tokens":
+			b.Output = n
+		}
+		return true
+	})
+	b.CacheWriteHour = min(b.CacheWriteHour, b.CacheWrite)
+	return b
 }

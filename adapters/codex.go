@@ -80,13 +80,13 @@ func (t *codexThread) add(record rolloutRecord) {
 		payload := line.Get("payload")
 		t.hasRecords, event.Model = true, payload.Get("model").Str
 		request := cmp.Or(payload.Get("response_id").Str, payload.Get("thread_token_usage").Raw, record.Raw)
-		t.bill(event, cmp.Or(payload.Get("thread_id").Str, t.author)+"/"+request, payload.Get("usage"))
+		t.bill(event, cmp.Or(payload.Get("thread_id").Str, t.author), request, payload.Get("usage"))
 	case tokenCountEvent:
 		// The event is repeated without a new request, and then the running total stands still.
 		info := line.Get("payload.info")
 		if total := codexUsage(info.Get("total_token_usage")).Total(); !t.hasRecords && info.IsObject() && total != t.total {
 			t.total = total
-			t.bill(event, fmt.Sprint(t.author, "/", total), info.Get("last_token_usage"))
+			t.bill(event, t.author, fmt.Sprint(total, "-", codexUsage(info.Get("last_token_usage")).Total()), info.Get("last_token_usage"))
 		}
 	}
 }
@@ -116,6 +116,10 @@ func (t *codexThread) startTurn(turn string) {
 			author = max(author, thread)
 		}
 	}
+	const timeDigits = 13
+	if author == "" && isTimeOrdered(t.ID) && isTimeOrdered(turn) && turn[:timeDigits] < t.ID[:timeDigits] {
+		author = t.ParentID // some releases copy the turns without the header
+	}
 	t.author, t.response = cmp.Or(author, t.ID), -1
 }
 
@@ -140,15 +144,16 @@ func isFromModel(message *compaction.Message) bool {
 }
 
 // bill puts usage, which is logged after its response, on the first event of that.
-func (t *codexThread) bill(event Event, id string, figures gjson.Result) {
+func (t *codexThread) bill(event Event, thread, id string, figures gjson.Result) {
 	usage := codexUsage(figures)
-	if usage.ID = id; t.billed[id] || usage.Total() == 0 {
+	usage.ID, usage.Key = id, thread+"/"+id
+	if t.billed[usage.Key] || usage.Total() == 0 {
 		return
 	}
 	if t.billed == nil {
 		t.billed = map[string]bool{}
 	}
-	t.billed[id] = true
+	t.billed[usage.Key] = true
 	if t.response < 0 {
 		t.response, t.Events = len(t.Events), append(t.Events, event)
 	}
@@ -159,11 +164,11 @@ func (t *codexThread) bill(event Event, id string, figures gjson.Result) {
 
 // codexUsage takes the cached tokens out of the input, which includes them.
 func codexUsage(figures gjson.Result) Usage {
-	usage := Usage{
+	usage := Usage{Billed: Billed{
 		CacheWrite: count(figures, "cache_write_input_tokens"),
 		CacheRead:  count(figures, "cached_input_tokens"),
 		Output:     count(figures, "output_tokens"),
-	}
+	}}
 	usage.Input = max(count(figures, "input_tokens")-usage.CacheWrite-usage.CacheRead, 0)
 	return usage
 }

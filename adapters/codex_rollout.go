@@ -74,13 +74,13 @@ func firstRecord(data []byte) gjson.Result {
 	return rawjson.Parse(rawjson.FirstLine(data))
 }
 
-func (l *Rollout) add(record gjson.Result, inherited bool) {
-	kind := record.Get("type").Str
+func (l *Rollout) add(record *rawjson.Record, inherited bool) {
+	kind := record.Member("type").Str
 	switch kind {
 	case itemRecord, compactedRecord:
 		l.entries = append(l.entries, rolloutEntry{record: record.Raw, isCompacted: kind == compactedRecord, at: len(l.records)})
 	case eventRecord:
-		switch kind = record.Get("payload.type").Str; kind {
+		switch kind = record.Inner("payload", "type").Str; kind {
 		case turnStartEvent:
 			l.Window = int(record.Get("payload.model_context_window").Int())
 		case tokenCountEvent:
@@ -352,7 +352,7 @@ func parseRollout(data []byte, path string) (*Rollout, error) {
 		chain, log.gap = followBases(chain[0])
 	}
 	for i, p := range slices.Backward(chain) {
-		notes, err := rawjson.Lines(p.data, func(record gjson.Result) {
+		notes, err := rawjson.Lines(p.data, func(record *rawjson.Record) {
 			if i == 0 || record.Get("ordinal").Int() < p.endOrdinal {
 				log.add(record, i > 0)
 			}

@@ -41,7 +41,7 @@ func (in input) detect() (*Transcript, error) {
 		}
 	}
 	if isLog(in.data) {
-		_, err = rawjson.Lines(in.data, func(gjson.Result) {})
+		_, err = rawjson.Lines(in.data, func(*rawjson.Record) {})
 	}
 	return nil, cmp.Or(err, ErrUnknown)
 }

@@ -1,6 +1,7 @@
 package adapters
 
 import (
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -21,31 +22,75 @@ type Event struct {
 	// Usage is set on the first event of a response, so the request was sent the events before it.
 	Usage      *Usage
 	Compaction *Compaction
+	Totals     *Totals
+	// Reminder is the JSON of a note that the host sends along, such as a list of tasks, and that is not history.
+	Reminder string
 
+	// Shortened says that tokenstamp shortened the history here, with no summary. If it edited results in place, there is no Compaction.
+	Shortened bool
 	Live      bool // the model would be sent it next
 	Abandoned bool // the user rewound or undid it, or the host tried again
 	Summary   bool // Message is the host's summary of earlier events
 	Inherited bool // it belongs to the log of the thread that this one continues
 }
 
-// Usage is what one request was billed, in the model's own tokens.
-type Usage struct {
-	// ID occurs once in a session, and is the same for the copies that a fork makes.
-	// Some copies have their figures zeroed, so keep the largest.
-	ID string
+// Billed is tokens as a provider charges for them, in the model's own count.
+type Billed struct {
+	Input          int `json:"input"` // without the cached tokens
+	CacheWrite     int `json:"cacheWrite"`
+	CacheWriteHour int `json:"-"` // the part of CacheWrite that is kept for an hour, at a higher price
+	CacheRead      int `json:"cacheRead"`
+	Output         int `json:"output"` // with reasoning
+}
 
-	Input      int // without the cached tokens
-	CacheWrite int
-	CacheRead  int
-	Output     int // with reasoning
+// Sent returns all but the output.
+func (b Billed) Sent() int { return b.Input + b.CacheWrite + b.CacheRead }
+
+// Total returns the tokens of all kinds.
+func (b Billed) Total() int { return b.Sent() + b.Output }
+
+// Plus returns the sum of each kind.
+func (b Billed) Plus(c Billed) Billed { return b.With(c, func(m, n int) int { return m + n }) }
+
+// With combines each kind with that of another bill.
+func (b Billed) With(c Billed, combine func(m, n int) int) Billed {
+	return Billed{
+		Input: combine(b.Input, c.Input), CacheRead: combine(b.CacheRead, c.CacheRead), Output: combine(b.Output, c.Output),
+		CacheWrite: combine(b.CacheWrite, c.CacheWrite), CacheWriteHour: combine(b.CacheWriteHour, c.CacheWriteHour),
+	}
+}
+
+// A Charge is what one model was billed.
+type Charge struct {
+	Model string
+	Billed
+}
+
+// Usage is what one request was billed.
+type Usage struct {
+	Billed
+	// Also is what the provider billed within the request, beside reading its context for the answer:
+	// an advisor's tokens, or the earlier rounds of a tool that the provider runs.
+	Also []Charge
+
+	// ID is the response's, as the log gives it. A relay may give all the same one.
+	ID string
+	// Key tells requests apart, and is the same for the copies that a fork makes.
+	// A copy whose input was zeroed has another key, and is known by its ID.
+	Key string
 
 	// Aside marks a request that was not sent this session's context to carry it on,
 	// but was a sub-agent's, a summary's, or one that keeps a cache warm.
 	Aside bool
+	// Unfinished says that the log was written before the response ended, so the output may have been more.
+	Unfinished bool
 }
 
-// Total returns the tokens of all kinds.
-func (u Usage) Total() int { return u.Input + u.CacheWrite + u.CacheRead + u.Output }
+// Totals are the host's own running sums, with what the log has no record of, such as the requests for a summary.
+type Totals struct {
+	Start   time.Time // when the count began, which a resumed or forked session carries over
+	Charges []Charge
+}
 
 // A Compaction is the host's own, or one that a plugin made for it.
 type Compaction struct {
@@ -67,6 +112,9 @@ func (t *Transcript) History() []*compaction.Message {
 }
 
 // What the readers of hosts' logs share.
+
+// hasMark reports whether text has the mark that tokenstamp leaves where it cuts.
+func hasMark(text string) bool { return strings.Contains(text, "tokenstamp recall ") }
 
 // timeOf reads RFC 3339, or milliseconds since 1970. Anything else is the zero time.
 func timeOf(value gjson.Result) time.Time {

@@ -168,7 +168,7 @@ func TestCodexForkThatCopiesItsParent(t *testing.T) {
 	fork := read(t, slices.Concat([]string{codex("session_meta", `"id":%q,"forked_from_id":%q`, id(3), id(1))}, copied,
 		[]string{turn(4), codexCount(100, 100), codexSaid("assistant", "b"), codexCount(250, 150)})...)
 	checkEvents(t, fork, "a :90+0+10+2 live inherited", "b :140+0+10+2 live")
-	if fork.Events[0].Usage.ID != parent.Events[0].Usage.ID || fork.Events[1].Usage.ID == parent.Events[1].Usage.ID {
+	if fork.Events[0].Usage.Key != parent.Events[0].Usage.Key || fork.Events[1].Usage.Key == parent.Events[1].Usage.Key {
 		t.Error("only the copied request should share its id with the parent's")
 	}
 }

@@ -2,6 +2,7 @@ package adapters
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -27,7 +28,7 @@ func addOpenCodeEvents(session *Transcript, info gjson.Result, items, done, live
 			event.Message, event.Live = nil, !slices.ContainsFunc(done[i+1:], (*openCodeItem).isSummary)
 			event.Compaction = &Compaction{Kept: messagesOf(kept, (*openCodeItem).message), Manual: item.info.Get("reason").Str == "manual"}
 		}
-		for step, usage := range items[i].usages() {
+		for step, usage := range items[i].usages(session.IsSubagent) {
 			if step > 0 {
 				session.Events = append(session.Events, event)
 				event = Event{Time: event.Time}
@@ -42,20 +43,22 @@ func addOpenCodeEvents(session *Transcript, info gjson.Result, items, done, live
 
 // usages returns what each request for a message was billed. In V1 a message may
 // take several, and then has only the last one's figures itself.
-func (item *openCodeItem) usages() []Usage {
+func (item *openCodeItem) usages(isSubagent bool) []Usage {
 	steps := item.content.Get(`#(type=="step-finish")#`).Array()
 	if len(steps) == 0 {
 		steps = []gjson.Result{item.info}
 	}
 	isVersion2 := !item.info.Get("role").Exists()
 	var usages []Usage
-	for _, step := range steps {
+	for i, step := range steps {
 		figures := step.Get("tokens")
-		usage := Usage{
-			ID:    cmp.Or(step.Get("id").Str, item.id),
+		usage := Usage{ID: item.id, Key: cmp.Or(step.Get("id").Str, item.id), Aside: item.isSummary(), Billed: Billed{
 			Input: count(figures, "input"), CacheWrite: count(figures, "cache.write"), CacheRead: count(figures, "cache.read"),
 			Output: count(figures, "output"),
-			Aside:  item.isSummary(),
+		}}
+		// A fork gives its copies new ids, and keeps their times and tokens. Sub-agents are not copied, and may run at the same time.
+		if created := item.info.Get("time.created"); created.Exists() && !isSubagent {
+			usage.Key = fmt.Sprint(created.Raw, "/", i, "/", usage.Billed)
 		}
 		// Releases of V1 differ in whether the output includes reasoning, which their total shows.
 		if isVersion2 || count(figures, "total") > usage.Total() {

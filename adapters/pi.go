@@ -47,10 +47,10 @@ func readPi(in input) (*Transcript, error) {
 	return session, nil
 }
 
-func (l *piLog) add(record gjson.Result) {
-	entry := piEntry{record: record, kind: typeOf(record), id: record.Get("id").Str, parent: len(l.entries) - 1}
+func (l *piLog) add(record *rawjson.Record) {
+	entry := piEntry{record: record.Result, kind: record.Member("type").Str, id: record.Member("id").Str, parent: len(l.entries) - 1}
 	if entry.id != "" {
-		parentID := record.Get("parentId")
+		parentID := record.Member("parentId")
 		if parent, ok := l.byID[parentID.Str]; ok {
 			entry.parent = parent
 		} else if parentID.Raw == "null" {

@@ -21,11 +21,14 @@ func (l *piLog) addEvents(session *Transcript, live []int) {
 			session.ParentID = rawjson.First(record, "parentSession", "branchedFrom").Str
 		case piCompaction:
 			event.Compaction = &Compaction{Kept: l.messages(l.contextAt(i)), TokensBefore: count(record, "tokensBefore")}
+			event.Shortened = record.Get("fromHook").Bool() && hasMark(record.Raw) && !record.Get("usage").Exists()
+		case "custom":
+			event.Shortened = record.Get("customType").Str == "tokenstamp-timing" && record.Get("data.cut").Exists()
 		default:
 			event.Message, event.Summary = entry.message(), entry.kind == "branch_summary"
 		}
 		event.Usage, event.Model = entry.usage()
-		if event.Message != nil || event.Usage != nil || event.Compaction != nil {
+		if event.Message != nil || event.Usage != nil || event.Compaction != nil || event.Shortened {
 			session.Events = append(session.Events, event)
 		}
 	}
@@ -35,18 +38,17 @@ func (l *piLog) addEvents(session *Transcript, live []int) {
 func (e piEntry) usage() (usage *Usage, model string) {
 	holder := e.record
 	if e.kind == "message" {
-		holder = e.record.Get("message")
+		holder = rawjson.Spelled(e.record, "message")
 	}
-	figures := holder.Get("usage")
-	usage = &Usage{
-		Input: count(figures, "input"), CacheWrite: count(figures, "cacheWrite"), CacheRead: count(figures, "cacheRead"),
-		Output: count(figures, "output"),
-		Aside:  holder.Get("role").Str != "assistant",
-	}
+	figures := rawjson.Spelled(holder, "usage")
+	usage = &Usage{ID: e.id, Aside: rawjson.String(holder, "role") != "assistant", Billed: Billed{
+		Input: count(figures, "input"), CacheRead: count(figures, "cacheRead"), Output: count(figures, "output"),
+		CacheWrite: count(figures, "cacheWrite"), CacheWriteHour: count(figures, "cacheWrite1h"),
+	}}
 	if usage.Total() == 0 {
 		return nil, ""
 	}
 	// An id is short, and unique only within a session. Version 1 has none.
-	usage.ID = fmt.Sprint(e.id, "/", e.record.Get("timestamp").String(), "/", usage.Total())
-	return usage, holder.Get("model").Str
+	usage.Key = fmt.Sprint(e.id, "/", e.record.Get("timestamp").String(), "/", usage.Total())
+	return usage, rawjson.String(holder, "model")
 }

@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 )
 
 // Lines calls visit with each record of a JSON Lines log. It skips blank lines, and a last line
 // that is still being written. It also skips a line that a crash or a second writer tore, and
 // returns a note that names it. For any other broken line, the error names that.
-func Lines(data []byte, visit func(record gjson.Result)) (notes []string, err error) {
-	decoder := new(jsontext.Decoder)
+// The record is used again for the next line, but the values taken from it last.
+func Lines(data []byte, visit func(record *Record)) (notes []string, err error) {
+	decoder, record := new(jsontext.Decoder), new(Record)
 	var torn []int
 	hasRecord := false
 	for number := 1; len(data) > 0; number++ {
@@ -26,20 +26,22 @@ func Lines(data []byte, visit func(record gjson.Result)) (notes []string, err er
 		if line = trim(line); len(line) == 0 {
 			continue
 		}
+		if record.scan(line) {
+			hasRecord = true
+			visit(record)
+			continue
+		}
 		err := check(decoder, line, number)
 		isCutShort := errors.Is(err, io.ErrUnexpectedEOF)
 		switch {
-		case err == nil:
-			hasRecord = true
-			visit(Parse(line))
 		case isCutShort && len(trim(data)) == 0:
 		case !hasRecord || !isTorn(line, err):
 			return nil, err
 		default:
 			torn = append(torn, number)
 			// The writer that came next went on in the same line.
-			if record := lastObject(bytes.Trim(line, "\x00")); !isCutShort && check(decoder, record, number) == nil {
-				visit(Parse(record))
+			if !isCutShort && record.scan(lastObject(bytes.Trim(line, "\x00"))) {
+				visit(record)
 			}
 		}
 	}

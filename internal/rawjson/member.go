@@ -21,7 +21,7 @@ func Spelled(object gjson.Result, names ...string) gjson.Result {
 // String returns the text of a member, or "" if that is no string. It is quick to pass over large members.
 func String(object gjson.Result, name string) string {
 	if value := member(object, name); value.Type == gjson.String {
-		return Text(gjson.Parse(value.Raw))
+		return unquote(value.Raw)
 	}
 	return ""
 }
@@ -35,13 +35,18 @@ func member(object gjson.Result, name string) gjson.Result {
 		return gjson.Result{}
 	}
 	raw := object.Raw
-	skip := func(at int, characters string) int { return len(raw) - len(strings.TrimLeft(raw[at:], characters)) }
-	for at := skip(1, whitespace); at < len(raw) && raw[at] == '"'; {
+	skip := func(at int) int {
+		for at < len(raw) && (raw[at] <= ' ' || raw[at] == ':' || raw[at] == ',') {
+			at++
+		}
+		return at
+	}
+	for at := skip(1); at < len(raw) && raw[at] == '"'; {
 		nameEnd := stringEnd(raw, at)
-		start := skip(nameEnd, whitespace+":")
+		start := skip(nameEnd)
 		end := valueEnd(raw, start)
-		if gjson.Parse(raw[at:nameEnd]).Str != name {
-			at = skip(end, whitespace+",")
+		if start == len(raw) || unquote(raw[at:nameEnd]) != name {
+			at = skip(end)
 			continue
 		}
 		value := gjson.Result{Type: gjson.String, Raw: raw[start:end]}
@@ -84,7 +89,11 @@ func stringEnd(raw string, start int) int {
 			return len(raw)
 		}
 		at += quote + 1
-		if backslashes := at - 1 - len(strings.TrimRight(raw[:at-1], `\`)); backslashes%2 == 0 {
+		backslashes := 0
+		for raw[at-2-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
 			return at
 		}
 	}

@@ -15,8 +15,10 @@ import (
 
 // Parse returns the value in data without copying it. Data must not change afterwards.
 func Parse(data []byte) gjson.Result {
-	return gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data)))
+	return gjson.Parse(view(data))
 }
+
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // Bytes returns a value as it was written, without copying it. They must not be changed.
 func Bytes(value gjson.Result) json.RawMessage {

@@ -1,0 +1,231 @@
+package rawjson
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Record is a line of a log. The pass that checks it also notes where its members are, two levels
+// deep. Most of a log is long strings that nobody wants, and so they are passed over only once.
+type Record struct {
+	gjson.Result
+	data    []byte
+	members []placed // in the order of the text, so each is followed by its own
+}
+
+type placed struct {
+	name       string
+	start, end int
+	isInner    bool
+}
+
+// Member returns a member of the record. The Str of a string with escapes is decoded as by Text.
+func (r *Record) Member(name string) gjson.Result {
+	for i := range r.members {
+		if m := &r.members[i]; m.name == name && !m.isInner {
+			return r.value(m)
+		}
+	}
+	return gjson.Result{}
+}
+
+// Inner returns a member of one of the record's members.
+func (r *Record) Inner(outer, name string) gjson.Result {
+	isInside := false
+	for i := range r.members {
+		if m := &r.members[i]; !m.isInner {
+			isInside = m.name == outer
+		} else if isInside && m.name == name {
+			return r.value(m)
+		}
+	}
+	return gjson.Result{}
+}
+
+func (r *Record) value(m *placed) gjson.Result {
+	raw := r.Raw[m.start:m.end]
+	if raw[0] == '"' {
+		return gjson.Result{Type: gjson.String, Raw: raw, Str: unquote(raw)}
+	}
+	return gjson.Parse(raw)
+}
+
+func unquote(raw string) string {
+	if len(raw) > 1 && strings.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1]
+	}
+	return Text(gjson.Parse(raw))
+}
+
+// scan makes r the record in data, which has no space around it. It accepts what check accepts, but cannot say what is wrong.
+func (r *Record) scan(data []byte) bool {
+	r.Result, r.data, r.members = gjson.Result{Raw: view(data)}, data, r.members[:0]
+	if r.skipValue(0, 0, true) != len(data) || !utf8.Valid(data) {
+		return false
+	}
+	r.Result = Parse(data)
+	return true
+}
+
+// Each method that follows takes the offset where something begins, and returns the offset after it, or broken.
+const broken = -1
+
+func (r *Record) skipValue(at, depth int, isNoted bool) int {
+	switch c := r.byteAt(at); c {
+	case '"':
+		return r.skipString(at)
+	case '{', '[':
+		if depth == maxDepth {
+			return broken
+		}
+		return r.skipContainer(at, depth, isNoted && c == '{' && depth < 2)
+	}
+	for _, word := range [...]string{"null", "true", "false"} {
+		if strings.HasPrefix(r.Raw[at:], word) {
+			return at + len(word)
+		}
+	}
+	return r.skipNumber(at)
+}
+
+func (r *Record) skipContainer(at, depth int, isNoted bool) int {
+	closer := r.data[at] + 2 // both closers are two after their opener
+	at = r.skipSpace(at + 1)
+	if r.byteAt(at) == closer {
+		return at + 1
+	}
+	for {
+		if closer == '}' {
+			at = r.skipMember(at, depth, isNoted)
+		} else {
+			at = r.skipValue(at, depth+1, false)
+		}
+		if at == broken {
+			return broken
+		}
+		at = r.skipSpace(at)
+		switch r.byteAt(at) {
+		case closer:
+			return at + 1
+		case ',':
+			at = r.skipSpace(at + 1)
+		default:
+			return broken
+		}
+	}
+}
+
+func (r *Record) skipMember(at, depth int, isNoted bool) int {
+	if r.byteAt(at) != '"' {
+		return broken
+	}
+	nameEnd := r.skipString(at)
+	if nameEnd == broken {
+		return broken
+	}
+	colon := r.skipSpace(nameEnd)
+	if r.byteAt(colon) != ':' {
+		return broken
+	}
+	start := r.skipSpace(colon + 1)
+	if !isNoted {
+		return r.skipValue(start, depth+1, false)
+	}
+	i := len(r.members)
+	r.members = append(r.members, placed{name: unquote(r.Raw[at:nameEnd]), start: start, isInner: depth > 0})
+	end := r.skipValue(start, depth+1, true)
+	r.members[i].end = end
+	return end
+}
+
+// skipString looks at eight bytes at a time for the next quote, backslash or control character.
+func (r *Record) skipString(at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	data := r.data
+	for at++; at < len(data); {
+		for at+8 <= len(data) {
+			// Subtracting n from a byte under n sets its high bit. With bit 1 flipped, a quote is the byte after the control characters.
+			word := binary.LittleEndian.Uint64(data[at:])
+			found := (((word ^ 2*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs
+			if found != 0 {
+				at += bits.TrailingZeros64(found) / 8
+				break
+			}
+			at += 8
+		}
+		switch c := r.byteAt(at); {
+		case c == '"':
+			return at + 1
+		case c < ' ':
+			return broken
+		case c != '\\':
+			at++
+		case isShortEscape[r.byteAt(at+1)]:
+			at += len(`\n`)
+		case r.byteAt(at+1) == 'u' && at+6 <= len(data) && isHex(r.Raw[at+2:at+6]):
+			at += len(`\u0000`)
+		default:
+			return broken
+		}
+	}
+	return broken
+}
+
+var isShortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
+func isHex(digits string) bool {
+	_, err := strconv.ParseUint(digits, 16, 16)
+	return err == nil
+}
+
+func (r *Record) skipNumber(at int) int {
+	if r.byteAt(at) == '-' {
+		at++
+	}
+	if r.byteAt(at) == '0' {
+		at++
+	} else {
+		at = r.skipDigits(at)
+	}
+	if r.byteAt(at) == '.' {
+		at = r.skipDigits(at + 1)
+	}
+	if c := r.byteAt(at); c != 'e' && c != 'E' {
+		return at
+	}
+	if c := r.byteAt(at + 1); c == '+' || c == '-' {
+		at++
+	}
+	return r.skipDigits(at + 1)
+}
+
+func (r *Record) skipDigits(start int) int {
+	at := start
+	for r.byteAt(at)-'0' < 10 {
+		at++
+	}
+	if at == start {
+		return broken
+	}
+	return at
+}
+
+func (r *Record) skipSpace(at int) int {
+	for c := r.byteAt(at); c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); c = r.byteAt(at) {
+		at++
+	}
+	return at
+}
+
+// byteAt returns 0 outside the record.
+func (r *Record) byteAt(at int) byte {
+	if uint(at) < uint(len(r.data)) {
+		return r.data[at]
+	}
+	return 0
+}

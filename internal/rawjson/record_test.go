@@ -1,0 +1,36 @@
+package rawjson
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzARecordAgreesWithCheck(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":"x"}`, `{ "b" : [1, {"a":2}, "]\"\\"] , "a" : { "c": "}", "a": [{"a":3}] } }`, `{"\u0061":{"a":"\ud83d\n and more than a word"}}`,
+		`{"a":-1.5e+3,"b":0,"c":null,"d":true,"e":{}}`, `[{"a":1}]`, `"a"`, `{"a":"日本語 ! # 日本語"}`,
+		`{"a":01}`, `{"a":1.}`, `{"a":-}`, `{"a":1e}`, `{"a":tru}`, `{"a":1,}`, `[1,]`, `[1}`, `{"a" 1}`, `{a:1}`, `{"a":`, `{"a":1} 2`,
+		"{\"a\":\"a long text with\ta tab\"}", `{"a":"a long text with \x"}`, `{"a":"\u12g4"}`, `{"a":"\u+123"}`, `"\`, `"12345678`, "\"\xff\"",
+		strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth), strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1),
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		data = trim(data)
+		var record Record
+		isValid := record.scan(data)
+		if err := Check(data); isValid != (err == nil) {
+			t.Fatalf("scan says %v, and Check %v", isValid, err)
+		}
+		if !isValid {
+			return
+		}
+		want := member(Parse(data), "a")
+		if got := record.Member("a"); got.Raw != want.Raw || got.Str != String(Parse(data), "a") {
+			t.Errorf("got %s, want %s", got.Raw, want.Raw)
+		}
+		if got, want := record.Inner("a", "a"), member(want, "a"); want.Exists() && got.Raw != want.Raw {
+			t.Errorf("inside: got %s, want %s", got.Raw, want.Raw)
+		}
+	})
+}
