@@ -26,6 +26,8 @@ type question struct {
 	IdleMs   float64       `json:"idleMs"`
 	AtPrompt bool          `json:"atPrompt"`
 	Cold     window.Reason `json:"cold"`
+	// EditsBefore is the host's threshold, if the plugin's own compactions edit in place and the host's cannot.
+	EditsBefore window.Billed `json:"editsBefore"`
 	// Surprise says that a compaction which the plugin started went wrong in a way that could cost the user. It ends the timing.
 	Surprise string `json:"surprise"`
 	// The rest is what the host knows better than our table of models does.
@@ -53,8 +55,8 @@ func (p Protocol) advise(r *Run, event gjson.Result) advice {
 		return advice{Off: q.Surprise}
 	}
 	off := TimingOff(r.host, r.Settings)
-	if off == "" && p.TimingOff != nil {
-		off = p.TimingOff(r)
+	if off == "" && p.Timing != nil {
+		q.EditsBefore, off = p.Timing(r)
 	}
 	if off != "" {
 		return advice{Off: off}
@@ -66,6 +68,11 @@ func (p Protocol) advise(r *Run, event gjson.Result) advice {
 	prices.Write = cmp.Or(q.Prices.Write, prices.Write)
 	if q.LifetimeMs > 0 {
 		prices = prices.ForLifetime(milliseconds(q.LifetimeMs))
+	}
+	// The host's compaction is about to void the cache anyway, and ours leaves real calls, results and images.
+	const nearlyFull = 0.9
+	if q.Cold == "" && q.EditsBefore > 0 && float64(q.Tokens) > nearlyFull*float64(q.EditsBefore) {
+		q.Cold = window.NearlyFull
 	}
 	a := advice{State: readMeter(event.Get("state"))}
 	a.Due = a.State.Due(window.Moment{

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
@@ -25,8 +26,9 @@ type Protocol struct {
 	Sent func(event gjson.Result) bool
 	// Handle returns the reply to an event, or the reason to leave the work to the host.
 	Handle func(context.Context, *Run) (reply any, err error)
-	// TimingOff returns why the host's own settings forbid choosing a moment, or "". It is nil if only the plugin can tell.
-	TimingOff func(*Run) string
+	// Timing returns the size at which the host's own settings have it compact, or why
+	// they forbid choosing a moment. It is nil if only the plugin can tell.
+	Timing func(*Run) (threshold window.Billed, off string)
 	// Decline returns the reply that leaves the work to the host.
 	Decline func(reason string) any
 }

@@ -92,6 +92,7 @@ var whyNow = map[window.Reason]string{
 	window.AfterPause:  "the cache had expired during the pause",
 	window.OnResume:    "the cache had expired before you resumed",
 	window.ModelChange: "the new model has no cache yet",
+	window.NearlyFull:  "the context was nearly full",
 	window.Costly:      "carrying the old output had come to cost more than dropping it",
 }
 

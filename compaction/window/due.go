@@ -20,11 +20,12 @@ import (
 // A Reason says why a compaction is due. It is empty if none is.
 type Reason string
 
-// The reasons. With all but the last, the cache is cold.
+// The reasons. With all but the last, the cache is cold, or the host is about to void it.
 const (
 	AfterPause  Reason = "pause"
 	OnResume    Reason = "resume"
 	ModelChange Reason = "model"
+	NearlyFull  Reason = "full"
 	Costly      Reason = "cost"
 )
 
