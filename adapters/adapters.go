@@ -148,11 +148,18 @@ func (in input) read() (*Transcript, error) {
 			return in.readWith(adapter)
 		}
 	}
-	if !auto {
-		return in.readAs(in.format)
+	var transcript *Transcript
+	if auto {
+		transcript, err = in.detect()
+	} else {
+		transcript, err = in.readAs(in.format)
 	}
-	transcript, err := in.detect()
-	if errors.Is(err, ErrUnknown) {
+	if err != nil {
+		if bare := in.readBareRequest(auto); bare != nil {
+			return bare, nil
+		}
+	}
+	if auto && errors.Is(err, ErrUnknown) {
 		return nil, fmt.Errorf("%w; the formats are %s", err, strings.Join(known, ", "))
 	}
 	return transcript, err

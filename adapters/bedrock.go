@@ -17,8 +17,9 @@ func (bedrock) name() string { return "bedrock" }
 
 func (bedrock) vocabulary() vocabulary {
 	return vocabulary{
-		carried:  []selector{".citationsContent", ".guardContent", ".searchResult", ".toolUse.type", ".audio"},
-		thinking: []selector{".reasoningContent"},
+		bareRequests: []selector{".promptVariables"},
+		carried:      []selector{".citationsContent", ".guardContent", ".searchResult", ".toolUse.type", ".audio"},
+		thinking:     []selector{".reasoningContent"},
 		attachments: []attachmentKind{
 			{block: ".image.source", mediaPrefix: "image/", media: "image.format", data: "image.source.bytes"},
 			{block: ".video.source", mediaPrefix: "video/", media: "video.format", data: "video.source.bytes"},

@@ -16,7 +16,8 @@ func (gemini) name() string { return "gemini" }
 
 func (gemini) vocabulary() vocabulary {
 	return vocabulary{
-		lists: []string{"contents"},
+		lists:        []string{"contents"},
+		bareRequests: []selector{".contents"},
 		carried: []selector{
 			".thought", ".executableCode", ".executable_code", ".codeExecutionResult", ".code_execution_result", ".toolCall", ".toolResponse",
 		},

@@ -19,7 +19,8 @@ func (openAIResponses) name() string { return "openai-responses" }
 
 func (openAIResponses) vocabulary() vocabulary {
 	return vocabulary{
-		lists: []string{"input"},
+		lists:        []string{"input"},
+		bareRequests: []selector{".input", ".previous_response_id", ".conversation", ".prompt.id"},
 		carried: slices.Concat(hostedCalls, []selector{
 			"input_*", "mcp_*", "tool_search_*", "item_reference", "additional_tools", "program", "program_output",
 			"compaction_trigger", "configuration_update", "current_time_reminder",

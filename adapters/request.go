@@ -60,6 +60,21 @@ func readRequest(in input, format api, list gjson.Result, items []gjson.Result) 
 	return transcript
 }
 
+// readBareRequest reads a request that has no list of messages, such as {"input": "Hello."}, or returns nil.
+// It has nothing to cut, so its transcript is empty.
+func (in input) readBareRequest(auto bool) *Transcript {
+	if rawjson.Check(in.data) != nil || findList(in.data).Get("0").IsObject() {
+		return nil
+	}
+	body := rawjson.Parse(in.data)
+	for _, format := range documents() {
+		if api, ok := format.(api); ok && (auto || in.format == format.name()) && isAnyOf(format.vocabulary().bareRequests, body) {
+			return &Transcript{Format: format.name(), request: &request{format: api, data: in.data}}
+		}
+	}
+	return nil
+}
+
 // sinceCompactionBlock leaves out what the Messages API has summarized itself, and no longer shows to the model.
 func sinceCompactionBlock(messages []*compaction.Message) []*compaction.Message {
 	for i, message := range slices.Backward(messages) {

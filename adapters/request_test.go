@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/compaction"
 )
 
@@ -138,5 +139,27 @@ func TestCitedSourcesStayWhole(t *testing.T) {
 		if cited.Raw != source || strings.Contains(uncited.Raw, long) || uncited.Get("content.#").Int() != gjson.Get(source, "content.#").Int() {
 			t.Errorf("the output is %s", native)
 		}
+	}
+}
+
+func TestRequestWithoutAHistoryComesBackUnchanged(t *testing.T) {
+	for request, format := range map[string]string{
+		`{"model":"gpt-5.5","input":"hi"}`:                       "openai-responses",
+		`{"model":"gpt-5.5","previous_response_id":"resp_1"}`:    "openai-responses",
+		`{"prompt":{"id":"pmpt_1","variables":{"a":"b"}}}`:       "openai-responses",
+		`{"contents":{"parts":{"text":"hi"}}}`:                   "gemini",
+		`{"contents":["hi"]}`:                                    "gemini",
+		`{"modelId":"arn","promptVariables":{"a":{"text":"b"}}}`: "bedrock",
+		`{"prompt":"hi"}`:                                        "vercel",
+	} {
+		for _, named := range []string{"auto", format} {
+			transcript := decode(t, request, named)
+			if native, _ := cutAll(t, transcript); native != request || transcript.Format != format {
+				t.Errorf("%s became %s, as %s", request, native, transcript.Format)
+			}
+		}
+	}
+	if _, err := adapters.Decode([]byte(`{"input":[{"speaker":"me"}]}`), ""); err == nil {
+		t.Error("a list in an unknown format passes for none")
 	}
 }

@@ -16,6 +16,9 @@ import (
 // unreadPerRead is how much of an input may go unread. A request may hold much that is new to us, and still be worth compacting.
 const unreadPerRead = 3
 
+// ErrUnreadRequest is the ErrUnknown of a request that has the form of an API's, and is mostly in blocks that are not known.
+var ErrUnreadRequest = fmt.Errorf("%w", ErrUnknown)
+
 // A tally weighs what a reader understood of its input against what it did not. Formats
 // resemble each other, and one that is read as another comes out nearly empty, with no error.
 type tally struct {
@@ -42,7 +45,11 @@ func checkRead(format string, messages []*compaction.Message, items []gjson.Resu
 	if foreign := foreignFormat(items); foreign != nil {
 		return foreign
 	}
-	return fmt.Errorf("%w: it resembles %s, but much of it is in %s, which that format does not have", ErrUnknown, format, t.example)
+	kind := ErrUnknown
+	if items != nil {
+		kind = ErrUnreadRequest
+	}
+	return fmt.Errorf("%w: it resembles %s, but much of it is in %s, which that format does not have", kind, format, t.example)
 }
 
 func (t *tally) add(message *compaction.Message, item gjson.Result) {

@@ -17,8 +17,10 @@ func (vercel) name() string { return "vercel" }
 
 func (vercel) vocabulary() vocabulary {
 	return vocabulary{
-		carried:  []selector{"tool-call", "tool-result", "tool-approval-*", "custom"},
-		thinking: []selector{"reasoning.providerOptions.anthropic", "reasoning.providerOptions.bedrock", "reasoning.providerOptions.amazonBedrock"},
+		lists:        []string{"prompt"},
+		bareRequests: []selector{".prompt"},
+		carried:      []selector{"tool-call", "tool-result", "tool-approval-*", "custom"},
+		thinking:     []selector{"reasoning.providerOptions.anthropic", "reasoning.providerOptions.bedrock", "reasoning.providerOptions.amazonBedrock"},
 		attachments: []attachmentKind{
 			{block: "image", media: "mediaType", data: "image"},
 			{block: "file", name: "filename", media: "mediaType", data: "data.data", text: "data.text"},

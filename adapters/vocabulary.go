@@ -18,6 +18,8 @@ import (
 type vocabulary struct {
 	// lists are the paths at which a body holds its messages.
 	lists []string
+	// bareRequests are the valid bodies that have no such list.
+	bareRequests []selector
 
 	// carried blocks are passed on as they are, and the model reads their strings.
 	carried []selector

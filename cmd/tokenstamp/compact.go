@@ -2,8 +2,11 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -12,8 +15,25 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
-	"github.com/tokenstamp/tokenstamp/cmd/internal/streams"
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/show"
+)
+
+// The values of --emit.
+const (
+	emitReport  = "report"
+	emitNative  = "native"
+	emitContext = "context"
+)
+
+// The values of --thinking.
+const (
+	thinkingAuto = "auto"
+	thinkingDrop = "drop"
+	thinkingKeep = "keep"
 )
 
 // compactFlags are the flags of compact that are not settings.
@@ -21,72 +41,84 @@ type compactFlags struct {
 	input, output string // "-" is the standard stream
 	format, emit  string
 	host          string
+	session       string
 	trigger       int
 	thinking      string
 }
+
+// commonCompactFlags are those that --help shows.
+var commonCompactFlags = []string{"trigger", "session", "emit", "output", "format", "budget", "keep-tool", "scorer", "data-dir", "help", "help-all"}
 
 func newCompactCommand() *cobra.Command {
 	var f compactFlags
 	cmd := &cobra.Command{
 		Use:     "compact [FILE]",
 		GroupID: groupHistory,
-		Short:   "Shrink the old tool results of a transcript",
-		Long: `Compact reads a request or a session's log, and cuts its old tool results down to
-the lines that matter. What the user and the assistant said stays word for word.
+		Short:   "Shrink the old tool results of a request or a log",
+		Long: `Compact reads a request or a session's log, and shortens its old tool results.
+What the user and the assistant said stays word for word. It needs no key and no network.
 
-In an agent of your own, run it on the body of every request:
+In an agent of your own, run it on the body of every request, with --trigger and one
+--session for each conversation. Under the trigger, the body comes back unchanged. Past it,
+the history is compacted once and then left alone, so that the provider's cache holds.
 
-  tokenstamp compact --emit native --trigger 60000 < request.json
-
-Under the trigger, the body comes back unchanged. Past it, the history is compacted
-once and then left alone until the next crossing, so the provider's cache holds.
-Keep the output as your history, or pass the whole history each time.
-
-What is cut is stored, and a mark in its place has an id. Give the model a tool
-named recall to read it back. Its arguments are id (with lines, grep or page) or query.
+What is cut is stored, and a mark in its place has an id. Give the model a tool named
+recall to read it back. Its arguments are id (with lines, grep or page) or query.
 
   tokenstamp mcp describe    prints the tool's name, description and JSON schema
-  tokenstamp mcp call        reads {"arguments": {...}} and prints {"text", "isError"}
-
-It needs no key and no network. Without --trigger, and if TYPESAFE_API_KEY is set,
-the hosted service Jev ranks the results. Given a host's hook event instead of a
-transcript, it answers that and exits 0.
-
-From --scorer on, each flag has a variable: --budget is TOKENSTAMP_BUDGET.`,
-		Example: `  tokenstamp compact --emit native --trigger 60000 --keep-tool get_policy < request.json
+  tokenstamp mcp call        reads {"arguments": {...}, "session": "ID"} and prints {"text", "isError"}`,
+		Example: `  tokenstamp compact --emit native --trigger 60k --session "$ID" < request.json
   tokenstamp compact session.jsonl --emit context
   tokenstamp compact rollout.jsonl.zst | jq .stats`,
-		// A hook must answer even if its flags are wrong, so they are parsed here.
-		DisableFlagParsing: true,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			usageErr := f.parse(cmd.Flags(), args)
-			if help, _ := cmd.Flags().GetBool("help"); help {
-				return cmd.Help()
-			}
-			return f.run(cmd, usageErr)
-		},
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.IntVar(&f.trigger, "trigger", 0, "change nothing until the history passes `N` tokens, then compact it to --budget (default: 60% of N)")
-	flags.StringVar(&f.input, "input", "", "`FILE` to read (default: standard input)")
-	flags.StringVar(&f.output, "output", "", "`FILE` to replace atomically, which may be the input but not a host's log (default: standard output)")
-	flags.StringVar(&f.format, "format", "auto", "`NAME` of the input's format: "+strings.Join(adapters.Formats(), ", "))
-	flags.StringVar(&f.emit, "emit", emitReport, "`FORM` of the output: report, native (the input's own format) or context (plain text)")
-	flags.StringVar(&f.thinking, "thinking", thinkingAuto, "`WHAT` to do with Claude's thinking after an edit: drop, keep, or auto: drop if the request's model would refuse it")
-	flags.StringVar(&f.host, "host", "", "`HOST` whose hook event the input is: "+strings.Join(hosts.Names(), ", "))
-	settings.AddFlags(flags)
+	f.bind(cmd, func(usageErr error) error { return f.run(cmd, cmp.Or(usageErr, f.check(cmd.Flags().Args()))) })
 	return cmd
 }
 
-// parse reads as many of the arguments as it can, and returns the first fault.
-func (f *compactFlags) parse(flags *pflag.FlagSet, args []string) error {
-	if err := flags.Parse(args); err != nil {
-		flags.ParseErrorsAllowlist.UnknownFlags = true
-		_ = flags.Parse(args) // --host may follow the unknown flag
-		return fmt.Errorf("%w; see tokenstamp compact --help", err)
+// bind gives a command the flags of compact. A hook must answer even if its flags are
+// wrong, so they are parsed here and not by cobra, and run is told of the fault.
+func (f *compactFlags) bind(cmd *cobra.Command, run func(usageErr error) error) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var((*show.SizeFlag)(&f.trigger), "trigger", "change nothing until the history passes N tokens, then compact it to --budget or 60% of N")
+	flags.StringVar(&f.session, "session", "", "`ID` of the conversation, whose searches alone find what is cut")
+	flags.StringVar(&f.emit, "emit", emitReport, "`FORM` of the output: report, native (the input's own format) or context (plain text)")
+	flags.StringVar(&f.input, "input", "", "`FILE` to read, in place of the argument")
+	flags.StringVar(&f.output, "output", "", "`FILE` to replace, which may be the input but not a host's log (default: standard output)")
+	flags.StringVar(&f.format, "format", "auto", "`NAME` of the input's format: "+strings.Join(adapters.Formats(), ", "))
+	flags.StringVar(&f.thinking, "thinking", thinkingAuto, "`WHAT` to do with Claude's thinking after an edit: drop, keep, or auto: drop if the request's model would refuse it")
+	flags.StringVar(&f.host, "host", "", "`HOST` whose hook event the input is: "+strings.Join(hosts.Names(), ", "))
+	settings.AddFlags(flags)
+	helpAll := flags.Bool("help-all", false, "also show the flags for tuning, storage, hooks and Jev")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(commonCompactFlags, flag.Name) })
+
+	cmd.DisableFlagParsing = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		usageErr := parseLeniently(flags, args)
+		if *helpAll {
+			flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = false })
+			cmd.Long += "\n\nFrom --scorer on, each flag has a variable: --budget is TOKENSTAMP_BUDGET."
+		}
+		if help, _ := flags.GetBool("help"); help || *helpAll {
+			return cmd.Help()
+		}
+		return run(usageErr)
 	}
-	paths := flags.Args()
+}
+
+// parseLeniently reads as many of the arguments as it can, and returns the first fault.
+func parseLeniently(flags *pflag.FlagSet, args []string) error {
+	err := flags.Parse(args)
+	if err == nil {
+		return nil
+	}
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	_ = flags.Parse(args) // the host may follow an unknown flag
+	return fmt.Errorf("%w; see tokenstamp compact --help", err)
+}
+
+// check takes the input from the arguments, and returns the first fault of the flags.
+func (f *compactFlags) check(paths []string) error {
 	if f.input != "" {
 		paths = append(paths, f.input)
 	}
@@ -95,9 +127,6 @@ func (f *compactFlags) parse(flags *pflag.FlagSet, args []string) error {
 	}
 	if len(paths) == 1 {
 		f.input = paths[0]
-	}
-	if f.trigger < 0 {
-		return fmt.Errorf("--trigger must be a number of tokens, not %d", f.trigger)
 	}
 	return cmp.Or(
 		checkChoice("--thinking", f.thinking, []string{thinkingAuto, thinkingDrop, thinkingKeep}),
@@ -120,10 +149,10 @@ func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 			return err
 		}
 	}
-	in := &streams.Input{Path: f.input, Stdin: cmd.InOrStdin()}
-	if host := cmp.Or(f.host, hosts.Detect(in.Event())); host != "" {
-		if f.trigger > 0 || f.thinking != thinkingAuto {
-			usageErr = cmp.Or(usageErr, errors.New("--trigger and --thinking are not for hooks, where the host decides when to compact"))
+	in := &transcriptInput{path: f.input, stdin: cmd.InOrStdin()}
+	if host := cmp.Or(f.host, hosts.Detect(in.event())); host != "" {
+		if f.trigger > 0 || f.thinking != thinkingAuto || f.session != "" {
+			usageErr = cmp.Or(usageErr, errors.New("--trigger, --thinking and --session are not for hooks, where the host's event decides"))
 		}
 		f.answerHook(cmd, host, in, usageErr)
 		return nil
@@ -132,4 +161,132 @@ func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 		return usageErr
 	}
 	return f.compactTranscript(cmd, in)
+}
+
+func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput) error {
+	s, err := settings.Load(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	options, err := f.options(s)
+	if err != nil {
+		return err
+	}
+	transcript, err := f.decode(in)
+	if body, ok := f.passesUnread(in, err); ok {
+		cmd.PrintErrf("tokenstamp: this request is under the trigger, but a longer one would be refused: %v\n", err)
+		return writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
+			_, err := w.Write(body)
+			return err
+		})
+	} else if err != nil {
+		return err
+	}
+
+	// The heap is mostly text, which costs the collector little, so it need not double between runs.
+	debug.SetGCPercent(40)
+	result, err := compaction.Compact(cmd.Context(), transcript.Messages, options)
+	if err != nil {
+		return exitError{exitFailed, err}
+	}
+	result.Notes = slices.Concat(transcript.Notes, result.Notes)
+	if err := transcript.CheckThinking(result); err != nil && f.emit != emitContext {
+		result.Notes = append(result.Notes, err.Error()+"; name one, or pass --thinking drop or keep")
+	}
+	if err := writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return emit(w, f.emit, transcript, result) }); err != nil {
+		return exitError{exitFailed, err}
+	}
+
+	for _, note := range result.Notes {
+		cmd.PrintErrln("tokenstamp:", note)
+	}
+	// A loop runs this before every request, and most of those have no news.
+	if f.trigger > 0 && result.Stats.TokensAfter == result.Stats.TokensBefore && !s.JevWasAsked() {
+		return nil
+	}
+	if unused := s.UnusedKey("add --scorer auto"); unused != "" {
+		cmd.PrintErrln("tokenstamp:", unused)
+	}
+	if s.JevWasAsked() && result.Stats.Requests == 0 {
+		cmd.PrintErrln("tokenstamp:", settings.JevNotice)
+	}
+	lacksKey := s.Scorer == settings.ScorerAuto && options.Fallback == nil
+	cmd.PrintErrln(summarize(result.Stats, lacksKey))
+	return nil
+}
+
+// passesUnread returns a request that is mostly in blocks that are new to us, if it is too small to need a cut anyway.
+func (f *compactFlags) passesUnread(in *transcriptInput, decodeErr error) (body []byte, ok bool) {
+	if f.trigger == 0 || f.emit != emitNative || !errors.Is(decodeErr, adapters.ErrUnreadRequest) {
+		return nil, false
+	}
+	body, err := in.read()
+	return body, err == nil && json.Valid(body) && tokens.Count(string(body)) <= f.trigger
+}
+
+func (f *compactFlags) options(s *settings.Settings) (compaction.Options, error) {
+	if f.trigger > 0 && s.Budget >= f.trigger {
+		return compaction.Options{}, fmt.Errorf("--budget must be less than --trigger, but %d is not less than %d", s.Budget, f.trigger)
+	}
+	if f.trigger > 0 && s.Scorer == settings.ScorerAuto {
+		s.Scorer = settings.ScorerLocal // Jev need not answer alike twice, and earlier cuts would then move
+	}
+	options := s.OptionsFor(store.Origin{Project: ".", Session: f.session})
+	options.Trigger = f.trigger
+	if s.MinReductionIsSet {
+		options.MinReduction = s.MinReduction
+	}
+	return options, nil
+}
+
+// decode also finds every reason why the output could not be written, before anything is stored.
+func (f *compactFlags) decode(in *transcriptInput) (*adapters.Transcript, error) {
+	transcript, err := in.decode(f.format)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOutput(f.output); err != nil {
+		return nil, err
+	}
+	if f.thinking != thinkingAuto {
+		transcript.BindThinking(f.thinking == thinkingDrop)
+	}
+	if f.emit == emitNative {
+		return transcript, transcript.CheckNative()
+	}
+	return transcript, nil
+}
+
+func emit(w io.Writer, form string, transcript *adapters.Transcript, result *compaction.Result) error {
+	switch form {
+	case emitNative:
+		native, err := transcript.Native(result)
+		if err == nil {
+			_, err = w.Write(native)
+		}
+		return err
+	case emitContext:
+		_, err := fmt.Fprintln(w, strings.TrimSuffix(compaction.Context(result.Messages), "\n"))
+		return err
+	}
+	return result.WriteJSON(w)
+}
+
+func summarize(stats compaction.Stats, lacksKey bool) string {
+	scorer := stats.Scorer + " scorer"
+	if lacksKey {
+		scorer += ", no Jev key"
+	}
+	if stats.Requests > 0 {
+		scorer += ", " + show.Plural(stats.Requests, "request")
+	}
+	if stats.ResultsTruncated+stats.CallsDropped == 0 {
+		return fmt.Sprintf("Nothing cut from %s and %s (%s).", show.Plural(stats.TokensBefore, "token"), show.Plural(stats.Calls, "call"), scorer)
+	}
+	changes := fmt.Sprintf("%s of %s cut", show.Comma(stats.ResultsTruncated), show.Plural(stats.Calls, "result"))
+	if stats.CallsDropped > 0 {
+		changes += ", " + show.Plural(stats.CallsDropped, "call") + " removed"
+	}
+	return fmt.Sprintf("Compacted %s to %s, %.0f%% less: %s (%s).",
+		show.Plural(stats.TokensBefore, "token"), show.Comma(stats.TokensAfter), 100*stats.Reduction(), changes, scorer)
 }

@@ -17,13 +17,18 @@ import (
 // The words of the fixtures' results, which the test makes long enough to be cut.
 var resultWords = regexp.MustCompile(`"(no rule for parser.o|Makefile|The screen.|deleted: parser.c|all: parser.o)"`)
 
-// compacted returns a fixture as it is written back with its results cut, and with as much removed as may go.
-func compacted(t *testing.T, user *harness.User, fixture string) []string {
-	t.Helper()
-	request := resultWords.ReplaceAllLiteralString(user.Read(harness.Checkout("testdata/transcripts/"+fixture)), rawjson.Quote(fileText(1)))
+// fixture returns a request with long results.
+func fixture(user *harness.User, name string) string {
+	request := resultWords.ReplaceAllLiteralString(user.Read(harness.Checkout("testdata/transcripts/"+name)), rawjson.Quote(fileText(1)))
 	// Gemini's JavaScript SDK has only one spelling of its names.
-	user.Write("in.json", strings.NewReplacer("function_call", "functionCall", "function_response", "functionResponse",
-		"inline_data", "inlineData", "mime_type", "mimeType").Replace(request))
+	return strings.NewReplacer("function_call", "functionCall", "function_response", "functionResponse",
+		"inline_data", "inlineData", "mime_type", "mimeType").Replace(request)
+}
+
+// compacted returns a request as it is written back with its results cut, and with as much removed as may go.
+func compacted(t *testing.T, user *harness.User, request string) []string {
+	t.Helper()
+	user.Write("in.json", request)
 	var outputs []string
 	for _, budget := range []string{"0", "1"} {
 		output := user.Run(harness.Binary(), "compact", "in.json", "--emit", "native", "--preserve-recent", "0", "--budget", budget)
@@ -40,9 +45,9 @@ func TestVercelValidatesTheOutput(t *testing.T) {
 	user.Write("validate.cjs", `require(process.argv[2]).modelMessageSchema.array().parse(require("./out.json"));`)
 	validate := func(output string) error {
 		user.Write("out.json", output)
-		return user.Command(harness.Node(), "validate.cjs", harness.Tool("ai-sdk/node_modules/ai")).Run()
+		return user.Command(harness.Tool("node/bin/node"), "validate.cjs", harness.Tool("ai-sdk/node_modules/ai")).Run()
 	}
-	outputs := compacted(t, user, "vercel.array.json")
+	outputs := compacted(t, user, fixture(user, "vercel.array.json"))
 	for _, output := range outputs {
 		if err := validate(output); err != nil {
 			t.Errorf("%v: %s", err, output)
@@ -53,19 +58,47 @@ func TestVercelValidatesTheOutput(t *testing.T) {
 	}
 }
 
-// The SDKs of Gemini and Bedrock have types, but no validator.
-func TestGeminiAndBedrockTypesFitTheOutput(t *testing.T) {
+// typedRequests have what the fixtures lack, in no other spelling than that of their SDKs' types. TEXT is a long text.
+var typedRequests = map[string]string{
+	"MessageParam": `[{"role":"user","content":"Go."},
+		{"role":"assistant","content":[{"type":"text","text":"First."},{"type":"tool_use","id":"a","name":"read","input":{}}]},
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","status":"failed","content":TEXT}]},
+		{"role":"assistant","content":[{"type":"text","text":"Next."},{"type":"tool_use","id":"b","name":"search","input":{}}]},
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"b","content":[
+			{"type":"search_result","source":"s","title":"t","content":[{"type":"text","text":TEXT},{"type":"text","text":TEXT}]}]}]}]`,
+	"ResponseInputItem": `[{"role":"user","content":"Go."},{"role":"assistant","content":"First."},
+		{"type":"function_call","call_id":"a","name":"read","arguments":"{}"},{"type":"function_call_output","call_id":"a","output":TEXT},
+		{"role":"assistant","content":"Next."},{"type":"shell_call","call_id":"b","action":{"commands":["ls"]}},
+		{"type":"shell_call_output","call_id":"b","output":[{"stdout":TEXT,"stderr":TEXT,"outcome":{"type":"exit","exit_code":1}}]}]`,
+	"ChatCompletionMessageParam": `[{"role":"user","content":"Go."},
+		{"role":"assistant","content":"First.","tool_calls":[{"type":"function","id":"a","function":{"name":"read","arguments":"{}"}}]},
+		{"role":"tool","tool_call_id":"a","content":TEXT},
+		{"role":"assistant","content":"Next.","tool_calls":[{"type":"function","id":"b","function":{"name":"read","arguments":"{}"}}]},
+		{"role":"tool","tool_call_id":"b","content":[{"type":"text","text":TEXT,"prompt_cache_breakpoint":{"mode":"explicit"}},{"type":"text","text":TEXT}]}]`,
+}
+
+// The providers' own SDKs have types, but no validator.
+func TestProvidersTypesFitTheOutput(t *testing.T) {
 	user := harness.NewUser(t)
 	var source strings.Builder
 	fmt.Fprintf(&source, "import type { Content } from %q;\nimport type { Message } from %q;\n",
 		harness.Tool("gemini-sdk/node_modules/@google/genai"), harness.Tool("bedrock-sdk/node_modules/@aws-sdk/client-bedrock-runtime"))
 	// JSON spells bytes and enums as strings.
 	asCode := strings.NewReplacer(`"bytes": "AAAA"`, `"bytes": new Uint8Array()`, `"PYTHON"`, `"PYTHON" as never`, `"OUTCOME_OK"`, `"OUTCOME_OK" as never`)
-	for _, output := range compacted(t, user, "gemini.request.json") {
+	for _, output := range compacted(t, user, fixture(user, "gemini.request.json")) {
 		fmt.Fprintf(&source, "(%s) satisfies Content[];\n", asCode.Replace(gjson.Get(output, "contents").Raw))
 	}
-	for _, output := range compacted(t, user, "bedrock.request.json") {
+	for _, output := range compacted(t, user, fixture(user, "bedrock.request.json")) {
 		fmt.Fprintf(&source, "(%s) satisfies Message[];\n", asCode.Replace(gjson.Get(output, "messages").Raw))
+	}
+	fmt.Fprintf(&source, "import type { MessageParam } from %q;\n", harness.Tool("anthropic-sdk/node_modules/@anthropic-ai/sdk/resources/messages"))
+	openAI := harness.Tool("openai-sdk/node_modules/openai/resources")
+	fmt.Fprintf(&source, "import type { ResponseInputItem } from %q;\n", openAI+"/responses/responses")
+	fmt.Fprintf(&source, "import type { ChatCompletionMessageParam } from %q;\n", openAI+"/chat/completions")
+	for typeName, request := range typedRequests {
+		for _, output := range compacted(t, user, strings.ReplaceAll(request, "TEXT", rawjson.Quote(fileText(1)))) {
+			fmt.Fprintf(&source, "(%s) satisfies %s[];\n", output, typeName)
+		}
 	}
 	user.Write("output.ts", source.String()+`
 		// @ts-expect-error The types are at work if they refuse a response that is a string,
