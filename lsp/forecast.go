@@ -9,7 +9,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
-	"github.com/tokenstamp/tokenstamp/core/startup/audit"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -22,15 +21,16 @@ type forecast struct {
 	// problems are what --check reports of the hosts, which leaves out the user's home folder.
 	problems []catalog.Problem
 	// The rest is personal, and only about open documents. The keys are real files.
-	fates   map[string][]startup.Fate
-	losses  map[string][]startup.Fate // the fates that are worth a diagnostic
-	imports map[string][]importNote
-	read    []string // the files that went into it, or would have
+	outcomes map[string][]startup.Outcome
+	losses   map[string][]startup.Outcome // the outcomes that are worth a diagnostic
+	imports  map[string][]importNote
+	read     []string // the files that went into it, or would have
 }
 
 // A snapshot is what a forecast is made from. It is safe to use without the lock.
 type snapshot struct {
 	view  *catalog.Catalog
+	hosts startup.Hosts
 	texts map[string]string // of the open documents, by real file
 }
 
@@ -41,7 +41,7 @@ func (s *server) snapshot(p *project) snapshot {
 			texts[d.file] = d.text
 		}
 	}
-	return snapshot{p.view, texts}
+	return snapshot{view: p.view, hosts: s.hosts, texts: texts}
 }
 
 // request hands on every text that the server holds, so that no skill is read into memory a second time.
@@ -53,7 +53,7 @@ func (sn snapshot) request() startup.Request {
 		}
 	}
 	maps.Copy(held, sn.texts)
-	return startup.Request{Folder: sn.view.Root, Unsaved: held}
+	return startup.Request{Hosts: sn.hosts, Folder: sn.view.Root, Unsaved: held}
 }
 
 // requestForecast asks for a new forecast.
@@ -104,27 +104,27 @@ func (s *server) renewForecast(p *project) {
 
 func (sn snapshot) forecast() forecast {
 	request := sn.request()
-	f := forecast{problems: audit.Hosts(sn.view, request.Unsaved)}
+	f := forecast{problems: sn.hosts.Check(sn.view, request.Unsaved)}
 	options, err := request.Options(sn.view)
 	if err != nil || len(sn.texts) == 0 {
 		return f
 	}
 	options.Files.OnRead = func(path string) { f.read = append(f.read, path) }
-	all := startup.Fates(options, startup.SkillFiles(sn.view))
+	all := startup.Outcomes(options, startup.SkillFiles(sn.view))
 
 	isWorthTelling := lossFilter(all, options)
-	f.fates, f.losses, f.imports = map[string][]startup.Fate{}, map[string][]startup.Fate{}, map[string][]importNote{}
+	f.outcomes, f.losses, f.imports = map[string][]startup.Outcome{}, map[string][]startup.Outcome{}, map[string][]importNote{}
 	for file, text := range sn.texts {
-		f.fates[file] = all[file]
+		f.outcomes[file] = all[file]
 		if files.KindOf(file) == files.Instructions && len(all[file]) == 0 {
 			// A subfolder's file loads when a session starts there.
 			there := options
 			there.Folder = filepath.Dir(file)
-			f.fates[file] = startup.Fates(there, nil)[file]
+			f.outcomes[file] = startup.Outcomes(there, nil)[file]
 		}
-		for _, fate := range f.fates[file] {
-			if isWorthTelling(fate) {
-				f.losses[file] = append(f.losses[file], fate)
+		for _, outcome := range f.outcomes[file] {
+			if isWorthTelling(outcome) {
+				f.losses[file] = append(f.losses[file], outcome)
 			}
 		}
 		if notes := importsOf(file, text, all, options); len(notes) > 0 {

@@ -52,10 +52,10 @@ func (s *server) personalNotes(d *document) string {
 	if use := s.useOf(d); use != "" {
 		fmt.Fprintf(&notes, "\nIn your sessions: %s.\n", use)
 	}
-	if fates := d.project.forecast.fates[d.file]; len(fates) > 0 {
+	if outcomes := d.project.forecast.outcomes[d.file]; len(outcomes) > 0 {
 		notes.WriteString("\nAt the start of a session:\n\n")
-		for _, fate := range fates {
-			fmt.Fprintf(&notes, "- %s.\n", markdown.Escape(fate.Sentence()))
+		for _, outcome := range outcomes {
+			fmt.Fprintf(&notes, "- %s.\n", markdown.Escape(outcome.Sentence()))
 		}
 	}
 	return notes.String()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
-	"github.com/tokenstamp/tokenstamp/core/startup/loading"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -21,15 +20,15 @@ type importNote struct {
 	hint        // without an offset
 }
 
-// importsOf says what each import of an instruction file pulls in. All has the fates of the project's files.
-func importsOf(file, text string, all map[string][]startup.Fate, options startup.Options) []importNote {
+// importsOf says what each import of an instruction file pulls in. All has the outcomes of the project's files.
+func importsOf(file, text string, all map[string][]startup.Outcome, options startup.Options) []importNote {
 	if !files.KindOf(file).IsInstructions() {
 		return nil
 	}
-	scan := &loading.Scan{Folder: options.Folder, Home: options.Home, Files: options.Files}
+	scan := options.NewScan()
 	var notes []importNote
 	for _, found := range markdown.Imports(text) {
-		target := scan.Read(scan.Resolve(filepath.Dir(file), found.Path))
+		target := scan.Read(scan.Follow(file, filepath.Dir(file), found.Path))
 		if target == nil {
 			continue
 		}
@@ -39,42 +38,42 @@ func importsOf(file, text string, all map[string][]startup.Fate, options startup
 	return notes
 }
 
-func importHint(target *loading.Document, all map[string][]startup.Fate) hint {
-	fates := all[target.File]
-	i := slices.IndexFunc(fates, func(fate startup.Fate) bool { return fate.ImportedBy != "" })
+func importHint(target *startup.Document, all map[string][]startup.Outcome) hint {
+	outcomes := all[target.File]
+	i := slices.IndexFunc(outcomes, func(outcome startup.Outcome) bool { return outcome.ImportedBy != "" })
 	switch {
 	case i < 0:
 		return countHint(0, "", skill.Count(target.Text), "The file alone. No host loads it through this import at the start.")
-	case fates[i].State == loading.Omitted:
-		return hint{0, "not loaded", fates[i].Sentence() + "."}
+	case outcomes[i].State == startup.Omitted:
+		return hint{0, "not loaded", outcomes[i].Sentence() + "."}
 	}
-	pulled := withImports(fates[i], all)
+	pulled := withImports(outcomes[i], all)
 	total, names := 0, make([]string, len(pulled))
-	for i, fate := range pulled {
-		total += fate.Tokens
-		names[i] = fmt.Sprintf("%s (%s)", show.OneLine(fate.Name), show.Comma(fate.Tokens))
+	for i, outcome := range pulled {
+		total += outcome.Tokens
+		names[i] = fmt.Sprintf("%s (%s)", show.OneLine(outcome.Name), show.Comma(outcome.Tokens))
 	}
 	var prefix string
 	if len(pulled) > 1 {
 		prefix = show.Plural(len(pulled), "file") + ": "
 	}
-	return countHint(0, prefix, total, fmt.Sprintf("%s loads in every session: %s.", fates[i].Title, strings.Join(names, ", ")))
+	return countHint(0, prefix, total, fmt.Sprintf("%s loads in every session: %s.", outcomes[i].Title, strings.Join(names, ", ")))
 }
 
 // withImports returns a loaded file, and then all that the same host loads through it.
-func withImports(first startup.Fate, all map[string][]startup.Fate) []startup.Fate {
-	var direct []startup.Fate
-	for _, fates := range all {
-		for _, fate := range fates {
-			if fate.Host == first.Host && fate.ImportedBy == first.Path && fate.State != loading.Omitted {
-				direct = append(direct, fate)
+func withImports(first startup.Outcome, all map[string][]startup.Outcome) []startup.Outcome {
+	var direct []startup.Outcome
+	for _, outcomes := range all {
+		for _, outcome := range outcomes {
+			if outcome.Host == first.Host && outcome.ImportedBy == first.Path && outcome.State != startup.Omitted {
+				direct = append(direct, outcome)
 			}
 		}
 	}
-	slices.SortFunc(direct, func(a, b startup.Fate) int { return strings.Compare(a.Path, b.Path) })
-	pulled := []startup.Fate{first}
-	for _, fate := range direct {
-		pulled = append(pulled, withImports(fate, all)...)
+	slices.SortFunc(direct, func(a, b startup.Outcome) int { return strings.Compare(a.Path, b.Path) })
+	pulled := []startup.Outcome{first}
+	for _, outcome := range direct {
+		pulled = append(pulled, withImports(outcome, all)...)
 	}
 	return pulled
 }

@@ -6,24 +6,23 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
-	"github.com/tokenstamp/tokenstamp/core/startup/loading"
 )
 
-// lossFilter returns the test for the fates that are worth a diagnostic. A host that nobody
+// lossFilter returns the test for the outcomes that are worth a diagnostic. A host that nobody
 // here uses gets one only where a description is too long, or the catalog too large, for it.
-func lossFilter(all map[string][]startup.Fate, options startup.Options) func(startup.Fate) bool {
+func lossFilter(all map[string][]startup.Outcome, options startup.Options) func(startup.Outcome) bool {
 	inUse := map[string]bool{}
 	for host := range options.Models {
 		inUse[host] = true
 	}
-	for _, fates := range all {
-		for _, fate := range fates {
-			inUse[fate.Host] = inUse[fate.Host] || !fate.IfInstalled
+	for _, outcomes := range all {
+		for _, outcome := range outcomes {
+			inUse[outcome.Host] = inUse[outcome.Host] || !outcome.IfInstalled
 		}
 	}
-	return func(fate startup.Fate) bool {
-		isTooLarge := fate.State != loading.Omitted && !fate.ByDefault
-		return fate.IsLoss() && (inUse[fate.Host] || !fate.IfInstalled || isTooLarge)
+	return func(outcome startup.Outcome) bool {
+		isTooLarge := outcome.State != startup.Omitted && !outcome.ByDefault
+		return outcome.IsLoss() && (inUse[outcome.Host] || !outcome.IfInstalled || isTooLarge)
 	}
 }
 
@@ -38,7 +37,7 @@ func (d *document) problems() []catalog.Problem {
 	problems := slices.Clip(reported)
 	for _, loss := range p.forecast.losses[d.file] {
 		problem := catalog.Problem{Path: d.entry.Path, Line: loss.StopsAtLine, Code: skill.UnreadInstructions, Severity: skill.Note, Message: loss.Sentence()}
-		if loss.Kind != loading.Instructions {
+		if loss.Kind != startup.Instructions {
 			description, _ := d.entry.Skill.FieldLine("description")
 			problem.Code = skill.DroppedDescription
 			problem.Line, _ = d.entry.Skill.Position(description.Start)

@@ -14,23 +14,31 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
+
+	"github.com/tokenstamp/tokenstamp/core/startup"
 )
+
+// Options are what the server is given, since it knows no host itself.
+type Options struct {
+	Hosts startup.Hosts
+	Usage startup.UsageReader // may be nil
+	Logs  io.Writer           // for the faults that the server survives
+}
 
 // Serve speaks the Language Server Protocol until the client sends exit, in ends or
 // ctx is done. It fails if the stream breaks, or if exit came without a shutdown.
-// Faults that it survives are written to logs.
-func Serve(ctx context.Context, in io.Reader, out, logs io.Writer) error {
-	return serve(ctx, in, out, logs, loadCatalog)
+func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	return serve(ctx, in, out, options, loadCatalog)
 }
 
-func serve(ctx context.Context, in io.Reader, out, logs io.Writer, load loader) error {
+func serve(ctx context.Context, in io.Reader, out io.Writer, options Options, load loader) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
 	stream := forgivingStream{jsonrpc2.NewStream(pipe{in, out})}
 	conn := jsonrpc2.NewConn(stream, jsonrpc2.WithCodec(codec{}))
-	s := newServer(ctx, conn, log.New(logs, "tokenstamp: ", 0))
-	s.load = load
+	s := newServer(ctx, conn, log.New(options.Logs, "tokenstamp: ", 0))
+	s.load, s.hosts, s.readUsage = load, options.Hosts, options.Usage
 	// protocol.NewServer would handle messages concurrently, and apply edits out of order.
 	conn.Go(ctx, s.handle)
 	select {

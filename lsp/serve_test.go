@@ -52,7 +52,7 @@ func TestEndOfInputEndsTheServer(t *testing.T) {
 }
 
 func TestBrokenFramingFails(t *testing.T) {
-	if err := Serve(t.Context(), strings.NewReader("hello\r\n\r\n"), io.Discard, io.Discard); err == nil {
+	if err := Serve(t.Context(), strings.NewReader("hello\r\n\r\n"), io.Discard, Options{Logs: io.Discard}); err == nil {
 		t.Error("Serve returned no error")
 	}
 }

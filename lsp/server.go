@@ -10,6 +10,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -30,6 +31,9 @@ type server struct {
 	log    *log.Logger
 	exited chan error
 	load   loader
+
+	hosts     startup.Hosts
+	readUsage startup.UsageReader
 
 	mu            sync.Mutex // guards the rest, and all projects and documents
 	phase         phase

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/core/skill"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/dev/lsptest"
 )
 
@@ -68,7 +72,9 @@ func startSession(t *testing.T, load loader) *session {
 	fromServer, out := io.Pipe()
 	s := &session{lsptest.New(t, toServer, fromServer), t, root, toServer, make(chan error, 1)}
 	s.must(os.MkdirAll(s.path(".git"), 0o755))
-	go func() { s.ended <- serve(t.Context(), in, out, io.Discard, load) }()
+	readUsage := func(ctx context.Context) (startup.Usage, error) { return usage.LoadIndex(ctx) }
+	options := Options{Hosts: hosts.StartupRules(), Usage: readUsage, Logs: io.Discard}
+	go func() { s.ended <- serve(t.Context(), in, out, options, load) }()
 	t.Cleanup(func() {
 		toServer.Close()
 		fromServer.Close()

@@ -4,7 +4,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/tokenstamp/tokenstamp/adapters/usage"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -13,21 +13,21 @@ const usageMaxAge = 5 * time.Minute
 
 // usageState is what the user's own sessions did with skills. No finding depends on it.
 type usageState struct {
-	index     *usage.Index // nil until the logs have been read
+	index     startup.Usage // nil until the logs have been read
 	readAt    time.Time
 	isReading bool
 }
 
 // renewUsage starts to read the hosts' logs if that is due. Nothing waits for it.
 func (s *server) renewUsage() {
-	if !s.settings.Usage || s.usage.isReading || time.Since(s.usage.readAt) < usageMaxAge {
+	if !s.settings.Usage || s.readUsage == nil || s.usage.isReading || time.Since(s.usage.readAt) < usageMaxAge {
 		return
 	}
 	s.usage.isReading = true
 	go func() {
 		const work = "reading the hosts' logs"
 		defer s.recoverFrom(work)
-		index, err := usage.LoadIndex(s.ctx)
+		index, err := s.readUsage(s.ctx)
 		if err != nil && s.ctx.Err() == nil {
 			s.log.Printf("%s: %v", work, err)
 		}
@@ -53,9 +53,5 @@ func (s *server) useOf(d *document) string {
 	if !s.settings.Usage || s.usage.index == nil {
 		return ""
 	}
-	name := d.entry.Skill.Field("name")
-	if s.usage.index.Skill(d.file, name).State == usage.Unknown {
-		return ""
-	}
-	return s.usage.index.Phrase(d.file, name)
+	return s.usage.index.Phrase(d.file, d.entry.Skill.Field("name"))
 }

@@ -2,7 +2,6 @@
 package codex
 
 import (
-	"github.com/tokenstamp/tokenstamp/adapters/codex/startup"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 )
 
@@ -17,6 +16,6 @@ func Host() host.Host {
 		Hook:          host.Protocol{Sent: isCodexEvent, Handle: handle, Decline: decline},
 		Setup:         host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
 		Logs:          logs(),
-		Startup:       startup.Rules(),
+		Startup:       startupRules(),
 	}
 }

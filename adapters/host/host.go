@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
-	"github.com/tokenstamp/tokenstamp/core/startup/loading"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
 // A Host is an agent that tokenstamp works in.
@@ -23,7 +23,12 @@ type Host struct {
 	Setup Setup
 	Logs  Logs
 	// Startup predicts what the host loads at the start of a session. It is zero if that is not known.
-	Startup loading.Rules
+	Startup startup.Rules
+}
+
+// TargetOf says whose settings a scan is about, so that start-up rules find a host's folders as its installer does.
+func TargetOf(scan *startup.Scan) install.Target {
+	return install.Target{Home: scan.Home, Project: scan.Folder}
 }
 
 // A Setup connects a host to tokenstamp.

@@ -11,6 +11,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/opencode"
 	"github.com/tokenstamp/tokenstamp/adapters/pi"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
 // All returns every host, in the order in which help and reports list them.
@@ -21,6 +22,18 @@ func All() []host.Host {
 		opencode.Host(),
 		pi.Host(),
 	}
+}
+
+// StartupRules returns the rules by which each host loads files at the start of a session.
+func StartupRules() startup.Hosts {
+	var all startup.Hosts
+	for _, h := range All() {
+		h.Startup.Name, h.Startup.Title = h.Name, h.Title
+		if h.Startup.Load != nil {
+			all = append(all, h.Startup)
+		}
+	}
+	return all
 }
 
 // Find returns the host with a name.

@@ -3,7 +3,6 @@ package opencode
 
 import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/opencode/startup"
 )
 
 const name, title = "opencode", "OpenCode"
@@ -20,6 +19,6 @@ func Host() host.Host {
 			Upgrade:       "V1 lets no plugin compact; get V2 with `npm install --global @opencode/cli`",
 		},
 		Logs:    logs(),
-		Startup: startup.Rules(),
+		Startup: startupRules(),
 	}
 }

@@ -3,11 +3,16 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
-	"github.com/tokenstamp/tokenstamp/core/startup/audit"
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newBaselineCommand() *cobra.Command {
@@ -35,16 +40,56 @@ Exit status: 0 if the baseline is written, 2 for invalid input.`,
 			if err != nil {
 				return err
 			}
-			changes, summary, err := audit.Run(c).WriteBaseline(tighten)
+			audit := hosts.StartupRules().Audit(c)
+			written, err := audit.WriteBaseline(tighten)
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), changes)
-			fmt.Fprintln(cmd.ErrOrStderr(), summary)
+			_, err = io.WriteString(cmd.OutOrStdout(), describeChanges(c.Baseline(), written))
+			for _, p := range slices.Concat(c.Problems(), audit.Problems) {
+				if p.Code == catalog.OutsideNote(p.Path).Code {
+					fmt.Fprintln(cmd.ErrOrStderr(), show.OneLine(p.Path), show.OneLine(p.Message))
+				}
+			}
+			fmt.Fprintln(cmd.ErrOrStderr(), baselineSummary(len(written), len(audit.Excess)))
 			return err
 		},
 	}
 	addSelectionFlags(cmd, &skills)
 	cmd.Flags().BoolVar(&tighten, "tighten", false, "only lower and remove sizes; accept no growth")
 	return cmd
+}
+
+func baselineSummary(allowed, over int) string {
+	switch {
+	case allowed > 0:
+		return fmt.Sprintf("%s allows %s over a budget; commit it, and a check fails only on growth", catalog.BaselineName, show.Plural(allowed, "size"))
+	case over > 0:
+		return "the baseline allows nothing, so there is no " + catalog.BaselineName
+	}
+	return fmt.Sprintf("nothing is over a budget in %s, so there is no %s", catalog.ConfigName, catalog.BaselineName)
+}
+
+func describeChanges(before, after catalog.Baseline) string {
+	either := catalog.Baseline{}
+	maps.Copy(either, before)
+	maps.Copy(either, after)
+	var lines strings.Builder
+	for _, charge := range either.Sorted() {
+		var change string
+		switch old, now := before[charge], after[charge]; {
+		case old == now:
+			continue
+		case old == 0:
+			change = "frozen at " + show.Comma(now)
+		case now == 0:
+			change = "removed, was " + show.Comma(old)
+		case now < old:
+			change = fmt.Sprintf("lowered to %s, was %s", show.Comma(now), show.Comma(old))
+		default:
+			change = fmt.Sprintf("raised to %s, was %s", show.Comma(now), show.Comma(old))
+		}
+		fmt.Fprintf(&lines, "%s: %s %s\n", show.OneLine(charge.Subject), show.OneLine(charge.Budget), change)
+	}
+	return lines.String()
 }

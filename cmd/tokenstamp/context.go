@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 )
@@ -32,6 +33,7 @@ type contextFlags struct {
 
 func newContextCommand() *cobra.Command {
 	var f contextFlags
+	f.Hosts = hosts.StartupRules()
 	cmd := &cobra.Command{
 		Use:     "context",
 		GroupID: groupSkills,
@@ -49,7 +51,7 @@ It applies each host's own rules to your files. It is offline and starts no host
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), cmd.OutOrStdout()) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.Host, "host", "", "only this `HOST`: "+hosts.Either(startup.HostNames())+" (default: each that finds a file)")
+	flags.StringVar(&f.Host, "host", "", "only this `HOST`: "+hosts.Either(f.Hosts.Names())+" (default: each that finds a file)")
 	flags.StringVar(&f.Model, "model", "", "the `MODEL`, whose window sets the room for listings (default: as in the host's settings)")
 	flags.BoolVar(&f.ProjectOnly, "project", false, "leave out your home folder and personal files, as CI does")
 	flags.BoolVar(&f.AsInstalled, "as-installed", false, "count the project's skills that stand in no host's folder, such as skills/*")
@@ -76,6 +78,14 @@ func (f *contextFlags) run(ctx context.Context, w io.Writer) error {
 	if f.repeats {
 		return write(view.FindRepeats(), w)
 	}
-	report.AddUse(ctx)
+	report.AddUse(ctx, readUsage)
 	return write(view, w)
+}
+
+func readUsage(ctx context.Context) (startup.Usage, error) {
+	index, err := usage.LoadIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return index, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/lsp"
 )
 
@@ -22,7 +23,8 @@ stamps and budgets across the workspace, and restamp with a quick fix. --lsp and
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			debug.SetGCPercent(50) // it stays all day, so memory counts for more than a collection does
-			if err := lsp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil {
+			options := lsp.Options{Hosts: hosts.StartupRules(), Usage: readUsage, Logs: cmd.ErrOrStderr()}
+			if err := lsp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), options); err != nil {
 				return exitError{exitFailed, err}
 			}
 			return nil

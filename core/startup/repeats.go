@@ -2,12 +2,16 @@ package startup
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 const (
@@ -22,6 +26,8 @@ type Repeats struct {
 	Tokens  int       `json:"tokens"` // of all the files
 	Wasted  int       `json:"wasted"`
 	Repeats []*Repeat `json:"repeats"`
+	// LeftOut has a sentence for each way in which the project leads to a file outside itself.
+	LeftOut []string `json:"leftOut,omitempty"`
 
 	all bool
 }
@@ -52,9 +58,26 @@ type paragraph struct {
 
 // FindRepeats looks through the files of the report, and the project's other skills.
 func (v View) FindRepeats() *Repeats {
-	list := slices.Concat(v.Files(), v.elsewhere)
-	slices.Sort(list)
 	found := &Repeats{Repeats: []*Repeat{}, all: v.All}
+	isForeign := map[string]bool{}
+	for _, h := range v.Hosts {
+		for _, item := range h.Items {
+			if item.IsForeign {
+				isForeign[item.File] = true
+				found.LeftOut = append(found.LeftOut, v.short(item.Path)+" lies outside the root, so it was not compared")
+			}
+		}
+		for _, problem := range h.Problems {
+			if problem.isOutside {
+				found.LeftOut = append(found.LeftOut, v.short(problem.Path)+" "+problem.Message)
+			}
+		}
+	}
+	slices.Sort(found.LeftOut)
+	found.LeftOut = slices.Compact(found.LeftOut)
+
+	list := slices.DeleteFunc(slices.Concat(v.Files(), v.elsewhere), func(file string) bool { return isForeign[file] })
+	slices.Sort(list)
 	index := paragraphIndex{seed: maphash.MakeSeed(), byHash: map[uint64]*paragraph{}}
 	for _, file := range slices.Compact(list) {
 		data, err := files.ReadDecoded(file, skill.MaxSize)
@@ -63,7 +86,7 @@ func (v View) FindRepeats() *Repeats {
 		}
 		found.Files++
 		found.Tokens += skill.Count(string(data))
-		index.add(v.options.scan().Short(file), string(data))
+		index.add(v.short(file), string(data))
 	}
 	for _, repeat := range index.repeats() {
 		if repeat.Tokens >= minRepeatTokens {
@@ -111,7 +134,8 @@ func (x *paragraphIndex) note(hash uint64, text string, place Place, previous *p
 		p = &paragraph{places: []Place{place}, follows: previous}
 		x.byHash[hash], x.ordered = p, append(x.ordered, p)
 	case p.places[len(p.places)-1].Path != place.Path:
-		if p.places = append(p.places, place); p.text == "" {
+		p.places = append(p.places, place)
+		if p.text == "" {
 			p.text = strings.Clone(text)
 		}
 		if p.follows != previous {
@@ -147,3 +171,68 @@ func opening(text string) string {
 	}
 	return string(chars)
 }
+
+const repeatsShown = 8
+
+// JSON writes every repeat with all its places.
+func (r *Repeats) JSON(w io.Writer) error { return rawjson.Write(w, r) }
+
+// Text writes the repeats for a terminal.
+func (r *Repeats) Text(w io.Writer) error {
+	var page show.Page
+	page.Section().Line(r.summary())
+	shown, more := some(r.all, r.Repeats, repeatsShown)
+	for _, repeat := range shown {
+		const indent = "           "
+		size := show.Plural(repeat.Tokens, "token") + " in " + show.Plural(len(repeat.Places), "file")
+		s := page.Section()
+		s.Line(fmt.Sprintf("%9s  ", show.Comma(repeat.Wasted)), repeat.Opening)
+		if !r.all {
+			s.Line(indent, size, ", such as ", repeat.Places[0])
+			continue
+		}
+		s.Line(indent, size, ":")
+		for _, place := range repeat.Places {
+			s.Detail(indent, place)
+		}
+	}
+	if more > 0 {
+		page.Section().Line(more, " smaller ones; --all shows them, and every place.")
+	}
+	r.addLeftOut(&page, r.all)
+	return page.WriteText(w)
+}
+
+// Markdown writes every repeat as a row of a table.
+func (r *Repeats) Markdown(w io.Writer) error {
+	page := show.Page{Title: "Repeated text"}
+	s := page.Section()
+	s.Line(r.summary())
+	table := s.Table(show.Right("Wasted"), show.Right("Tokens"), show.Right("Files"), "Begins with", "First place")
+	for _, repeat := range r.Repeats {
+		table.Row(repeat.Wasted, repeat.Tokens, len(repeat.Places), repeat.Opening, repeat.Places[0])
+	}
+	r.addLeftOut(&page, true)
+	return page.WriteMarkdown(w)
+}
+
+func (r *Repeats) addLeftOut(page *show.Page, all bool) {
+	s := page.Section()
+	shown, more := some(all, r.LeftOut, problemsShown)
+	for _, sentence := range shown {
+		s.Item("Left out: ", sentence, ".")
+	}
+	if more > 0 {
+		s.Line(more, " more; --all shows them.")
+	}
+}
+
+func (r *Repeats) summary() string {
+	if len(r.Repeats) == 0 {
+		return fmt.Sprintf("No text of %d tokens or more is repeated in %s.", minRepeatTokens, show.Plural(r.Files, "file"))
+	}
+	return fmt.Sprintf("Repeated text wastes %s of %s in %s (%.0f%%).",
+		show.Comma(r.Wasted), show.Plural(r.Tokens, "token"), show.Plural(r.Files, "file"), 100*float64(r.Wasted)/float64(r.Tokens))
+}
+
+func (p Place) String() string { return fmt.Sprintf("%s:%d", p.Path, p.Line) }

@@ -1,127 +1,150 @@
-package startup
+package startup_test
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/tokenstamp/tokenstamp/core/startup/loading"
+	"github.com/tokenstamp/tokenstamp/adapters/claude"
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/dev/startuptest"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
-
-// newProject writes files into a checkout, and returns the options for it alone.
-func newProject(t *testing.T, tree map[string]string) Options {
-	t.Helper()
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	tree[".git/HEAD"] = ""
-	for path, text := range tree {
-		path = filepath.Join(root, path)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return Options{Folder: root}
-}
-
-func described(chars int) string {
-	return "---\ndescription: " + strings.Repeat("x", chars) + "\n---\n"
-}
-
-func statesOf(t *testing.T, options Options) string {
-	t.Helper()
-	report, err := Predict(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var states []string
-	for _, item := range report.Hosts[0].Items {
-		if item.Path != "" {
-			states = append(states, item.Name+" "+string(item.State))
-		}
-	}
-	return strings.Join(states, ", ")
-}
-
-// Claude Code's own skills leave 1,686 of 8,000 characters. A later, shorter description still gets in.
-func TestClaudeBudgetGoesByModel(t *testing.T) {
-	options := newProject(t, map[string]string{
-		".claude/skills/a/SKILL.md": described(1000),
-		".claude/skills/b/SKILL.md": described(1000),
-		".claude/skills/c/SKILL.md": described(600),
-	})
-	const tight, roomy = "a full, b name-only, c full", "a full, b full, c full"
-	for model, want := range map[string]string{
-		"claude-sonnet-4-5": tight, "claude-haiku-4-5-20251001": tight, "claude-opus-4-20250514": tight, "claude-3-7-sonnet": tight,
-		"claude-sonnet-4-6[1m]": roomy, "claude-opus-4-7": roomy, "claude-opus-4-10": roomy, "opus": roomy, "": roomy,
-	} {
-		options.Host, options.Models = "claude", map[string]string{"claude": model}
-		if got := statesOf(t, options); got != want {
-			t.Errorf("%s: got %s, want %s", model, got, want)
-		}
-	}
-}
-
-func TestCodexStopsInTheNearestFile(t *testing.T) {
-	line := strings.Repeat("x", 99) + "\n"
-	options := newProject(t, map[string]string{
-		"AGENTS.md":     strings.Repeat(line, 300),
-		"a/AGENTS.md":   strings.Repeat(line, 50),
-		"a/b/AGENTS.md": line,
-	})
-	cut := filepath.Join(options.Folder, "a", "AGENTS.md")
-	options.Host, options.Folder = "codex", filepath.Join(options.Folder, "a", "b")
-	if got, want := statesOf(t, options), "../../AGENTS.md full, ../AGENTS.md shortened, AGENTS.md omitted"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-	if got := Fates(options, nil)[cut][0].Sentence(); !strings.HasPrefix(got, "Codex stops reading this at line 28: ") {
-		t.Errorf("got %s", got)
-	}
-
-	options.Files = &loading.Files{Unsaved: map[string]string{cut: line}}
-	if fate := Fates(options, nil)[cut][0]; fate.State != loading.Full {
-		t.Errorf("the unsaved text is short, yet %s", fate.Sentence())
-	}
-}
 
 // Users install a marketplace's plugins one by one, so two that each fit lose nothing.
 func TestPluginsAreInstalledApart(t *testing.T) {
-	tree := map[string]string{}
+	all := startuptest.Files{}
 	for plugin, skills := range map[string]int{"one": 1, "two": 1, "large": 2} {
-		tree[plugin+"/.claude-plugin/plugin.json"] = "{}"
+		all["work/"+plugin+"/.claude-plugin/plugin.json"] = "{}"
 		for i := range skills {
-			tree[fmt.Sprintf("%s/skills/%s%d/SKILL.md", plugin, plugin, i)] = described(1000)
+			all[fmt.Sprintf("work/%s/skills/%s%d/SKILL.md", plugin, plugin, i)] = startuptest.Described(1000)
 		}
 	}
-	options := newProject(t, tree)
-	options.Host, options.Models = "claude", map[string]string{"claude": "claude-sonnet-4-5"}
+	options := startuptest.Write(t, claude.Host().Startup, all)
+	options.Models = map[string]string{options.Host: "claude-sonnet-4-5"}
 	skills, _ := filepath.Glob(filepath.Join(options.Folder, "*", "skills", "*", "SKILL.md"))
 
-	fates := Fates(options, skills)
+	outcomes := startup.Outcomes(options, skills)
 	for _, file := range skills {
-		fate := fates[file][0]
-		if !fate.IfInstalled || fate.IsLoss() != (fate.Name == "large1") {
-			t.Errorf("%s: %s", fate.Name, fate.Sentence())
+		outcome := outcomes[file][0]
+		if !outcome.IfInstalled || outcome.IsLoss() != (outcome.Name == "large1") {
+			t.Errorf("%s: %s", outcome.Name, outcome.Sentence())
 		}
 	}
 }
 
 func TestCirclesOfLinksEnd(t *testing.T) {
-	options := newProject(t, map[string]string{".claude/rules/a/rule.md": "Be brief.\n"})
-	for _, name := range []string{"x", "y"} {
-		if err := os.Symlink("..", filepath.Join(options.Folder, ".claude/rules/a", name)); err != nil {
-			t.Skip(err)
+	startuptest.Case{
+		Files: startuptest.Files{"work/.claude/rules/a/rule.md": "Be brief.\n", "work/.claude/rules/a/x": "-> ..", "work/.claude/rules/a/y": "-> .."},
+		Want:  ".claude/rules/a/rule.md full", Problem: "is a link back",
+	}.Check(t, claude.Host().Startup)
+}
+
+// The repository names made-up private files in every way that some host follows. Only their texts hold the word "walnut".
+func TestRepositoryReachesNothingOutside(t *testing.T) {
+	const paragraph = "The spare key of the walnut cabinet lies under the third flower pot from the left, behind the shed by the old gate.\n"
+	const skill = "---\nname: walnut\ndescription: Private.\nmode: subagent\n---\n" + paragraph
+	for name, pointers := range map[string]startuptest.Files{
+		"links to instructions": {"CLAUDE.md": "-> ../home/private/a.md", "AGENTS.md": "-> ../home/private/b.md"},
+		"imports":               {"CLAUDE.md": "@~/private/a.md @../home/private/b.md"},
+		"a folder of rules":     {".claude/rules": "-> ../../home/private"},
+		"folders of skills":     {".claude/skills": "-> $ROOT/home/private/skills", ".agents/skills": "-> ../../home/private/skills"},
+		"a sub-agent":           {".claude/agents/x.md": "-> ../../../home/private/skills/one/SKILL.md"},
+		"a glob":                {"opencode.json": `{"instructions": ["../home/private/*.md"]}`},
+		"a glob through a link": {"opencode.json": `{"instructions": ["docs/*.md"]}`, "docs": "-> ../home/private"},
+		"a path to skills":      {"opencode.json": `{"skills": ["~/private/skills"]}`},
+		"a fallback name":       {".codex/config.toml": `project_doc_fallback_filenames = ["../home/private/a.md"]`},
+		"links to settings":     {".claude/settings.json": "-> ../../home/private/keys.json", "opencode.json": "-> ../home/private/keys.json"},
+		"broken settings":       {".codex/config.toml": "-> ../../home/private/keys.toml"},
+		"a marketplace": {".claude/settings.json": `{"enabledPlugins": {"p@m": true},
+			"extraKnownMarketplaces": {"m": {"source": {"source": "directory", "path": "../home/private"}}}}`},
+		"a plugin's source": {
+			".claude/settings.json":           `{"enabledPlugins": {"p@m": true}, "extraKnownMarketplaces": {"m": {"source": {"source": "directory", "path": "."}}}}`,
+			".claude-plugin/marketplace.json": `{"plugins": [{"name": "p", "source": "./../home/private"}]}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			all := startuptest.Files{
+				"home/private/a.md": paragraph + "\n@walnut.md\n", "home/private/b.md": paragraph,
+				"home/private/skills/one/SKILL.md": skill, "home/private/skills/two/SKILL.md": skill,
+				"home/private/keys.json":                       `{"model": "walnut", "enabledPlugins": {"walnut@m": true}, "agent": {"walnut": {"mode": "all"}}}`,
+				"home/private/keys.toml":                       "walnut = 1\nwalnut = 2\n",
+				"home/private/.claude-plugin/plugin.json":      `{"name": "walnut"}`,
+				"home/private/.claude-plugin/marketplace.json": `{"plugins": [{"name": "p", "source": "./"}]}`,
+				"home/.codex/config.toml":                      "[projects.'$ROOT/work']\ntrust_level = 'trusted'\n",
+			}
+			for path, text := range pointers {
+				all["work/"+path] = text
+			}
+			options := startuptest.Write(t, startup.Rules{}, all)
+			options.Hosts, options.Host = hosts.StartupRules(), ""
+			if text := allViews(t, options); strings.Contains(text, "walnut") {
+				t.Errorf("a private text is shown:\n%s", text)
+			}
+
+			options.Home = ""
+			text := allViews(t, options)
+			if strings.Contains(text, "walnut") || !strings.Contains(text, "outside the root") {
+				t.Errorf("want the project alone, and a word on what is left out:\n%s", text)
+			}
+			report, _ := startup.Predict(options)
+			for _, file := range report.Files() {
+				if !files.Within(options.Folder, file) {
+					t.Errorf("%s was read", file)
+				}
+			}
+		})
+	}
+}
+
+func allViews(t *testing.T, options startup.Options) string {
+	t.Helper()
+	report, err := startup.Predict(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	view := startup.View{Report: report, All: true}
+	repeats := view.FindRepeats()
+	if err := errors.Join(view.Text(&out), view.Markdown(&out), view.JSON(&out), repeats.Text(&out), repeats.JSON(&out)); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestPlan(t *testing.T) {
+	const limit = 1000 // for one description
+	for name, tc := range map[string]struct {
+		lengths []int
+		excess  int
+		want    []int
+	}{
+		"it fits":                        {[]int{900, 300}, -5, []int{0, 0}},
+		"one is enough":                  {[]int{300, 900, 500}, 100, []int{0, 800, 0}},
+		"the fewest":                     {[]int{900, 700, 500, 300}, 1000, []int{300, 300, 0, 0}},
+		"one over the limit":             {[]int{1500, 900}, 0, []int{1000, 0}},
+		"the longest asks for the most":  {[]int{1000, 1500}, 300, []int{0, 700}},
+		"all go below the useful length": {[]int{900, 700, 50}, 1400, []int{100, 100, 0}},
+		"too many skills":                {[]int{900, 700}, 1590, []int{0, 0}},
+	} {
+		items := make([]startup.Item, len(tc.lengths))
+		var descriptions []startup.Description
+		for i, length := range tc.lengths {
+			descriptions = append(descriptions, startup.Description{Item: &items[i], Length: length, Capped: min(length, limit), Cost: func(n int) int { return n }})
 		}
-	}
-	report, _ := Predict(options)
-	if problems := report.problems(); len(problems) != 2 || !strings.Contains(problems[0], "is a link back") {
-		t.Errorf("got %q", problems)
-	}
-	if got := statesOf(t, options); got != ".claude/rules/a/rule.md full" {
-		t.Errorf("got %s", got)
+		startup.Plan(descriptions, tc.excess, startup.Target{})
+		got := make([]int, len(items))
+		for i, item := range items {
+			if item.Shorten != nil {
+				got[i] = item.Shorten.Target
+			}
+		}
+		if !slices.Equal(got, tc.want) {
+			t.Errorf("%s: got %v, want %v", name, got, tc.want)
+		}
 	}
 }

@@ -9,10 +9,11 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
-	"github.com/tokenstamp/tokenstamp/core/startup/audit"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -48,7 +49,7 @@ func (s Selection) LoadSome() (*catalog.Catalog, error) {
 		return c, err
 	case len(s.Paths) > 0:
 		return nil, fmt.Errorf("no %s found in %s", skill.FileName, show.OneLine(strings.Join(s.Paths, ", ")))
-	case audit.IsAskedFor(c):
+	case startup.IsAskedFor(c):
 		return c, nil
 	}
 	return nil, fmt.Errorf("no %s found under %s; name the skills as arguments, or check --root, git's ignore rules and any skills list in %s",
@@ -66,18 +67,18 @@ func (s Selection) Check() (check report.Check, notes string, err error) {
 	notes = report.SearchNotes(c)
 	switch {
 	case len(s.Paths) == 0:
-		result := audit.Run(c)
+		result := hosts.StartupRules().Audit(c)
 		check.OfHosts = result.Problems
 		if slack := result.Slack(); slack > 0 && len(c.ConfigErrors) == 0 {
 			notes += fmt.Sprintf("The baseline allows more than is used in %s; run: %s\n", show.Plural(slack, "place"), s.command("baseline --tighten", ""))
 		}
-	case audit.IsAskedFor(c):
+	case startup.IsAskedFor(c):
 		// A host loads the whole project, whichever of its files are named.
 		whole, err := Selection{Root: s.Root, All: s.All}.Load()
 		if err != nil {
 			return report.Check{}, "", err
 		}
-		check.OfHosts = audit.Hosts(whole, nil)
+		check.OfHosts = hosts.StartupRules().Check(whole, nil)
 	}
 	return check, notes, nil
 }

@@ -4,25 +4,24 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/tokenstamp/tokenstamp/core/startup/loading"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// A Fate is what one host does with one file.
-type Fate struct {
-	loading.Item
+// An Outcome is what one host does with one file.
+type Outcome struct {
+	Item
 	Host, Title, Model string
 	// IfInstalled says that the file is in no host's folder, so this is what a user who installs it would get.
 	IfInstalled bool
 }
 
-// Fates returns what becomes of each file that a host looks at, and of each of the project's
+// Outcomes returns what becomes of each file that a host looks at, and of each of the project's
 // skills. All are named with links resolved. A skill that stands in no host's folder is
 // taken as installed together with the others of its plugin, or with all that are in none.
-func Fates(options Options, skills []string) map[string][]Fate {
-	fates := map[string][]Fate{}
+func Outcomes(options Options, skills []string) map[string][]Outcome {
+	outcomes := map[string][]Outcome{}
 	report := predict(options)
-	report.addFates(fates, nil)
+	report.addOutcomes(outcomes, nil)
 
 	byPlugin := map[string][]string{}
 	for _, file := range report.unknownOf(skills) {
@@ -34,17 +33,17 @@ func Fates(options Options, skills []string) map[string][]Fate {
 		for _, file := range options.Installed {
 			only[file] = true
 		}
-		predict(options).addFates(fates, only)
+		predict(options).addOutcomes(outcomes, only)
 	}
-	return fates
+	return outcomes
 }
 
-// addFates takes every file, or only some that were installed.
-func (r *Report) addFates(fates map[string][]Fate, only map[string]bool) {
+// addOutcomes takes every file, or only some that were installed.
+func (r *Report) addOutcomes(outcomes map[string][]Outcome, only map[string]bool) {
 	for _, h := range r.Hosts {
 		for _, item := range h.Items {
 			if item.File != "" && (only == nil || only[item.File]) {
-				fates[item.File] = append(fates[item.File], Fate{item, h.Name, h.Title, h.Model, only != nil})
+				outcomes[item.File] = append(outcomes[item.File], Outcome{item, h.Name, h.Title, h.Model, only != nil})
 			}
 		}
 	}
@@ -52,8 +51,8 @@ func (r *Report) addFates(fates map[string][]Fate, only map[string]bool) {
 
 // pluginOf returns the folder of the plugin that holds a file, or "" if there is none under the root.
 func pluginOf(file, root string) string {
-	for folder := filepath.Dir(file); folder != root && files.Within(root, folder); folder = filepath.Dir(folder) {
-		if files.IsPlugin(folder) {
+	for folder := range files.UpwardsWithin(root, filepath.Dir(file)) {
+		if folder != root && files.IsPlugin(folder) {
 			return folder
 		}
 	}
@@ -61,32 +60,32 @@ func pluginOf(file, root string) string {
 }
 
 // Sentence says what the host does with the file and, if the model misses something, why and what would help.
-func (f Fate) Sentence() string {
-	sentence := f.Title + " " + f.deed()
-	if f.IfInstalled {
+func (o Outcome) Sentence() string {
+	sentence := o.Title + " " + o.action()
+	if o.IfInstalled {
 		sentence = "Once installed, " + sentence
 	}
-	if f.Reason != "" {
-		sentence += ": " + f.Reason
+	if o.Reason != "" {
+		sentence += ": " + o.Reason
 	}
-	if f.Remedy != "" {
-		sentence += "; " + f.Remedy
+	if o.Remedy != "" {
+		sentence += "; " + o.Remedy
 	}
 	return sentence
 }
 
-func (f Fate) deed() string {
-	isListed := f.Kind != loading.Instructions
+func (o Outcome) action() string {
+	isListed := o.Kind != Instructions
 	switch {
-	case f.State == loading.NameOnly:
+	case o.State == NameOnly:
 		return "lists this by name alone"
-	case f.State == loading.Shortened && isListed:
+	case o.State == Shortened && isListed:
 		return "shortens this description"
-	case f.State == loading.Shortened:
-		return fmt.Sprintf("stops reading this at line %d", f.StopsAtLine)
-	case f.State == loading.Omitted && isListed:
+	case o.State == Shortened:
+		return fmt.Sprintf("stops reading this at line %d", o.StopsAtLine)
+	case o.State == Omitted && isListed:
 		return "does not list this"
-	case f.State == loading.Omitted:
+	case o.State == Omitted:
 		return "does not load this at the start"
 	case isListed:
 		return "lists this with its whole description"

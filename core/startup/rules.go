@@ -1,18 +1,31 @@
-// Package loading has what the hosts' start-up rules share. Those rules predict
-// which of a user's files a host puts into its first request, and in what form.
-package loading
+package startup
 
-import "github.com/tokenstamp/tokenstamp/core/tokens"
+import (
+	"github.com/tokenstamp/tokenstamp/core/tokens"
+)
 
-// Rules are one host's. They are zero for a host whose start-up we do not know.
+// Rules predict which of a user's files one host puts into its first request, and in what form.
 type Rules struct {
-	Version string // the release whose requests the rules were checked against
+	Name, Title string // the table of hosts fills these in
+	Version     string // the release whose requests the rules were checked against
 	// Knows reports whether a name is that of one of the host's own models.
 	Knows func(model string) bool
 	// Load adds to the scan what the host loads, in the host's order.
 	Load func(*Scan)
 	// IsBuiltIn reports whether a skill's name is that of one of the host's own, which a user cannot remove.
 	IsBuiltIn func(name string) bool
+}
+
+// Hosts are the rules of every host, in the order of a report.
+type Hosts []Rules
+
+// Names returns the hosts that a report can be about.
+func (hosts Hosts) Names() []string {
+	var names []string
+	for _, h := range hosts {
+		names = append(names, h.Name)
+	}
+	return names
 }
 
 // A Kind says what an item is to the model.
@@ -52,6 +65,11 @@ type Item struct {
 	ImportedBy string `json:"importedBy,omitempty"`
 	// Unused says that the user's logs show the skill offered and not used. The rules leave it false.
 	Unused bool `json:"unused,omitzero"`
+	// Shorten is set if the plan for the listing asks for a shorter description.
+	Shorten *Target `json:"shorten,omitempty"`
+
+	// IsForeign is as in Document.
+	IsForeign bool `json:"-"`
 
 	File string `json:"-"` // Path with links resolved
 	Text string `json:"-"` // as the host sends it; empty for a built-in entry
@@ -89,4 +107,12 @@ func (i Item) Cut(state State, text string, cause Cause) Item {
 type Problem struct {
 	Path    string `json:"path"`
 	Message string `json:"message"`
+
+	isOutside bool // something was left unread, because it lies outside the project
+}
+
+// A Setting is one that changes what a host sends, in a way that the rules do not work out.
+type Setting struct {
+	Name string `json:"name"`
+	Path string `json:"path,omitempty"` // of its file; empty for a variable
 }

@@ -1,0 +1,294 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
+)
+
+// The numbers of one release. The end-to-end tests compare them with its requests.
+const (
+	rulesVersion = "2.1.358"
+
+	maxInstructionsSize = 4 << 20 // a larger file is skipped whole
+	maxImportHops       = markdown.MaxImportHops
+	maxMemoryLines      = 200
+	maxMemoryChars      = 25_000
+
+	maxDescriptionChars = 1536 // in UTF-16 units, with when_to_use
+	maxFirstLineChars   = 100  // of a body, where that stands in for a description
+	listingShare        = 0.01 // of the window
+	usageHalfLifeDays   = 7    // of a skill's claim to its description
+	minUsageWeight      = 0.1
+
+	smallWindow, largeWindow               = 200_000, 1_000_000
+	olderCharsPerToken, newerCharsPerToken = 4, 3
+	ownModels                              = `claude-(3|opus|sonnet|haiku|fable)`
+	olderModels                            = `claude-3|claude-(sonnet|opus|haiku)-4(-[0-6]\b|-\d{8}|[^-]|$)`
+)
+
+// textExtensions are those of the files that can be imported. So can a file without one.
+const textExtensions = `.md .txt .text .rst .adoc .asciidoc .org .tex .latex .json .yaml .yml .toml .xml .csv .env .ini .cfg .conf .config
+	.properties .lock .log .diff .patch .html .htm .css .scss .sass .less .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro .ejs
+	.hbs .pug .jade .py .pyi .pyw .rb .erb .rake .go .rs .java .kt .kts .scala .c .cc .cpp .cxx .h .hpp .hxx .cs .swift .php .pl .pm .lua
+	.r .dart .ex .exs .erl .hrl .clj .cljs .cljc .edn .hs .lhs .elm .ml .mli .f .f90 .f95 .for .sh .bash .zsh .fish .ps1 .bat .cmd .sql
+	.graphql .gql .proto .cmake .make .makefile .gradle .sbt`
+
+// A builtIn is a skill of Claude Code's own. Its size is that of its whole entry.
+type builtIn struct {
+	name           string
+	width, tokens  int
+	isProtected    bool // from the listing's budget
+	survivesOptOut bool // which is disableBundledSkills
+}
+
+var builtIns = [...]builtIn{
+	{"dataviz", 1447, 328, true, false},
+	{"update-config", 707, 152, true, false},
+	{"keybindings-help", 248, 57, true, false},
+	{"code-review", 1075, 258, true, false},
+	{"simplify", 188, 42, true, false},
+	{"fewer-permission-prompts", 191, 39, true, false},
+	{"loop", 344, 91, true, false},
+	{"claude-api", 1184, 326, true, false},
+	{"workflow-authoring", 252, 50, true, false},
+	{"run", 368, 82, true, false},
+	{"plugin-authoring", 275, 67, true, true},
+	{"init", 67, 16, false, false},
+	{"security-review", 90, 17, false, false},
+}
+
+// otherBuiltIns are listed by other releases, or to a signed-in account.
+var otherBuiltIns = [...]string{"review", "schedule", "verify"}
+
+// startupRules are Claude Code's.
+func startupRules() startup.Rules {
+	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup, IsBuiltIn: isBuiltIn}
+}
+
+func isBuiltIn(name string) bool {
+	return slices.Contains(otherBuiltIns[:], name) || slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
+}
+
+func knowsModel(model string) bool {
+	aliases := []string{"default", "opus", "opusplan", "sonnet", "haiku", "fable"}
+	return regexp.MustCompile(ownModels).MatchString(model) || slices.Contains(aliases, strings.TrimSuffix(model, "[1m]"))
+}
+
+// A launch is Claude Code as it starts.
+type launch struct {
+	*startup.Scan
+	user     string // the user's own .claude folder
+	settings startupSettings
+	state    savedState
+	// givenBy has the last file that gives each setting.
+	givenBy map[string]string
+	// charsPerToken is how Claude Code reckons the listing for this model.
+	charsPerToken int
+}
+
+func loadStartup(scan *startup.Scan) {
+	s := &launch{Scan: scan, user: scan.Personal(claudeFolder(host.TargetOf(scan), ""))}
+	s.readSettings()
+	s.Model = cmp.Or(s.Model, s.variable("ANTHROPIC_MODEL"), s.settings.Model, "default")
+	s.chooseWindow()
+
+	s.loadInstructions()
+	s.loadMemory()
+	plugins := s.findPlugins()
+	s.loadOutputStyle(plugins)
+	s.listSkills(plugins)
+	s.listAgents(plugins)
+}
+
+// projectFolders returns the project's folders of a name in .claude, such as skills, the nearest first.
+func (s *launch) projectFolders(name string) []string {
+	top, inRepository := s.Root(".git")
+	if !inRepository {
+		top = s.Home
+	}
+	var folders []string
+	for _, folder := range s.Upwards(top) {
+		if folder != s.Home {
+			folders = append(folders, startup.Join(folder, ".claude", name))
+		}
+	}
+	// A worktree without such a folder borrows that of its main checkout.
+	if main := s.MainCheckout(); main != s.Repository() {
+		if _, err := os.Stat(startup.Join(top, ".claude", name)); err != nil {
+			folders = append(folders, startup.Join(main, ".claude", name))
+		}
+	}
+	return folders
+}
+
+// chooseWindow takes a model that it does not know for one of the newer, as Claude Code does.
+func (s *launch) chooseWindow() {
+	s.Window, s.charsPerToken = largeWindow, newerCharsPerToken
+	if regexp.MustCompile(olderModels).MatchString(s.Model) {
+		s.charsPerToken = olderCharsPerToken
+		if !strings.HasSuffix(s.Model, "[1m]") {
+			s.Window = smallWindow
+		}
+	}
+	if s.isOn("CLAUDE_CODE_DISABLE_1M_CONTEXT") {
+		s.Window = smallWindow
+	}
+}
+
+// listingBudget returns the room for the listing of skills and commands, in columns of text.
+func (s *launch) listingBudget() int {
+	if budget, _ := strconv.Atoi(s.variable("SLASH_COMMAND_TOOL_CHAR_BUDGET")); budget > 0 {
+		return budget
+	}
+	return int(float64(s.Window*s.charsPerToken) * cmp.Or(s.settings.ListingShare, listingShare))
+}
+
+// dialect quotes a top-level value that holds one of YAML's special characters.
+var dialect = startup.Dialect{
+	EndsAnywhere: true,
+	MayRepeat:    func(string) bool { return true },
+	Mend: func(value string, isNested bool) string {
+		isQuoted := strings.ContainsAny(value[:1], `"'`) && strings.HasSuffix(value, value[:1])
+		isSpecial := strings.ContainsAny(value, "{}[]*&#!|>%@`") || strings.Contains(value, ": ")
+		if isNested || isQuoted || !isSpecial {
+			return ""
+		}
+		return startup.Quote(value)
+	},
+}
+
+// startupSettings are those that bear on start-up. A later file's value wins, and lists add up.
+type startupSettings struct {
+	Model       string         `json:"model"`
+	Env         map[string]any `json:"env"`
+	OutputStyle string         `json:"outputStyle"`
+
+	Excludes     growingList `json:"claudeMdExcludes"`
+	AutoMemory   *bool       `json:"autoMemoryEnabled"`
+	MemoryFolder string      `json:"autoMemoryDirectory"`
+
+	ListingShare        float64           `json:"skillListingBudgetFraction"`
+	MaxDescriptionChars float64           `json:"skillListingMaxDescChars"`
+	NoBuiltIns          bool              `json:"disableBundledSkills"`
+	SkillOverrides      map[string]string `json:"skillOverrides"`
+
+	Plugins      pluginSwitches         `json:"enabledPlugins"`
+	Marketplaces map[string]marketplace `json:"extraKnownMarketplaces"`
+	Permissions  struct {
+		Deny growingList `json:"deny"`
+	} `json:"permissions"`
+}
+
+// A growingList passes over an element that is not text, as Claude Code does.
+type growingList []string
+
+func (l *growingList) UnmarshalJSON(data []byte) error {
+	var more []any
+	err := json.Unmarshal(data, &more)
+	for _, element := range more {
+		if text, ok := element.(string); ok {
+			*l = append(*l, text)
+		}
+	}
+	return err
+}
+
+// pluginSwitches keeps the order of the keys, which is the order of the listing.
+type pluginSwitches struct {
+	order []string
+	isOn  map[string]bool
+}
+
+func (p *pluginSwitches) UnmarshalJSON(data []byte) error {
+	if p.isOn == nil {
+		p.isOn = map[string]bool{}
+	}
+	for id, value := range gjson.ParseBytes(data).ForEach {
+		if _, isKnown := p.isOn[id.Str]; !isKnown {
+			p.order = append(p.order, id.Str)
+		}
+		p.isOn[id.Str] = value.Bool()
+	}
+	return nil
+}
+
+func (p *pluginSwitches) isOff(id string) bool {
+	isOn, isKnown := p.isOn[id]
+	return isKnown && !isOn
+}
+
+// savedState is what Claude Code remembers in .claude.json.
+type savedState struct {
+	SkillUsage map[string]skillUse `json:"skillUsage"`
+	Projects   map[string]struct {
+		ApprovesImports bool `json:"hasClaudeMdExternalIncludesApproved"`
+		IsTrusted       bool `json:"hasTrustDialogAccepted"`
+	} `json:"projects"`
+}
+
+// stateFile is in the home folder itself, unless the user's settings were moved.
+func stateFile(t install.Target) string {
+	return filepath.Join(t.Folder("CLAUDE_CONFIG_DIR"), ".claude.json")
+}
+
+func (s *launch) readSettings() {
+	s.givenBy = map[string]string{}
+	for _, path := range []string{
+		startup.Join(s.user, "settings.json"),
+		startup.Join(s.Folder, ".claude", "settings.json"),
+		s.Personal(startup.Join(s.Folder, ".claude", "settings.local.json")),
+		s.Personal(startup.Join(s.MainCheckout(), ".claude", "settings.local.json")),
+	} {
+		if !startup.Decode(s.Scan, path, unmarshalSettings, &s.settings) {
+			continue
+		}
+		var keys map[string]json.RawMessage
+		startup.Decode(s.Scan, path, json.Unmarshal, &keys)
+		for key := range keys {
+			s.givenBy[key] = path
+		}
+	}
+	startup.Decode(s.Scan, s.Personal(stateFile(host.TargetOf(s.Scan))), json.Unmarshal, &s.state)
+}
+
+// unmarshalSettings also refuses the values for which Claude Code passes over a whole file.
+func unmarshalSettings(data []byte, into any) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return err
+	}
+	if share := gjson.GetBytes(data, "skillListingBudgetFraction"); share.Exists() && (share.Num <= 0 || share.Num > 1) {
+		return errors.New("skillListingBudgetFraction must be over 0 and at most 1")
+	}
+	for name, value := range gjson.GetBytes(data, "skillOverrides").ForEach {
+		if !slices.Contains([]string{"on", "name-only", "user-invocable-only", "off"}, value.Str) {
+			return fmt.Errorf("skillOverrides.%s must be on, name-only, user-invocable-only or off", name)
+		}
+	}
+	return nil
+}
+
+// variable prefers the settings to the environment, as Claude Code does.
+func (s *launch) variable(name string) string {
+	var set string
+	if value, ok := s.settings.Env[name]; ok {
+		set = fmt.Sprint(value)
+	}
+	return cmp.Or(set, s.Getenv(name))
+}
+
+func (s *launch) isOn(variable string) bool { return startup.IsYes(s.variable(variable)) }

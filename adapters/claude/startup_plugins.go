@@ -1,0 +1,318 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/files"
+)
+
+// skillsFolderMarket stands for the marketplace in the id of a plugin that lies among the skills.
+const skillsFolderMarket = "@skills-dir"
+
+// A plugin is one that is enabled. Its entry in a marketplace adds to what its own manifest lists.
+type plugin struct {
+	name, folder    string
+	manifest, entry manifest
+}
+
+// A manifest is a plugin.json, or an entry of a marketplace. Each part is a path or a list of paths.
+type manifest struct {
+	Name     string          `json:"name"`
+	Skills   json.RawMessage `json:"skills"`
+	Commands json.RawMessage `json:"commands"` // or an object, by the commands' names
+	Agents   json.RawMessage `json:"agents"`
+
+	// Only an entry has these.
+	Source   any   `json:"source"` // a path, if the plugin lies in its marketplace
+	IsStrict *bool `json:"strict"`
+}
+
+func pathsOf(part json.RawMessage) []string {
+	var paths []string
+	for _, value := range gjson.ParseBytes(part).Array() {
+		if value.Type == gjson.String {
+			paths = append(paths, value.Str)
+		}
+	}
+	return paths
+}
+
+type marketplace struct {
+	Source struct {
+		Kind string `json:"source"`
+		Path string `json:"path"`
+	} `json:"source"`
+	Location string `json:"installLocation"`
+
+	givenBy string // the file of settings that names it; empty if the user has added it
+}
+
+type installations struct {
+	Plugins map[string][]struct {
+		Path    string `json:"installPath"`
+		Project string `json:"projectPath"`
+	} `json:"plugins"`
+}
+
+func (s *launch) findPlugins() []plugin {
+	var installed installations
+	startup.Decode(s.Scan, startup.Join(s.user, "plugins", "installed_plugins.json"), json.Unmarshal, &installed)
+	for name, market := range s.settings.Marketplaces {
+		market.givenBy = s.givenBy["extraKnownMarketplaces"]
+		s.settings.Marketplaces[name] = market
+	}
+	startup.Decode(s.Scan, startup.Join(s.user, "plugins", "known_marketplaces.json"), json.Unmarshal, &s.settings.Marketplaces)
+
+	var plugins []plugin
+	for _, id := range s.settings.Plugins.order {
+		if !s.settings.Plugins.isOn[id] {
+			continue
+		}
+		name, market, _ := strings.Cut(id, "@")
+		p, isRefused := s.marketEntry(s.settings.Marketplaces[market], name)
+		if isRefused {
+			continue
+		}
+		for _, copied := range installed.Plugins[id] {
+			if copied.Project == "" || files.Within(copied.Project, s.Folder) {
+				p.folder = cmp.Or(p.folder, copied.Path)
+			}
+		}
+		if _, err := os.Stat(p.folder); err != nil {
+			if s.user != "" && !strings.HasSuffix(id, skillsFolderMarket) {
+				s.Report(startup.Join(s.user, "plugins"), "does not hold the plugin %s, which the settings enable", id)
+			}
+		} else if s.readManifest(&p) {
+			plugins = append(plugins, p)
+		}
+	}
+	return append(plugins, s.pluginsAmongSkills()...)
+}
+
+// pluginsAmongSkills returns the folders in .claude/skills that have a manifest. They need no installing.
+func (s *launch) pluginsAmongSkills() []plugin {
+	folders := []string{startup.Join(s.user, "skills")}
+	if s.Home == "" || s.state.Projects[filepath.ToSlash(s.MainCheckout())].IsTrusted {
+		folders = append(folders, startup.Join(s.Folder, ".claude", "skills"))
+	}
+	var plugins []plugin
+	for _, folder := range slices.Compact(folders) {
+		for _, child := range s.ReadDir(folder) {
+			p := plugin{name: child.Name(), folder: filepath.Join(folder, child.Name())}
+			if _, err := os.Stat(p.manifestPath()); err == nil && s.readManifest(&p) && !s.settings.Plugins.isOff(p.name+skillsFolderMarket) {
+				plugins = append(plugins, p)
+			}
+		}
+	}
+	return plugins
+}
+
+func (p plugin) manifestPath() string {
+	return startup.Join(p.folder, files.PluginMark, "plugin.json")
+}
+
+// readManifest reports whether Claude Code loads the plugin. It needs no manifest, but refuses a faulty one.
+func (s *launch) readManifest(p *plugin) bool {
+	path := p.manifestPath()
+	if s.Read(path) == nil {
+		return true
+	}
+	if !startup.Decode(s.Scan, path, json.Unmarshal, &p.manifest) {
+		return false
+	}
+	if fault := p.fault(); fault != "" {
+		s.Report(path, "keeps Claude Code from loading the plugin: %s", fault)
+		return false
+	}
+	p.name = p.manifest.Name
+	return true
+}
+
+func (p plugin) fault() string {
+	entry := p.entry
+	if entry.IsStrict != nil && !*entry.IsStrict && (entry.Skills != nil || entry.Commands != nil || entry.Agents != nil) {
+		return `its entry in the marketplace lists files too, and has "strict": false`
+	}
+	return p.manifest.fault()
+}
+
+func (m manifest) fault() string {
+	if m.Name == "" {
+		return "it needs a name"
+	}
+	for _, path := range slices.Concat(pathsOf(m.Skills), pathsOf(m.Commands), pathsOf(m.Agents)) {
+		if path != "." && !strings.HasPrefix(path, "./") {
+			return fmt.Sprintf("the path %q must begin with ./", path)
+		}
+	}
+	for _, path := range pathsOf(m.Agents) {
+		if !startup.IsMarkdown(path, 0) {
+			return fmt.Sprintf("agents must name .md files, and %q is none", path)
+		}
+	}
+	return ""
+}
+
+// marketEntry returns what a marketplace says of a plugin. One in a local folder is read in place.
+func (s *launch) marketEntry(market marketplace, name string) (p plugin, isRefused bool) {
+	isLocal := market.Source.Kind == "directory"
+	folder := market.Location
+	if isLocal {
+		folder = market.Source.Path
+	}
+	if folder != "" {
+		folder = s.Follow(market.givenBy, s.Folder, folder)
+	}
+	var listing struct {
+		Plugins  []manifest
+		Metadata struct{ PluginRoot string }
+	}
+	p.name = name
+	path := startup.Join(folder, files.PluginMark, "marketplace.json")
+	if !startup.Decode(s.Scan, path, json.Unmarshal, &listing) {
+		return p, false
+	}
+	i := slices.IndexFunc(listing.Plugins, func(entry manifest) bool { return entry.Name == name })
+	if i < 0 {
+		s.Report(path, "does not list the plugin %s, which the settings enable", name)
+		return p, true
+	}
+	p.entry = listing.Plugins[i]
+	if fault := p.entry.fault(); fault != "" {
+		s.Report(path, "keeps Claude Code from loading the plugin %s: %s", name, fault)
+		return p, true
+	}
+	if source, isPath := p.entry.Source.(string); isPath && isLocal {
+		if !strings.HasPrefix(source, ".") {
+			source = filepath.Join(listing.Metadata.PluginRoot, source)
+		}
+		p.folder = s.Follow(path, folder, source)
+	}
+	return p, false
+}
+
+// A namedFile is the file of a skill, a command or a sub-agent, with the name that its place gives it.
+type namedFile struct {
+	*startup.Document
+	name string
+	// description is a manifest's, which wins over the file's own.
+	description string
+}
+
+func (s *launch) skillsIn(folder string) []*startup.Document {
+	takes := func(name string, level int) bool { return level == 1 && startup.IsSkill(name, level) }
+	return startup.SortedBy(s.Find(folder, startup.Search{Depth: 1, Hidden: true, Takes: takes}), (*startup.Document).Folder)
+}
+
+// markdownIn returns the Markdown files of a folder. The file x/y.md is named x:y.
+func (s *launch) markdownIn(folder string) []namedFile {
+	return namedIn(folder, s.Find(folder, startup.Search{Hidden: true, Takes: startup.IsMarkdown}))
+}
+
+func namedIn(folder string, docs []*startup.Document) []namedFile {
+	var files []namedFile
+	for _, doc := range docs {
+		files = append(files, namedFile{Document: doc, name: strings.ReplaceAll(doc.Relative(folder), "/", ":")})
+	}
+	return files
+}
+
+// commandsIn is markdownIn, but x/SKILL.md is named x and hides the files beside it. In a plugin it hides the folders too.
+func (s *launch) commandsIn(folder string, inPlugin bool) []namedFile {
+	isSkill := func(file namedFile) bool { return strings.EqualFold(filepath.Base(file.Path), files.SkillFile) }
+	files := namedIn(folder, s.Find(folder, startup.Search{Hidden: true, Takes: startup.IsMarkdown, StopsAtSkill: inPlugin}))
+	hasSkill := map[string]bool{}
+	for i, file := range files {
+		if isSkill(file) {
+			hasSkill[filepath.Dir(file.Path)] = true
+			files[i].name = cmp.Or(file.name[:max(strings.LastIndex(file.name, ":"), 0)], file.Folder())
+		}
+	}
+	return slices.DeleteFunc(files, func(file namedFile) bool { return hasSkill[filepath.Dir(file.Path)] && !isSkill(file) })
+}
+
+func (s *launch) pluginCommands(p plugin) []namedFile {
+	inFolder := func(folder string) []namedFile { return s.commandsIn(folder, true) }
+	return s.pluginFiles(p, inFolder, orFolder(p.manifest.Commands, "commands"), p.entry.Commands)
+}
+
+func (s *launch) pluginAgents(p plugin) []namedFile {
+	return s.pluginFiles(p, s.markdownIn, orFolder(p.manifest.Agents, "agents"), p.entry.Agents)
+}
+
+// orFolder returns the usual folder for a part that a manifest does not name.
+func orFolder(part json.RawMessage, usual string) json.RawMessage {
+	if part == nil {
+		return json.RawMessage(startup.Quote(usual))
+	}
+	return part
+}
+
+// pluginFiles returns the commands or the sub-agents that some parts name, each file once.
+func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts ...json.RawMessage) []namedFile {
+	var files []namedFile
+	for _, part := range parts {
+		for _, listed := range pathsOf(part) {
+			if listed = s.Follow(p.folder, p.folder, listed); !startup.IsMarkdown(listed, 0) {
+				files = append(files, inFolder(listed)...)
+			} else if doc := s.Read(listed); doc != nil {
+				files = append(files, namedFile{Document: doc, name: doc.Relative(filepath.Dir(listed))})
+			}
+		}
+		for name, command := range gjson.ParseBytes(part).ForEach {
+			if source := command.Get("source").Str; source != "" {
+				files = append(files, namedFile{s.Read(s.Follow(p.folder, p.folder, source)), name.Str, command.Get("description").Str})
+			}
+		}
+	}
+	seen := startup.Seen{}
+	return slices.DeleteFunc(files, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
+}
+
+// skillPaths returns where a plugin's skills are. Each path is one skill, or a folder of them.
+func (p plugin) skillPaths() []string {
+	ofEntry := pathsOf(p.entry.Skills)
+	if source, isPath := p.entry.Source.(string); isPath && path.Clean(source) == "." && len(ofEntry) > 0 {
+		return ofEntry // the marketplace's plugins share its folder, and each picks its own
+	}
+	listed := append(pathsOf(p.manifest.Skills), ofEntry...)
+	if _, err := os.Stat(filepath.Join(p.folder, "skills")); err != nil && len(listed) == 0 {
+		if _, err := os.Stat(filepath.Join(p.folder, files.SkillFile)); err == nil {
+			return []string{"."}
+		}
+	}
+	return append([]string{"skills"}, listed...)
+}
+
+var notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\w-]`) })
+
+func plainName(name string) string { return notInName().ReplaceAllString(name, "-") }
+
+// pluginSkills names each skill by its folder. Only one that has a path of its own goes by its frontmatter.
+func (s *launch) pluginSkills(p plugin) []namedFile {
+	var skills []namedFile
+	for _, listed := range p.skillPaths() {
+		folder := s.Follow(p.folder, p.folder, listed)
+		if doc := s.Read(startup.Join(folder, files.SkillFile)); doc != nil {
+			name := strings.TrimPrefix(dialect.Parse(doc.Text).Text("name"), p.name+":")
+			skills = append(skills, namedFile{Document: doc, name: plainName(cmp.Or(name, doc.Folder()))})
+			continue
+		}
+		for _, doc := range s.skillsIn(folder) {
+			skills = append(skills, namedFile{Document: doc, name: plainName(doc.Folder())})
+		}
+	}
+	return skills
+}

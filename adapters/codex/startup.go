@@ -1,0 +1,285 @@
+package codex
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/show"
+)
+
+// The numbers of one release. The end-to-end tests compare them with its requests.
+const (
+	rulesVersion = "0.177.3"
+	defaultModel = "gpt-6.3-astra"
+
+	maxProjectBytes = 32 << 10 // of all the project's instruction files together
+
+	maxSkillDepth       = 6
+	maxSkillFolders     = 2000 // under each root
+	maxNameChars        = 64
+	maxDescriptionChars = 1024
+
+	listingPercent   = 2 // of the window
+	maxListingTokens = 10_000
+	bytesPerToken    = 4
+	freeTableBytes   = 142 // of the table that names the folders of the listed skills
+
+	usualWindow, largestWindow = 272_000, 872_000
+)
+
+// A modelQuirks is one that differs from the usual.
+type modelQuirks struct {
+	name              string
+	window, maxWindow int
+	hidesAgents       bool
+}
+
+var unusualModels = [...]modelQuirks{
+	{"gpt-5.5", usualWindow, usualWindow, true},
+	{"gpt-6.1-sol", 500_000, largestWindow, false},
+	{"gpt-6.1-terra", 500_000, largestWindow, false},
+	{"gpt-6.2-sol", 500_000, largestWindow, false},
+}
+
+// A builtIn is a skill of Codex's own. Its size is that of its description.
+type builtIn struct {
+	name          string
+	chars, tokens int
+}
+
+var builtIns = [...]builtIn{
+	{"imagegen", 570, 110},
+	{"openai-docs", 624, 129},
+	{"skill-creator", 106, 17},
+	{"skill-installer", 225, 49},
+}
+
+// startupRules are Codex's.
+func startupRules() startup.Rules {
+	knows := func(model string) bool { return strings.HasPrefix(model, "gpt-") || strings.Contains(model, "codex") }
+	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup, IsBuiltIn: isBuiltIn}
+}
+
+func isBuiltIn(name string) bool {
+	return slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
+}
+
+// startupConfig is what config.toml says about start-up.
+type startupConfig struct {
+	Model       string   `toml:"model"`
+	Window      int      `toml:"model_context_window"`
+	RootMarks   []string `toml:"project_root_markers"`
+	MaxDocBytes int      `toml:"project_doc_max_bytes"`
+	Fallbacks   []string `toml:"project_doc_fallback_filenames"`
+	Features    struct {
+		Memories         bool `toml:"memories"`
+		Plugins          bool `toml:"plugins"`
+		OmitDescriptions bool `toml:"omit_skill_descriptions"`
+	} `toml:"features"`
+	Skills struct {
+		IsListed  bool `toml:"include_instructions"`
+		MaxTokens int  `toml:"max_context_tokens"`
+		Bundled   struct {
+			Enabled bool `toml:"enabled"`
+		} `toml:"bundled"`
+		Switches []struct {
+			Path    string `toml:"path"`
+			Name    string `toml:"name"`
+			Enabled bool   `toml:"enabled"`
+		} `toml:"config"`
+	} `toml:"skills"`
+	Plugins map[string]struct {
+		Enabled *bool `toml:"enabled"`
+	} `toml:"plugins"`
+	Projects map[string]struct {
+		Trust string `toml:"trust_level"`
+	} `toml:"projects"`
+}
+
+// A launch is Codex as it starts.
+type launch struct {
+	*startup.Scan
+	user    string // the user's own .codex folder
+	config  startupConfig
+	folders []string // from the project's root down to the working folder
+	trust   string
+	model   modelQuirks
+	// switches are those of the user's own config.toml, by a skill's name or file. A project's have no effect.
+	switches map[string]skillSwitch
+}
+
+func loadStartup(scan *startup.Scan) {
+	s := &launch{Scan: scan, user: scan.Personal(codexHome(host.TargetOf(scan)))}
+	s.readConfig()
+	s.Model = cmp.Or(s.Model, s.config.Model, defaultModel)
+	s.model = modelQuirks{s.Model, usualWindow, largestWindow, false}
+	for _, m := range unusualModels {
+		if m.name == s.Model {
+			s.model = m
+		}
+	}
+	s.Window = min(cmp.Or(s.config.Window, s.model.window), s.model.maxWindow)
+	s.loadInstructions()
+	s.listSkills()
+	s.listAgents()
+}
+
+func (s *launch) readConfig() {
+	c := &s.config
+	c.RootMarks, c.MaxDocBytes = []string{".git"}, maxProjectBytes
+	c.Features.Plugins, c.Features.OmitDescriptions = true, true
+	c.Skills.IsListed, c.Skills.Bundled.Enabled = true, true
+	startup.Decode(s.Scan, startup.Join(s.user, "config.toml"), toml.Unmarshal, c)
+	s.indexSwitches()
+
+	root, _ := s.Root(c.RootMarks...)
+	s.folders = s.Downwards(root)
+	s.trust = cmp.Or(c.Projects[s.Folder].Trust, c.Projects[root].Trust, c.Projects[s.MainCheckout()].Trust)
+	if s.Home == "" {
+		s.trust = "trusted" // as by those who work on the project
+	}
+	for _, folder := range s.folders {
+		if s.trust == "trusted" && folder != s.Home {
+			startup.Decode(s.Scan, startup.Join(folder, ".codex", "config.toml"), toml.Unmarshal, c)
+		}
+	}
+}
+
+// listingBudget returns the room for the listing of skills, in Codex's estimate of tokens.
+func (s *launch) listingBudget() int {
+	if tokens := s.config.Skills.MaxTokens; tokens > 0 {
+		return min(tokens, maxListingTokens)
+	}
+	return s.Window * listingPercent / 100
+}
+
+// dialect quotes a plain value that holds a colon or begins as YAML's syntax does. A comment stays one.
+var dialect = startup.Dialect{
+	MayRepeat: func(key string) bool { return key != "name" && key != "description" && key != "metadata" },
+	Mend: func(value string, _ bool) string {
+		value, _, _ = strings.Cut(value, " #")
+		if strings.ContainsAny(value[:1], `"'|>`) || !strings.ContainsAny(value[:1], "[{@`") && !strings.Contains(value, ": ") {
+			return ""
+		}
+		return startup.Quote(strings.TrimSpace(value))
+	},
+}
+
+var instructionNames = []string{"AGENTS.override.md", "AGENTS.md"}
+
+func (s *launch) loadInstructions() {
+	for _, name := range instructionNames {
+		if s.addUserFile(name) {
+			break
+		}
+	}
+	s.loadProjectFiles()
+	if s.config.Features.Memories {
+		s.addUserFile("memories/memory_summary.md")
+	}
+}
+
+// addUserFile reports whether a file of the user's own has any text. Those have no cap.
+func (s *launch) addUserFile(name string) bool {
+	doc := s.Read(startup.Join(s.user, name))
+	if doc == nil || strings.TrimSpace(doc.Text) == "" {
+		return false
+	}
+	s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(strings.TrimSpace(doc.Text)))
+	return true
+}
+
+// loadProjectFiles spends one allowance from the root down, so it is the nearest file that is cut.
+func (s *launch) loadProjectFiles() {
+	docs := s.findProjectFiles()
+	needed := 0
+	for _, doc := range docs {
+		needed += len(doc.Text)
+	}
+	room := max(s.config.MaxDocBytes, 0)
+	tooLong := startup.Cause{
+		Reason: fmt.Sprintf("the project's instructions have %s bytes and Codex reads %s", show.Comma(needed), show.Comma(room)),
+		Remedy: fmt.Sprintf("cut %s bytes, or set project_doc_max_bytes to %d in config.toml", show.Comma(needed-room), needed),
+	}
+	for _, doc := range docs {
+		item := doc.Item(startup.Instructions, s.Short(doc.Path))
+		switch {
+		case s.trust == "untrusted":
+			s.Add(item.Omit(startup.Intended("the project is marked as untrusted")))
+		case len(doc.Text) <= room:
+			s.Add(item.Whole(doc.Text))
+		case room == 0:
+			item.StopsAtLine = 1
+			s.Add(item.Omit(tooLong))
+		default:
+			item.StopsAtLine = 1 + strings.Count(doc.Text[:room], "\n")
+			s.Add(item.Cut(startup.Shortened, strings.ToValidUTF8(doc.Text[:room], "\uFFFD"), tooLong))
+		}
+		room = max(room-len(doc.Text), 0)
+	}
+}
+
+// findProjectFiles takes the first file that exists in each folder, even if it is empty and so hides the next.
+func (s *launch) findProjectFiles() []*startup.Document {
+	var docs []*startup.Document
+	for _, folder := range s.folders {
+		var first *startup.Document
+		for _, name := range slices.Concat(instructionNames, s.config.Fallbacks) {
+			switch doc := s.Read(s.Follow(filepath.Join(folder, ".codex", "config.toml"), folder, name)); {
+			case doc == nil:
+			case first == nil:
+				first = doc
+			case doc.File != first.File:
+				s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Omit(startup.Intended(s.Short(first.Path) + " takes its place")))
+			}
+		}
+		if first != nil && strings.TrimSpace(first.Text) != "" {
+			docs = append(docs, first)
+		}
+	}
+	return docs
+}
+
+// listAgents adds the sub-agents, which Codex describes in one of its tools. The nearest of a name wins.
+func (s *launch) listAgents() {
+	owners := map[string]string{}
+	for _, folder := range slices.Backward(s.folders) {
+		if folder != s.Home {
+			s.listAgentsIn(startup.Join(folder, ".codex", "agents"), s.trust == "trusted", owners)
+		}
+	}
+	s.listAgentsIn(startup.Join(s.user, "agents"), true, owners)
+}
+
+func (s *launch) listAgentsIn(folder string, isTrusted bool, owners map[string]string) {
+	isTOML := func(name string, _ int) bool { return filepath.Ext(name) == ".toml" }
+	for _, doc := range s.Find(folder, startup.Search{Takes: isTOML}) {
+		var agent struct {
+			Name, Description string
+			Instructions      string `toml:"developer_instructions"`
+		}
+		if !startup.Decode(s.Scan, doc.Path, toml.Unmarshal, &agent) {
+			continue
+		}
+		switch item := doc.Item(startup.Agent, cmp.Or(agent.Name, doc.Relative(folder))); {
+		case agent.Name == "" || agent.Description == "" || agent.Instructions == "":
+			s.Add(item.Omit(startup.Cause{Reason: "a sub-agent needs a name, a description and developer_instructions", Remedy: "add them"}))
+		case !isTrusted:
+			s.Add(item.Omit(startup.Intended("the project is not marked as trusted")))
+		case s.model.hidesAgents:
+			s.Add(item.Omit(startup.Intended(s.Model + " is not told of sub-agents at the start")))
+		case owners[agent.Name] != "":
+			s.Add(item.Omit(s.Shadowed(owners[agent.Name])))
+		default:
+			owners[agent.Name] = doc.Path
+			s.Add(item.Whole(fmt.Sprintf("%s: {\n%s\n}\n", agent.Name, strings.TrimSpace(agent.Description))))
+		}
+	}
+}

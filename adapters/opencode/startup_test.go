@@ -1,0 +1,37 @@
+package opencode
+
+import (
+	"testing"
+
+	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/dev/startuptest"
+)
+
+func expectLoaded(t *testing.T, all startuptest.Files, want, problem string, env ...string) startup.Prediction {
+	t.Helper()
+	return startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules(), env...)
+}
+
+// Each case was seen in a request of the real host.
+func TestStartupRules(t *testing.T) {
+	const subagent = "---\ndescription: Helps.\nmode: subagent\n"
+	skill := startuptest.Described(5)
+	for name, tc := range map[string]struct {
+		files         startuptest.Files
+		want, problem string
+	}{
+		"sub-agents of files and of settings": {startuptest.Files{
+			"work/.opencode/agents/b.md": subagent + "hidden: true\n---\n", "work/.opencode/agents/c.md": subagent + "---\n",
+			"work/opencode.json": `{"agent": {"a": {"mode": "all"}, "build": {}}, "permission": {"task": {"c": "deny"}}}`,
+		}, "a full, b omitted, c omitted", ""},
+		"a stray SKILL.md hides the skills beside it": {startuptest.Files{
+			"work/.opencode/skills/SKILL.md": skill, "work/.opencode/skills/a/SKILL.md": skill,
+		}, "skills full", ""},
+	} {
+		t.Run(name, func(t *testing.T) { expectLoaded(t, tc.files, tc.want, tc.problem) })
+	}
+}
+
+func TestStartupTakesAnotherUserFolder(t *testing.T) {
+	expectLoaded(t, startuptest.Files{"home/.config/opencode/AGENTS.md": "Usual.", "home/other/AGENTS.md": "Other."}, "~/other/AGENTS.md full", "", "OPENCODE_CONFIG_DIR=$ROOT/home/other")
+}

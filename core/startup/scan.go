@@ -1,0 +1,245 @@
+package startup
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
+)
+
+// A Scan is one host's look at one working folder.
+type Scan struct {
+	Folder string // the working folder, with links resolved
+	// Project is the top of the repository, whose files somebody else may have written.
+	Project string
+	// Home is the user's home folder. If it is empty, the scan is of the project alone, and
+	// gives the same on every machine: it reads no variable, and opens nothing outside Project.
+	Home string
+	// Model is the one asked for, if any. The rules set it to the one that they assumed.
+	Model string
+	// Installed are the files of more skills, to be listed as if they stood in the host's own folder of the project.
+	Installed []string
+	Files     *Files
+
+	// Window is the model's in tokens, as the rules took it. It is 0 if nothing depends on it.
+	Window   int
+	Items    []Item
+	Problems []Problem
+	// Servers are the names of the MCP servers that the host would start.
+	Servers     []string
+	NotModelled []Setting
+
+	pointedAt       map[string]bool // the places outside Project that its files name
+	foreignSettings []string        // the texts of the foreign documents that were decoded
+}
+
+// Add appends items.
+func (s *Scan) Add(items ...Item) { s.Items = append(s.Items, items...) }
+
+// CannotModel notes a setting whose effect the rules do not work out. The path is empty for a variable.
+func (s *Scan) CannotModel(name, path string) {
+	if setting := (Setting{name, path}); !slices.Contains(s.NotModelled, setting) {
+		s.NotModelled = append(s.NotModelled, setting)
+	}
+}
+
+// Report notes a problem with a file. Arguments that are strings count as quotations, and are hidden if the file is foreign.
+func (s *Scan) Report(path, format string, args ...any) {
+	isForeign := s.isForeign(path)
+	for i, arg := range args {
+		if text, ok := arg.(string); ok && (isForeign || s.isSecret(text)) {
+			args[i] = hiddenText
+		}
+	}
+	s.addProblem(Problem{Path: path, Message: fmt.Sprintf(format, args...)})
+}
+
+func (s *Scan) addProblem(problem Problem) {
+	// Real projects have a few. The bound keeps the search for a repeat cheap.
+	const maxProblems = 1000
+	if len(s.Problems) < maxProblems && !slices.Contains(s.Problems, problem) {
+		s.Problems = append(s.Problems, problem)
+	}
+}
+
+// Getenv returns a variable of the user's.
+func (s *Scan) Getenv(name string) string {
+	if s.Home == "" {
+		return ""
+	}
+	return os.Getenv(name)
+}
+
+// Personal returns the path of a file or folder that is one user's own, or "" if the scan is of the project alone.
+func (s *Scan) Personal(path string) string {
+	if s.Home == "" {
+		return ""
+	}
+	return path
+}
+
+// Join is filepath.Join, but nothing lies in an empty folder: the result is empty too, and names no file.
+func Join(folder string, names ...string) string {
+	if folder == "" {
+		return ""
+	}
+	return filepath.Join(folder, filepath.Join(names...))
+}
+
+// absolute returns the absolute form of a path that is written in some folder, and may begin with "~/".
+func (s *Scan) absolute(folder, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return Join(s.Home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return Join(folder, path)
+}
+
+// Root returns the nearest folder, from the working one upwards, that holds one of the marks.
+func (s *Scan) Root(marks ...string) (root string, found bool) {
+	for folder := range files.Upwards(s.Folder) {
+		for _, mark := range marks {
+			if _, err := os.Lstat(filepath.Join(folder, mark)); err == nil {
+				return folder, true
+			}
+		}
+	}
+	return s.Folder, false
+}
+
+// Repository returns the top of the git checkout, or the working folder if it is in none.
+func (s *Scan) Repository() string {
+	root, _ := s.Root(".git")
+	return root
+}
+
+// MainCheckout returns the checkout that a git worktree was made from, whose personal
+// settings it shares. Otherwise, and for the project alone, it is the Repository.
+func (s *Scan) MainCheckout() string {
+	root := s.Repository()
+	if s.Home == "" {
+		return root
+	}
+	link, _ := files.Read(filepath.Join(root, ".git"), files.MiB) // a folder, unless it points elsewhere
+	gitFolder := s.absolute(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	if main, _, isWorktree := strings.Cut(gitFolder, filepath.FromSlash("/.git/worktrees/")); isWorktree {
+		return main
+	}
+	return root
+}
+
+// Upwards returns the working folder and those above it, the nearest first. They end at top, or else at the disk's root.
+func (s *Scan) Upwards(top string) []string {
+	var folders []string
+	for folder := range files.Upwards(s.Folder) {
+		folders = append(folders, folder)
+		if folder == top || folder == s.Project && s.Home == "" {
+			break
+		}
+	}
+	return folders
+}
+
+// Downwards is Upwards in reverse.
+func (s *Scan) Downwards(top string) []string {
+	folders := s.Upwards(top)
+	slices.Reverse(folders)
+	return folders
+}
+
+// Shadowed returns the cause for an entry whose name another file has taken.
+// It names that file's folder, so that all the copies of one catalog have one cause.
+func (s *Scan) Shadowed(owner string) Cause {
+	if files.KindOf(owner) == files.Skill {
+		owner = filepath.Dir(owner)
+	}
+	return Cause{Reason: "one of the same name in " + s.Short(filepath.Dir(owner)) + " wins", Remedy: "rename or remove one of the two"}
+}
+
+// Short returns a path as a person would type it in the working folder.
+func (s *Scan) Short(path string) string {
+	if rel, err := filepath.Rel(s.Folder, path); err == nil && files.Within(s.Project, path) {
+		return filepath.ToSlash(rel)
+	}
+	if rel, err := filepath.Rel(s.Home, path); err == nil && filepath.IsLocal(rel) {
+		return "~/" + filepath.ToSlash(rel)
+	}
+	return path
+}
+
+// A repository may come from anyone, and its links, imports and settings can name any file on the
+// machine. A scan of the project alone opens no such file. A scan with a home counts it, as the host
+// would send it, but calls it foreign, and no report holds any of its text.
+
+// hiddenText stands in for a quotation from a foreign file.
+const hiddenText = "(not shown)"
+
+// Follow returns the absolute form of a path that is written in the file from. The path is relative to a
+// folder, or begins with "~/". For the project alone, one that lies outside is reported, and the result is empty.
+func (s *Scan) Follow(from, folder, path string) string {
+	if folder == "" {
+		return ""
+	}
+	target := s.absolute(folder, path)
+	switch {
+	case target != "" && files.Within(s.Project, target):
+	case s.Home == "":
+		s.addProblem(Problem{from, fmt.Sprintf("names %s, which is outside the root, so it was not read", path), true})
+		return ""
+	case s.isNamedByProject(from):
+		s.pointedAt[target] = true
+	}
+	return target
+}
+
+// isNamedByProject reports whether a path lies in the project, or in a place that the project has named.
+func (s *Scan) isNamedByProject(path string) bool {
+	for place := range files.Upwards(path) {
+		if place == s.Project || s.pointedAt[place] {
+			return true
+		}
+	}
+	return false
+}
+
+// isForeign reports whether the project leads to a file outside itself by this path.
+func (s *Scan) isForeign(path string) bool {
+	return s.isNamedByProject(path) && (!files.Within(s.Project, path) || files.Leaves(s.Project, path))
+}
+
+// isSecret reports whether a name may have come from a foreign file of settings.
+func (s *Scan) isSecret(name string) bool {
+	return name != "" && slices.ContainsFunc(s.foreignSettings, func(text string) bool { return strings.Contains(text, name) })
+}
+
+// hideForeignText takes out of the results the names that foreign files have given.
+func (s *Scan) hideForeignText() {
+	if s.isSecret(s.Model) {
+		s.Model = hiddenText
+	}
+	for i, server := range s.Servers {
+		if s.isSecret(server) {
+			s.Servers[i] = hiddenText
+		}
+	}
+	for i, item := range s.Items {
+		isFromText := func(part string) bool {
+			return !strings.Contains(item.Path, part) && (item.IsForeign || s.isSecret(part))
+		}
+		if item.Path != "" && item.Kind != Instructions && slices.ContainsFunc(strings.Split(item.Name, ":"), isFromText) {
+			s.Items[i].Name = nameByPath(item.Path)
+		}
+	}
+}
+
+func nameByPath(path string) string {
+	if filepath.Base(path) == files.SkillFile {
+		path = filepath.Dir(path)
+	}
+	return strings.TrimSuffix(filepath.Base(path), ".md")
+}
