@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
-	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
@@ -36,12 +35,7 @@ func (d *document) problems() []catalog.Problem {
 	}
 	problems := slices.Clip(reported)
 	for _, loss := range p.forecast.losses[d.file] {
-		problem := catalog.Problem{Path: d.entry.Path, Line: loss.StopsAtLine, Code: skill.UnreadInstructions, Severity: skill.Note, Message: loss.Sentence()}
-		if loss.Kind != startup.Instructions {
-			description, _ := d.entry.Skill.FieldLine("description")
-			problem.Code = skill.DroppedDescription
-			problem.Line, _ = d.entry.Skill.Position(description.Start)
-		}
+		problem := loss.Finding(d.entry)
 		isReported := slices.ContainsFunc(reported, func(other catalog.Problem) bool { return other.Code == problem.Code })
 		if !isReported && !p.view.IsDisabled(problem.Code, problem.Path) {
 			problems = append(problems, problem)

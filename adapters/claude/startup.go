@@ -73,7 +73,9 @@ var builtIns = [...]builtIn{
 }
 
 // otherBuiltIns are listed by other releases, or to a signed-in account.
-var otherBuiltIns = [...]string{"review", "schedule", "verify"}
+var otherBuiltIns = [...]string{
+	"artifact-design", "batch", "debug", "deep-research", "insights", "review", "schedule", "statusline", "team-onboarding", "verify",
+}
 
 // startupRules are Claude Code's.
 func startupRules() startup.Rules {

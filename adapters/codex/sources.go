@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -51,13 +50,11 @@ func findSources(s *install.Status, t install.Target, config gjson.Result) []sou
 	}
 	sources = append(sources, readHooks(s, filepath.Join(home, "hooks.json")), configSource(userConfig, config, ""))
 	for id, plugin := range config.Get("plugins").ForEach {
-		pluginName, market, _ := strings.Cut(id.Str, "@")
+		pluginName, _, _ := strings.Cut(id.Str, "@")
 		if pluginName != install.Program || plugin.Get("enabled").Type == gjson.False {
 			continue
 		}
-		cache := filepath.Join(home, "plugins", "cache", market, pluginName)
-		if versions, _ := os.ReadDir(cache); len(versions) > 0 {
-			dir := filepath.Join(cache, versions[len(versions)-1].Name())
+		if dir, isCached := cachedPlugin(home, id.Str); isCached {
 			from := readHooks(s, filepath.Join(dir, "hooks", "hooks.json"))
 			from.key = id.Str + ":hooks/hooks.json"
 			servers, _ := files.Read(filepath.Join(dir, pluginServerFile), install.MaxFileSize) // the first release has none

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
-	"github.com/tokenstamp/tokenstamp/adapters/opencode/permission"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
@@ -51,7 +50,7 @@ func inspect(s *install.Status, t install.Target) {
 		pluginIn(t, project).Inspect(s)
 		folders = append(folders, project, openCodeFolder(t, project))
 	}
-	var rules permission.Rules
+	var rules permissions
 	for _, folder := range folders {
 		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
 			path := filepath.Join(folder, name)
@@ -59,12 +58,12 @@ func inspect(s *install.Status, t install.Target) {
 				s.Unreadable(err)
 			} else {
 				inspectEntries(s, doc, path)
-				rules.Add(doc.Get())
+				rules.add(doc.Get())
 			}
 		}
 	}
 	// To deny the tool is the user's choice, and no problem.
-	s.RecallTool = len(s.Locations) > 0 && len(s.Problems) == 0 && !rules.Deny(activity.RecallTool, "*")
+	s.RecallTool = len(s.Locations) > 0 && len(s.Problems) == 0 && !rules.deny(activity.RecallTool, "*")
 }
 
 // inspectEntries looks through a file's "plugins" for entries that load the plugin or switch it off.

@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/opencode/permission"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
@@ -50,7 +49,7 @@ type launch struct {
 	// These come from the configuration files, and add up.
 	instructions []string // the files that their globs name
 	skillFolders []string
-	permissions  permission.Rules
+	permissions  permissions
 	agents       []agent // the nearest first
 }
 
@@ -92,7 +91,7 @@ func (s *launch) readConfig(folder string) {
 				s.skillFolders = append(s.skillFolders, s.Follow(file, s.Folder, path.Str))
 			}
 		}
-		s.permissions.Add(config)
+		s.permissions.add(config)
 		s.agents = append(readAgents(s.Read(file), config), s.agents...)
 	}
 }
@@ -188,7 +187,7 @@ func (s *launch) listSkills() {
 		}
 	}
 	for _, b := range builtIns {
-		if owners[b.id] == nil && !s.permissions.Deny("skill", b.id) {
+		if owners[b.id] == nil && !s.permissions.deny("skill", b.id) {
 			items = append(items, startup.Item{Kind: startup.Skill, Name: b.id, Tokens: b.tokens, State: startup.Full})
 		}
 	}
@@ -205,7 +204,7 @@ func (s *launch) skillItem(item startup.Item, front startup.Frontmatter) startup
 		return item.Omit(startup.Intended("disable-model-invocation is set"))
 	case front.Text("metadata", "opencode/autoinvoke") == "false":
 		return item.Omit(startup.Intended("opencode/autoinvoke is off"))
-	case s.permissions.Deny("skill", item.Name):
+	case s.permissions.deny("skill", item.Name):
 		return item.Omit(startup.Intended("a permission denies it"))
 	}
 	return item.Whole(fmt.Sprintf(skillEntry, item.Name, cmp.Or(front.Text("name"), item.Name), front.Text("description")))
@@ -254,7 +253,7 @@ func (s *launch) listAgents() {
 			s.Add(a.Omit(startup.Intended("its mode is not subagent")))
 		case a.field("hidden") == "true" || a.field("disable") == "true" || a.field("disabled") == "true":
 			s.Add(a.Omit(startup.Intended("it is hidden or disabled")))
-		case s.permissions.Deny("subagent", a.Name):
+		case s.permissions.deny("subagent", a.Name):
 			s.Add(a.Omit(startup.Intended("a permission denies it")))
 		default:
 			s.Add(a.Whole(fmt.Sprintf("- %s: %s\n", a.Name, a.field("description"))))

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/core/allowance"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -22,7 +21,7 @@ const startupBudget = "startup"
 // knows with what hosts load. It never reads the home folder, so that its results are the same on every machine.
 type Audit struct {
 	// Problems are those with what hosts load. The catalog has the others.
-	Problems []catalog.Problem
+	Problems []skill.Finding
 	// Excess is all that is over a budget, whatever the baseline allows.
 	Excess catalog.Baseline
 
@@ -39,7 +38,7 @@ func (hosts Hosts) Audit(c *catalog.Catalog) Audit {
 
 // Check returns the Problems of Audit, with unsaved texts in place of the files at some real
 // paths. It reads nothing unless the configuration asks something of hosts.
-func (hosts Hosts) Check(c *catalog.Catalog, unsaved map[string]string) []catalog.Problem {
+func (hosts Hosts) Check(c *catalog.Catalog, unsaved map[string]string) []skill.Finding {
 	a := Audit{Excess: catalog.Baseline{}, catalog: c, hosts: hosts}
 	a.checkHosts(unsaved)
 	return a.Problems
@@ -55,10 +54,7 @@ func (a *Audit) checkHosts(unsaved map[string]string) {
 	c, read := a.catalog, &Files{Unsaved: unsaved}
 	for _, rules := range c.HostRules() {
 		if names := a.hosts.Names(); rules.Host != "" && !slices.Contains(names, rules.Host) {
-			a.Problems = append(a.Problems, catalog.Problem{
-				Path: catalog.ConfigName, Line: rules.HeaderLine, Code: catalog.ConfigCode, Severity: skill.Fatal,
-				Message: fmt.Sprintf("unknown host %q; the hosts are %s", rules.Host, strings.Join(names, ", ")),
-			})
+			a.Problems = append(a.Problems, catalog.ConfigFault(rules.HeaderLine, fmt.Sprintf("unknown host %q; the hosts are %s", rules.Host, strings.Join(names, ", "))))
 			continue
 		}
 		options := Options{Hosts: a.hosts, Folder: c.Root, Host: rules.Host, Models: configuredModels(c), Files: read}
@@ -75,16 +71,14 @@ func (a *Audit) checkHosts(unsaved map[string]string) {
 			a.checkLosses(options)
 		}
 	}
-	slices.SortStableFunc(a.Problems, func(p, q catalog.Problem) int { return cmp.Or(cmp.Compare(p.Path, q.Path), p.Line-q.Line) })
+	slices.SortStableFunc(a.Problems, func(p, q skill.Finding) int { return cmp.Or(cmp.Compare(p.Path, q.Path), p.Line-q.Line) })
 }
 
 // addNotes says where the figures rest on a guess, or leave something out. None of that fails
 // the check: a model may be newer than the rules, and an import may be meant for one user's machine.
 func (a *Audit) addNotes(h Prediction, rules catalog.HostRules) {
 	if rules.Model != "" && h.Assumption != "" {
-		a.Problems = append(a.Problems, catalog.Problem{
-			Path: catalog.ConfigName, Line: rules.HeaderLine, Code: catalog.ConfigCode, Severity: skill.Note, Message: h.Assumption,
-		})
+		a.Problems = append(a.Problems, catalog.ConfigNote(rules.HeaderLine, h.Assumption))
 	}
 	for _, problem := range h.Problems {
 		if !problem.isOutside {
@@ -104,9 +98,9 @@ func (a *Audit) checkTotal(h Prediction, rules catalog.HostRules) {
 	if h.Tokens > rules.Startup {
 		a.Excess[charge] = h.Tokens
 	}
-	limit := allowance.Limit{Budget: rules.Startup, Baseline: a.catalog.Baseline()[charge]}
+	limit := skill.Limit{Budget: rules.Startup, Baseline: a.catalog.Baseline()[charge]}
 	if limit.IsExceededBy(h.Tokens) {
-		a.Problems = append(a.Problems, catalog.Problem{
+		a.Problems = append(a.Problems, skill.Finding{
 			Path: catalog.ConfigName, Line: rules.Line, Code: skill.OverStartupBudget, Severity: skill.Failure,
 			Message: limit.Excess("what "+h.Title+" loads at the start", h.Tokens) + "; see: tokenstamp context --project --host " + h.Name,
 		})
@@ -117,7 +111,7 @@ func (a *Audit) checkTotal(h Prediction, rules catalog.HostRules) {
 var lossUnits = map[skill.Code]string{skill.DroppedDescription: "descriptions", skill.UnreadInstructions: "unread tokens"}
 
 func failsOnLosses(c *catalog.Catalog) bool {
-	return c.Severity(skill.DroppedDescription) > skill.Note || c.Severity(skill.UnreadInstructions) > skill.Note
+	return c.Severity(skill.DroppedDescription).Fails() || c.Severity(skill.UnreadInstructions).Fails()
 }
 
 // checkLosses reports the text that hosts do not send, if the project fails on that.
@@ -127,26 +121,24 @@ func failsOnLosses(c *catalog.Catalog) bool {
 // For instructions it holds the tokens that each host does not read.
 func (a *Audit) checkLosses(options Options) {
 	c := a.catalog
-	problems := map[catalog.Charge][]catalog.Problem{}
+	problems := map[catalog.Charge][]skill.Finding{}
 	outcomes := Outcomes(options, SkillFiles(c))
 	for _, file := range slices.Sorted(maps.Keys(outcomes)) {
 		for _, outcome := range outcomes[file] {
-			code := skill.DroppedDescription
-			if outcome.Kind == Instructions {
-				code = skill.UnreadInstructions
-			}
+			code := outcome.code()
 			// What a host does to every skill is not the project's fault, unless it has named that host.
-			if !outcome.IsLoss() || outcome.ByDefault && options.Host == "" || c.Severity(code) == skill.Note {
+			if !outcome.IsLoss() || outcome.ByDefault && options.Host == "" || !c.Severity(code).Fails() {
 				continue
 			}
 			e := a.entryOf(file, options.Files.Unsaved)
 			if c.IsDisabled(code, e.Path) {
 				continue
 			}
-			line, size := locate(outcome, e.Skill)
+			finding := outcome.Finding(e)
+			finding.Severity = skill.Failure
 			charge := catalog.Charge{Subject: outcome.Host, Budget: string(code)}
-			a.Excess[charge] += size
-			problems[charge] = append(problems[charge], catalog.Problem{Path: e.Path, Line: line, Code: code, Severity: skill.Failure, Message: outcome.Sentence()})
+			a.Excess[charge] += outcome.lossSize(e.Skill)
+			problems[charge] = append(problems[charge], finding)
 		}
 	}
 	for _, charge := range a.Excess.Sorted() {
@@ -173,19 +165,6 @@ func (a *Audit) entryOf(file string, unsaved map[string]string) *catalog.Entry {
 	}
 	src, _ := files.Read(file, skill.MaxSize) // a file that cannot be read has its loss on the first line
 	return a.catalog.Edit(file, src)
-}
-
-// locate returns the line on which a loss begins, and its size as the baseline counts it. The file is nil if it cannot be measured.
-func locate(outcome Outcome, file *skill.Skill) (line, size int) {
-	switch {
-	case file == nil:
-		return 1, 1
-	case outcome.Kind == Instructions:
-		return max(outcome.StopsAtLine, 1), max(file.Tokens-outcome.Tokens, 1)
-	}
-	span, _ := file.FieldLine("description")
-	line, _ = file.Position(span.Start)
-	return line, 1
 }
 
 // tightened returns the baseline with each size lowered to today's, and without what is no longer over its budget.
@@ -220,6 +199,14 @@ func (a Audit) WriteBaseline(onlyTighten bool) (catalog.Baseline, error) {
 		baseline = a.tightened()
 	}
 	return baseline, a.catalog.WriteBaseline(baseline)
+}
+
+// lossSize returns the size of a loss as the baseline counts it. The file is nil if it cannot be measured.
+func (o Outcome) lossSize(file *skill.Skill) int {
+	if file == nil || o.Kind != Instructions {
+		return 1
+	}
+	return max(file.Tokens-o.Tokens, 1)
 }
 
 // firstUnmeasured returns the first fault that keeps some size from being known. That size would drop out of the baseline.

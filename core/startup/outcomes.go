@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // An Outcome is what one host does with one file.
@@ -59,6 +62,23 @@ func pluginOf(file, root string) string {
 	return ""
 }
 
+// Finding returns a loss as a note on the line of its file where it begins.
+func (o Outcome) Finding(e *catalog.Entry) skill.Finding {
+	line := max(o.StopsAtLine, 1)
+	if e.Skill != nil && o.Kind != Instructions {
+		span, _ := e.Skill.FieldLine("description")
+		line, _ = e.Skill.Position(span.Start)
+	}
+	return skill.Finding{Code: o.code(), Severity: skill.Note, Message: o.Sentence(), Path: e.Path, Line: line}
+}
+
+func (o Outcome) code() skill.Code {
+	if o.Kind == Instructions {
+		return skill.UnreadInstructions
+	}
+	return skill.DroppedDescription
+}
+
 // Sentence says what the host does with the file and, if the model misses something, why and what would help.
 func (o Outcome) Sentence() string {
 	sentence := o.Title + " " + o.action()
@@ -70,6 +90,9 @@ func (o Outcome) Sentence() string {
 	}
 	if o.Remedy != "" {
 		sentence += "; " + o.Remedy
+	}
+	if t := o.Shorten; t != nil {
+		sentence += fmt.Sprintf("; the plan shortens this description from %s to %s", show.Comma(t.Length), show.Plural(t.Target, t.Unit))
 	}
 	return sentence
 }
