@@ -1,12 +1,14 @@
 package compaction
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/url"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
@@ -52,6 +54,11 @@ func (a Attachment) IsImage() bool {
 		return true
 	}
 	return false
+}
+
+// IsText reports whether the attachment can be read as it is, whatever its type says.
+func (a Attachment) IsText() bool {
+	return !a.IsImage() && a.bareType() != "application/pdf" && utf8.Valid(a.Data) && !bytes.Contains(a.Data, []byte{0})
 }
 
 // String names the attachment on one line.

@@ -195,7 +195,7 @@ func TestRunIsFiledUnderItsProject(t *testing.T) {
 		t.Errorf("the run is in %q", record.Project)
 	}
 	for dir, want := range map[string]bool{project: true, t.TempDir(): false} {
-		found, _ := store.New(s.dataDir, store.Limits{}).For(store.Origin{Project: dir}).CallTool([]byte(`{"query":"step took"}`))
+		found, _ := store.New(s.dataDir, store.Limits{}).For(store.Origin{Project: dir, Shared: true}).CallTool([]byte(`{"query":"step took"}`))
 		if strings.Contains(found, compaction.RecallID(buildLog("a"))) != want {
 			t.Errorf("a search in %s gives %.200q", dir, found)
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/url"
 	"os"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,10 +19,9 @@ import (
 // sessionKeys are where Codex and OpenCode put the session's id in a call's _meta.
 var sessionKeys = []string{"sessionId", "ai.opencode/sessionID"}
 
-// ServeMCP answers a client on standard input and output, until the input ends.
-// The project is the folder in which the client started the server.
-func ServeMCP(ctx context.Context, dataDir string, in io.Reader, out io.Writer) error {
-	archive := store.New(dataDir, store.Limits{})
+// Serve answers a client on standard input and output, until the input ends. A query searches
+// one session if that is set, and otherwise the project in which the client started the server.
+func Serve(ctx context.Context, archive *store.Store, session string, in io.Reader, out io.Writer) error {
 	project := cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), ".")
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "tokenstamp", Version: show.Version}, &mcp.ServerOptions{
@@ -36,10 +36,23 @@ func ServeMCP(ctx context.Context, dataDir string, in io.Reader, out io.Writer) 
 		// Without this Claude Code hides the tool behind its tool search.
 		Meta: mcp.Meta{"anthropic/alwaysLoad": true},
 	}, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		r := answer(archive, store.Origin{Project: project, Session: sessionOf(request.Params.Meta)}, request.Params.Arguments)
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: r.Text}}, IsError: r.IsError}, nil
+		caller := store.Origin{Project: project, Session: cmp.Or(session, sessionOf(request.Params.Meta)), Shared: session == ""}
+		return resultOf(archive.For(caller).Answer(request.Params.Arguments)), nil
 	})
 	return server.Run(ctx, patientTransport{&mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}}})
+}
+
+func resultOf(answer store.Answer) *mcp.CallToolResult {
+	content := []mcp.Content{&mcp.TextContent{Text: answer.Text}}
+	switch a := answer.Attachment; {
+	case a == nil:
+	case a.IsImage():
+		content = append(content, &mcp.ImageContent{MIMEType: a.MediaType, Data: a.Data})
+	default:
+		file := &mcp.ResourceContents{URI: "tokenstamp://recall/" + url.PathEscape(a.Name), MIMEType: a.MediaType, Blob: a.Data}
+		content = append(content, &mcp.EmbeddedResource{Resource: file})
+	}
+	return &mcp.CallToolResult{Content: content, IsError: answer.IsError}
 }
 
 func sessionOf(meta mcp.Meta) string {

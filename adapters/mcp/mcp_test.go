@@ -21,7 +21,7 @@ func connect(t *testing.T, dataDir, project string) *mcp.ClientSession {
 	requests, toServer := io.Pipe()
 	fromServer, answers := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- ServeMCP(t.Context(), dataDir, requests, answers) }()
+	go func() { ended <- Serve(t.Context(), store.New(dataDir, store.DefaultLimits()), "", requests, answers) }()
 
 	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: fromServer, Writer: toServer}, nil)
 	if err != nil {
@@ -49,6 +49,7 @@ func TestOneReadOnlyToolThatCostsLittle(t *testing.T) {
 func TestCallsKnowTheirProjectAndSession(t *testing.T) {
 	dataDir, project := t.TempDir(), t.TempDir()
 	for _, origin := range []store.Origin{{Project: project, Session: "first"}, {Project: project, Session: "second"}, {Project: t.TempDir(), Session: "foreign"}} {
+		origin.Shared = true
 		text := "deploy from " + origin.Session
 		if err := store.New(dataDir, store.Limits{}).For(origin).Put([]compaction.Original{{ID: compaction.RecallID(text), Text: text}}); err != nil {
 			t.Fatal(err)
@@ -73,5 +74,26 @@ func TestCallsKnowTheirProjectAndSession(t *testing.T) {
 	}
 	if text, isError := call(nil, nil); !isError || !strings.Contains(text, "give the id") {
 		t.Errorf("with no arguments: %q, %v", text, isError)
+	}
+}
+
+func TestAnAttachmentComesBackAsWhatItWas(t *testing.T) {
+	dataDir := t.TempDir()
+	client := connect(t, dataDir, t.TempDir())
+	for want, a := range map[string]compaction.Attachment{
+		`{"type":"image","mimeType":"image/png","data":"iVBORwA="}`: {Name: "a shot.png", MediaType: "image/png", Data: []byte("\x89PNG\x00")},
+		`"mimeType":"application/pdf","blob":"JVBERg=="`:            {Name: "a;b.pdf", MediaType: "application/pdf", Data: []byte("%PDF")},
+		`[{"type":"text","text":"a,b\n"}]`:                          {MediaType: "text/csv; charset=utf-8", Data: []byte("a,b\n")},
+	} {
+		if err := store.New(dataDir, store.DefaultLimits()).Put([]compaction.Original{a.Original()}); err != nil {
+			t.Fatal(err)
+		}
+		result, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: "recall", Arguments: map[string]any{"id": a.Original().ID}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := json.Marshal(result.Content); !strings.Contains(string(got), want) {
+			t.Errorf("%s: got %s", a, got)
+		}
 	}
 }

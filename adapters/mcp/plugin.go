@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
@@ -12,26 +13,26 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-const maxCallBytes = files.MiB
+const (
+	maxCallBytes = files.MiB
+	// pastTimeout is how much longer than the timeout a plugin waits. A hook gives up by itself before that.
+	pastTimeout = 25 * time.Second
+)
 
 // Describe writes the tool's definition as JSON, with the words that tell a model to use it.
-func Describe(out io.Writer) error {
+// timeout is the setting of that name.
+func Describe(out io.Writer, timeout time.Duration) error {
 	return rawjson.Write(out, struct {
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		InputSchema json.RawMessage `json:"inputSchema"`
 		Guidance    string          `json:"guidance"`
-	}{store.ToolName, store.ToolDescription, json.RawMessage(store.ToolSchema), activity.RecallGuidance})
-}
-
-// A reply is for the model, also when it is an error.
-type reply struct {
-	Text    string `json:"text"`
-	IsError bool   `json:"isError"`
+		TimeoutMs   int64           `json:"timeoutMs"` // after which a plugin takes the binary to hang
+	}{store.ToolName, store.ToolDescription, json.RawMessage(store.ToolSchema), activity.RecallGuidance, (timeout + pastTimeout).Milliseconds()})
 }
 
 // Call reads one call as JSON and writes the reply. It fails only if it cannot do either.
-func Call(dataDir string, in io.Reader, out io.Writer) error {
+func Call(archive *store.Store, in io.Reader, out io.Writer) error {
 	var call struct {
 		Arguments json.RawMessage `json:"arguments"`
 		Folder    string          `json:"cwd"`
@@ -47,14 +48,7 @@ func Call(dataDir string, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf(`the input must be JSON such as {"arguments":{"query":"WORDS"}}: %w`, err)
 	}
-	caller := store.Origin{Project: cmp.Or(call.Folder, "."), Session: call.Session}
-	return rawjson.WriteLine(out, answer(store.New(dataDir, store.Limits{}), caller, call.Arguments))
-}
-
-func answer(archive *store.Store, caller store.Origin, arguments json.RawMessage) reply {
-	text, err := archive.For(caller).CallTool(arguments)
-	if err != nil {
-		return reply{Text: err.Error(), IsError: true}
-	}
-	return reply{Text: text}
+	// A plugin names its folder. An agent's own loop names only its conversation, and must find no other.
+	caller := store.Origin{Project: cmp.Or(call.Folder, "."), Session: call.Session, Shared: call.Folder != "" || call.Session == ""}
+	return rawjson.WriteLine(out, archive.For(caller).Answer(call.Arguments))
 }

@@ -58,7 +58,10 @@ func TestJSONFieldsStay(t *testing.T) {
 
 func TestRoutesStay(t *testing.T) {
 	ready, failed := make(chan string), make(chan error, 1)
-	options := dashboard.Options{DataDir: "../../testdata/stored/format-1", Host: "127.0.0.1"}
+	options := dashboard.Options{DataDir: t.TempDir(), Host: "127.0.0.1"}
+	if err := os.CopyFS(options.DataDir, os.DirFS("../../testdata/stored/format-1")); err != nil {
+		t.Fatal(err)
+	}
 	go func() { failed <- dashboard.Serve(t.Context(), options, func(url string) { ready <- url }) }()
 	var url string
 	select {
@@ -69,7 +72,7 @@ func TestRoutesStay(t *testing.T) {
 
 	var offered []string
 	for _, route := range []string{"/", "/api/health", "/api/history", "/api/unknown"} {
-		response, err := http.Get(url + route)
+		response, err := http.Get(strings.Replace(url, "/?", route+"?", 1))
 		if err != nil {
 			t.Fatal(err)
 		}

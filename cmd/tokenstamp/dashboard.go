@@ -30,7 +30,7 @@ The page shows each compaction in ` + hosts.Either(hosts.Titles()) + `: what was
 by which tool, each decision, and the reason whenever a run fell back.
 
 It also shows save-token-jev's history, and the report of "tokenstamp usage".
-Only this machine can reach it.`,
+Only this machine can reach it, and only with the secret in that address.`,
 		Example: `  tokenstamp dashboard
   tokenstamp dashboard --port 8080 --idle 1h`,
 		Args: cobra.NoArgs,
@@ -41,6 +41,9 @@ Only this machine can reach it.`,
 			}
 			if options.Idle < 0 {
 				return errors.New("--idle cannot be negative")
+			}
+			if _, err := openStore(cmd); err != nil {
+				return err
 			}
 			options.Hosts = dashboardHosts()
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

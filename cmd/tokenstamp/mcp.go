@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/adapters/mcp"
@@ -8,13 +10,15 @@ import (
 )
 
 func newMCPCommand() *cobra.Command {
+	var session string
 	cmd := &cobra.Command{
 		Use:     "mcp",
 		GroupID: groupHistory,
 		Short:   "Serve the recall tool to an MCP client",
 		Long: `Speak the Model Context Protocol on standard input and output, with one read-only
 tool, recall. A model calls it with the id from a mark to read what was cut, or
-with a query to search. A search keeps to the project in which the server starts.
+with a query to search. A search keeps to the project in which the server starts,
+or with --session to one conversation of your own agent.
 
 "tokenstamp install" gives its hosts this tool. For any other client, add a stdio
 server with the command "tokenstamp" and the argument "mcp". A program that does
@@ -24,13 +28,14 @@ not speak MCP can use the two commands below.`,
   echo '{"arguments":{"query":"connection refused"}}' | tokenstamp mcp call`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := settings.DataDir(cmd.Flags())
+			archive, err := openStore(cmd)
 			if err != nil {
 				return err
 			}
-			return mcp.ServeMCP(cmd.Context(), dir, cmd.InOrStdin(), cmd.OutOrStdout())
+			return mcp.Serve(cmd.Context(), archive, session, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
+	cmd.Flags().StringVar(&session, "session", "", "search only what \"compact --session `ID`\" stored")
 	settings.AddDataDirFlag(cmd.PersistentFlags())
 	cmd.AddCommand(newDescribeCommand(), newCallCommand())
 	return cmd
@@ -44,7 +49,14 @@ func newDescribeCommand() *cobra.Command {
 words that tell a model to use it after a compaction.`,
 		Example: `  tokenstamp mcp describe`,
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return mcp.Describe(cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A hook with a bad setting declines at once, so any limit will do for it.
+			var timeout time.Duration
+			if s, err := settings.Load(nil); err == nil {
+				timeout = s.Timeout
+			}
+			return mcp.Describe(cmd.OutOrStdout(), timeout)
+		},
 	}
 }
 
@@ -52,19 +64,22 @@ func newCallCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "call",
 		Short: "Answer one call of the tool, from standard input",
-		Long: `Read {"arguments":{...},"cwd":"DIR","session":"ID"} and print {"text":"...","isError":false}.
-The arguments are the model's. The project is that of cwd, or of the working folder,
-and the session's texts come first. Hand the text to the model, also if isError is true.
+		Long: `Read {"arguments":{...},"session":"ID"} and print {"text":"...","isError":false}.
+The arguments are the model's, and the session is the one that you pass to compact.
+A query searches that session alone. Hand the text to the model, also if isError is true.
+For an image or a file there is also "attachment", with its name, mediaType and data.
+
+A coding agent's plugin adds "cwd":"DIR", and then searches that project's sessions too.
 
 The exit status is 0 unless the input is not such an object.`,
 		Example: `  echo '{"arguments":{"id":"972541949175097","grep":"FAIL"}}' | tokenstamp mcp call`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := settings.DataDir(cmd.Flags())
+			archive, err := openStore(cmd)
 			if err != nil {
 				return err
 			}
-			return mcp.Call(dir, cmd.InOrStdin(), cmd.OutOrStdout())
+			return mcp.Call(archive, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 }

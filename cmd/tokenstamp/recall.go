@@ -3,21 +3,23 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
-	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 type recallFlags struct {
-	lines, grep, search string
-	project, session    string
-	context, limit      int
-	numbered            bool
+	lines, grep, search   string
+	project, session      string
+	context, limit        int
+	numbered, allProjects bool
 }
 
 func newRecallCommand() *cobra.Command {
@@ -27,26 +29,26 @@ func newRecallCommand() *cobra.Command {
 		GroupID: groupHistory,
 		Short:   "Print what a compaction cut",
 		Long: `A cut result ends in a mark such as [cut from 450 lines: tokenstamp recall ID].
-Recall prints the whole result as it was, byte for byte, or some of its lines.
+Recall prints the whole result as it was, or some of its lines. A pipe or a file gets
+the exact bytes, also of an image. A terminal is shown control codes as text.
 
---search finds stored texts by words, in any order and any case. It lists the best
-first, each with its id, its call, when it was stored and its matching lines. It
-covers every project in the data folder, unless --project or --session narrows it.
+--search finds this project's stored texts by words, in any order and any case. It lists
+the best first, each with its id, its call, when it was stored and its matching lines.
 
 The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 		Example: `  tokenstamp recall 972541949175097
   tokenstamp recall 972541949175097 --lines 120:160
   tokenstamp recall 972541949175097 --grep 'FAIL|panic' -n -C 2
-  tokenstamp recall --search 'connection refused' --project`,
+  tokenstamp recall --search 'connection refused'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			dir, err := settings.DataDir(cmd.Flags())
+			archive, err := openStore(cmd)
 			if err != nil {
 				return err
 			}
 			switch searching := cmd.Flags().Changed("search"); {
 			case searching && len(ids) == 0:
-				return searchOriginals(cmd, packs.In(dir), f)
+				return searchOriginals(cmd, archive, f)
 			case searching && f.project == ".":
 				return errors.New("--search takes no id; put its words in quotes, and another project's folder as --project=DIR")
 			case searching:
@@ -54,7 +56,7 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 			case len(ids) == 0:
 				return errors.New("name the id from a mark, or find one with --search TEXT")
 			default:
-				return printOriginal(cmd, packs.In(dir), ids[0], f)
+				return printOriginal(cmd, archive, ids[0], f)
 			}
 		},
 	}
@@ -64,30 +66,58 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 	flags.IntVarP(&f.context, "context", "C", 0, "with --grep, also `N` lines before and after each")
 	flags.BoolVarP(&f.numbered, "line-number", "n", false, "put its number before each line")
 	flags.StringVar(&f.search, "search", "", "list the stored texts that best match the words of `TEXT`")
-	flags.StringVar(&f.project, "project", "", "with --search, only the project that you are in, or that of `DIR`")
+	flags.StringVar(&f.project, "project", "", "with --search, the project of `DIR` (default: the one that you are in)")
 	flags.Lookup("project").NoOptDefVal = "."
+	flags.BoolVar(&f.allProjects, "all-projects", false, "with --search, every project in the data folder")
 	flags.StringVar(&f.session, "session", "", "with --search, only the session with this `ID`")
 	flags.IntVar(&f.limit, "limit", 20, "with --search, list at most `N` results")
 	settings.AddDataDirFlag(flags)
 	cmd.MarkFlagsMutuallyExclusive("search", "lines")
 	cmd.MarkFlagsMutuallyExclusive("search", "grep")
+	cmd.MarkFlagsMutuallyExclusive("project", "all-projects")
 	return cmd
 }
 
-func printOriginal(cmd *cobra.Command, folder *packs.Folder, id string, f recallFlags) error {
+// openStore returns the store of the data folder, from which it has removed what is past the limits.
+func openStore(cmd *cobra.Command) (*store.Store, error) {
+	dir, err := settings.DataDir(cmd.Flags())
+	if err != nil {
+		return nil, err
+	}
+	// A bad setting must not keep anyone from reading. But it may be the limit, so then nothing is removed.
+	archive := store.New(dir, store.DefaultLimits())
+	if s, err := settings.Load(nil); err == nil {
+		archive = store.New(dir, s.StoreLimits)
+		archive.Expire()
+	}
+	return archive, nil
+}
+
+func printOriginal(cmd *cobra.Command, archive *store.Store, id string, f recallFlags) error {
 	if f.context < 0 {
 		return errors.New("--context cannot be negative")
 	}
-	selection, err := recall.ParseSelection(f.lines, f.grep)
+	selection, err := store.ParseSelection(f.lines, f.grep)
 	if err != nil {
 		return fmt.Errorf("--%w", err)
 	}
 	selection.Context, selection.Numbered = f.context, f.numbered
-	text, err := folder.Get(recall.BareID(id))
-	if errors.Is(err, packs.ErrUnknown) {
+	text, err := archive.Get(id)
+	if errors.Is(err, store.ErrUnknown) {
 		return fmt.Errorf("%w; try --search TEXT, or another --data-dir", err)
 	} else if err != nil {
 		return err
+	}
+	file, isFile := cmd.OutOrStdout().(*os.File)
+	isTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	if attachment, ok := compaction.ParseAttachment(text); ok {
+		if isTerminal && !attachment.IsText() {
+			return fmt.Errorf("that is the %s; to save it, add > FILE", attachment)
+		}
+		text = string(attachment.Data)
+	}
+	if isTerminal {
+		text = store.ForTerminal(text)
 	}
 	found, err := selection.Write(cmd.OutOrStdout(), text)
 	if err == nil && !found {
@@ -96,14 +126,18 @@ func printOriginal(cmd *cobra.Command, folder *packs.Folder, id string, f recall
 	return err
 }
 
-func searchOriginals(cmd *cobra.Command, folder *packs.Folder, f recallFlags) error {
+func searchOriginals(cmd *cobra.Command, archive *store.Store, f recallFlags) error {
 	if strings.TrimSpace(f.search) == "" {
 		return errors.New("--search needs a text to look for")
 	}
 	if f.limit < 1 {
 		return errors.New("--limit must be at least 1")
 	}
-	results, err := recall.Search{Query: f.search, Within: recall.Scope(f.project, f.session), Limit: f.limit}.Run(folder)
+	search := store.Search{Query: f.search, Project: f.project, Session: f.session, Limit: f.limit}
+	if f.project == "" && f.session == "" && !f.allProjects {
+		search.Project = "."
+	}
+	results, err := archive.Search(search)
 	if err != nil {
 		return err
 	}
@@ -111,9 +145,9 @@ func searchOriginals(cmd *cobra.Command, folder *packs.Folder, f recallFlags) er
 		cmd.PrintErrln("tokenstamp:", problem)
 	}
 	if len(results.Matches) == 0 {
-		return exitError{exitFailed, fmt.Errorf("no stored result%s holds %q", f.scopeWords(), f.search)}
+		return exitError{exitFailed, noMatch(search, results)}
 	}
-	if _, err := fmt.Fprint(cmd.OutOrStdout(), recall.Listing(results.Matches, recall.FullOrigin)); err != nil {
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), store.Listing(results.Matches, store.FullOrigin)); err != nil {
 		return err
 	}
 	if !results.Matches[0].HasAllWords {
@@ -125,12 +159,14 @@ func searchOriginals(cmd *cobra.Command, folder *packs.Folder, f recallFlags) er
 	return nil
 }
 
-func (f recallFlags) scopeWords() string {
+func noMatch(search store.Search, results *store.Results) error {
 	switch {
-	case f.session != "":
-		return " of that session"
-	case f.project != "":
-		return " of this project"
+	case search.Session != "":
+		return fmt.Errorf("no stored result of that session holds %q", search.Query)
+	case results.SkippedUnfiled:
+		return fmt.Errorf("no stored result of this project holds %q; some name no project, as those of the first release, and --all-projects searches them", search.Query)
+	case search.Project != "":
+		return fmt.Errorf("no stored result of this project holds %q; --all-projects searches the others", search.Query)
 	}
-	return ""
+	return fmt.Errorf("no stored result holds %q", search.Query)
 }

@@ -1,8 +1,9 @@
 // Package datadir finds and prepares the folder that holds all that tokenstamp
-// stores. docs/data.md describes what is in it.
+// stores. docs/privacy.md describes what is in it.
 package datadir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +12,9 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 )
 
@@ -19,6 +22,12 @@ import (
 const (
 	FileMode   = 0o600
 	FolderMode = 0o700
+)
+
+// The history of runs has a file for each day, named by this layout.
+const (
+	HistoryFolder = "history"
+	DayFileLayout = time.DateOnly + ".jsonl"
 )
 
 const (
@@ -57,6 +66,9 @@ func Check(dir string) error {
 	return nil
 }
 
+// IsInUse reports whether dir is a data folder that this release has written or could have.
+func IsInUse(dir string) bool { return checkFormat(dir) == nil }
+
 // Prepare makes dir ready for writing: it exists, and says which format it has.
 func Prepare(dir string) error {
 	if err := checkFormat(dir); !errors.Is(err, fs.ErrNotExist) {
@@ -91,5 +103,84 @@ func closeIfEmpty(dir string) {
 	entries, _ := os.ReadDir(dir)
 	if info, err := os.Stat(dir); err == nil && len(entries) == 0 {
 		_ = os.Chmod(dir, info.Mode()&FolderMode)
+	}
+}
+
+const lockName = "lock"
+
+// A writer holds a lock for milliseconds, so only a stopped process makes another wait this long.
+const (
+	lockTimeout = 30 * time.Second
+	lockRetry   = 5 * time.Millisecond
+)
+
+// Lock prepares a folder inside dir and waits to be its only writer.
+// The system releases the lock of a process that is killed.
+func Lock(dir, folder string) (unlock func(), err error) {
+	if err := Prepare(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, folder), FolderMode); err != nil {
+		return nil, err
+	}
+	Sweep(dir)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, folder, lockName), flock.SetPermissions(FileMode))
+	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another process has held %s for %v", lock.Path(), lockTimeout)
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// AppendAt makes data the rest of a file from offset on, and flushes it to disk. The caller
+// holds the lock and passes the end of the last whole record, so that what a killed writer
+// left is overwritten. On failure, as with a full disk, the file ends at offset again.
+func AppendAt(path string, offset int64, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, FileMode)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.Truncate(offset); err != nil {
+		return err
+	}
+	if _, err = f.WriteAt(data, offset); err == nil {
+		err = f.Sync()
+	}
+	if err != nil {
+		_ = f.Truncate(offset)
+	}
+	return err
+}
+
+// StateLifetime is how long a hook's state is of use. It is short, since a state holds
+// unmasked text, and the host's own log can always give that again.
+const StateLifetime = 24 * time.Hour
+
+const stateSuffix = "-state"
+
+// StateFolder returns the name of the folder in which a host's hook leaves files for its next run.
+func StateFolder(host string) string { return host + stateSuffix }
+
+// Sweep removes every host's state that is past its lifetime, or dated as far in the future.
+// Lock calls it, so that a state goes even if its own host never runs again. What fails is left for the next time.
+func Sweep(dir string) {
+	folders, _ := os.ReadDir(dir)
+	for _, folder := range folders {
+		path := filepath.Join(dir, folder.Name())
+		// The data folder may have other uses. A folder of ours has our lock in it.
+		if _, err := os.Stat(filepath.Join(path, lockName)); err != nil || !strings.HasSuffix(path, stateSuffix) {
+			continue
+		}
+		files, _ := os.ReadDir(path)
+		for _, file := range files {
+			info, err := file.Info()
+			if err == nil && file.Name() != lockName && time.Since(info.ModTime()).Abs() > StateLifetime {
+				_ = os.Remove(filepath.Join(path, file.Name()))
+			}
+		}
 	}
 }

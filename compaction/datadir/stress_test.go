@@ -102,8 +102,12 @@ func checkWhole(t *testing.T, dir string, names ...string) {
 			t.Errorf("%s has %d records", name, counts[name])
 		}
 	}
-	for _, err := range archive.All() {
-		must(t, err)
+	report, err := archive.Check()
+	must(t, err)
+	for _, problem := range report.Problems {
+		if strings.Contains(problem.What, ".pack") {
+			t.Error(problem.What)
+		}
 	}
 	if lines := strings.Split(snapshot(t, dir)["2001-09-09.jsonl"], "\n"); len(lines) != len(records)+1 || lines[len(records)] != "" {
 		t.Errorf("the history has %d records, and a torn line", len(records))

@@ -37,14 +37,14 @@ func Files(dir string) ([]File, error) {
 }
 
 func dayFiles(dir string) ([]File, error) {
-	folder := filepath.Join(dir, folderName)
+	folder := filepath.Join(dir, datadir.HistoryFolder)
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var files []File
 	for _, entry := range entries {
-		if _, err := time.Parse(dayLayout, entry.Name()); err != nil {
+		if _, err := time.Parse(datadir.DayFileLayout, entry.Name()); err != nil {
 			continue
 		}
 		if file, ok := stat(filepath.Join(folder, entry.Name())); ok {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
@@ -16,13 +15,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 )
 
-const (
-	version    = 1
-	folderName = "history"
-	dayLayout  = time.DateOnly + ".jsonl"
-	// sizeShare is how many times larger than the history the store may grow.
-	sizeShare = 4
-)
+const version = 1
 
 // A Record is one run. It has every field of save-token-jev's record.
 type Record struct {
@@ -70,9 +63,9 @@ type Size struct {
 	Messages int `json:"messages,omitzero"`
 }
 
-// Append adds a record durably, then removes the oldest days that are past the limits.
+// Append adds a record durably, then removes what is past the folder's limits.
 func Append(dir string, record Record, limits store.Limits) error {
-	unlock, err := datadir.Lock(dir, folderName)
+	unlock, err := datadir.Lock(dir, datadir.HistoryFolder)
 	if err != nil {
 		return err
 	}
@@ -87,7 +80,7 @@ func Append(dir string, record Record, limits store.Limits) error {
 		return err
 	}
 	line.WriteByte('\n')
-	path := filepath.Join(dir, folderName, record.CreatedAt.UTC().Format(dayLayout))
+	path := filepath.Join(dir, datadir.HistoryFolder, record.CreatedAt.UTC().Format(datadir.DayFileLayout))
 	end, err := endOfLastLine(path)
 	if err != nil {
 		return err
@@ -95,7 +88,7 @@ func Append(dir string, record Record, limits store.Limits) error {
 	if err := datadir.AppendAt(path, end, line.Bytes()); err != nil {
 		return err
 	}
-	evict(dir, path, limits)
+	store.New(dir, limits).Expire()
 	return nil
 }
 
@@ -125,18 +118,4 @@ func endOfLastLine(path string) (int64, error) {
 		end = start
 	}
 	return 0, nil
-}
-
-// evict spares the file just written. What fails here is left for the next Append.
-func evict(dir, spared string, limits store.Limits) {
-	days, _ := dayFiles(dir)
-	var total int64
-	for _, day := range slices.Backward(days) {
-		total += day.Size
-		tooLarge := limits.MaxBytes > 0 && total > limits.MaxBytes/sizeShare
-		tooOld := limits.MaxAge > 0 && time.Since(day.Modified) > limits.MaxAge
-		if (tooLarge || tooOld) && day.Path != spared {
-			_ = os.Remove(day.Path)
-		}
-	}
 }

@@ -25,7 +25,7 @@ func add(t *testing.T, dir, session string, day int, limits store.Limits) (path 
 	t.Helper()
 	at := noon.AddDate(0, 0, day)
 	must(t, Append(dir, Record{CreatedAt: at, Host: "claude", SessionID: session}, limits))
-	return filepath.Join(dir, folderName, at.Format(dayLayout))
+	return filepath.Join(dir, datadir.HistoryFolder, at.Format(datadir.DayFileLayout))
 }
 
 func checkSessions(t *testing.T, dir string, want ...string) {
@@ -91,7 +91,7 @@ func TestLimitsRemoveWholeDays(t *testing.T) {
 
 	add(t, dir, "bbb", 2, store.Limits{MaxAge: time.Hour})
 	checkSessions(t, dir, "aaa", "bbb")
-	add(t, dir, "ccc", 3, store.Limits{MaxBytes: 2 * info.Size() * sizeShare})
+	add(t, dir, "ccc", 3, store.Limits{MaxBytes: 2 * info.Size() * 4})
 	checkSessions(t, dir, "bbb", "ccc")
 	add(t, dir, "ddd", 4, store.Limits{MaxBytes: 1})
 	checkSessions(t, dir, "ddd")

@@ -97,7 +97,7 @@ func TestDefaults(t *testing.T) {
 	want := &Settings{
 		Scorer: "local", Timing: "auto", KeepThreshold: 0.5, PreserveRecent: 6, HeadChars: 300, MinReduction: 0.15,
 		DataDir:     filepath.Join(os.TempDir(), "never-made", "tokenstamp"),
-		StoreLimits: store.Limits{MaxBytes: 512 << 20, MaxAge: 90 * day},
+		StoreLimits: store.DefaultLimits(),
 		Dashboard:   true, DashboardPort: 43127,
 		provider: providers[0], JevURL: "https://api.typesafe.ai/v1/systemone", JevModel: "jev-latest",
 		MaxStateTokens: 25_000, MaxRequestTokens: 30_000, MaxConcurrentRequests: 4, Timeout: 30 * time.Second,

@@ -38,9 +38,9 @@ func (s *Settings) table() []setting {
 		{flag: "no-archive", value: switchedOn(&s.NoArchive),
 			usage: "do not store what is cut; it cannot be recalled"},
 		{flag: "archive-max-mb", value: whole(&s.StoreLimits.MaxBytes, files.MiB, 0, most),
-			usage: "most MiB of stored text, or 0 for no limit"},
+			usage: "most MiB of stored text, or 0 for no limit; the data folder keeps it (at first: no limit)"},
 		{flag: "archive-max-days", value: whole(&s.StoreLimits.MaxAge, day, 0, 100*365),
-			usage: "days that text stays stored, or 0 for no limit"},
+			usage: "days that unused text stays stored, or 0 for ever; the data folder keeps it (at first: 90)"},
 
 		{flag: "dashboard", value: onOff(&s.Dashboard),
 			usage: "whether a Codex hook starts the dashboard"},

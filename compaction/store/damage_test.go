@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // awkward are texts that make the end of a record hard to find.
@@ -29,7 +28,7 @@ func edit(t *testing.T, path string, change func([]byte) []byte) {
 // problems returns what doctor would say of a folder.
 func problems(t *testing.T, dir string) string {
 	t.Helper()
-	report, err := packs.In(dir).Check()
+	report, err := New(dir, DefaultLimits()).Check()
 	must(t, err)
 	var lines []string
 	for _, problem := range report.Problems {
@@ -54,19 +53,20 @@ func TestALostIndexLosesNothing(t *testing.T) {
 			s := New(dir, Limits{}).For(Origin{Project: dir, Session: "a"})
 			put(t, s, awkward...)
 			put(t, s, "later", "last")
-			var texts []string
-			for original, err := range s.All() {
+			texts := append([]string{"later", "last"}, awkward...)
+			for _, id := range []string{"340734981447231", "770953229542933"} {
+				text, err := s.Get(id)
 				must(t, err)
-				texts = append(texts, original.Text)
+				texts = append(texts, text)
 			}
-			if len(texts) != 2+len(awkward)+2 || problems(t, dir) != "" {
-				t.Fatalf("before the damage: %d texts, and %q", len(texts), problems(t, dir))
+			if problems(t, dir) != "" {
+				t.Fatalf("before the damage: %q", problems(t, dir))
 			}
 
 			if damage == nil {
-				must(t, os.Remove(s.folder.IndexPath()))
+				must(t, os.Remove(s.folder.indexPath()))
 			} else {
-				edit(t, s.folder.IndexPath(), damage)
+				edit(t, s.folder.indexPath(), damage)
 			}
 			check(t, New(dir, Limits{}), nil, texts...)
 			if got := problems(t, dir); !strings.Contains(got, "index is") || !strings.Contains(got, "next compaction rebuilds") {
@@ -84,11 +84,11 @@ func TestALostIndexLosesNothing(t *testing.T) {
 func TestAWrongEntryIsReported(t *testing.T) {
 	dir := t.TempDir()
 	put(t, New(dir, Limits{}), "first", "second")
-	edit(t, packs.In(dir).IndexPath(), func(index []byte) []byte { index[0] ^= 1; return index })
+	edit(t, newFolder(dir).indexPath(), func(index []byte) []byte { index[0] ^= 1; return index })
 	if got := problems(t, dir); strings.Contains(got, ".pack") || !strings.Contains(got, "does not list 1 stored text; delete the index") {
 		t.Errorf("the report is %q", got)
 	}
-	must(t, os.Remove(packs.In(dir).IndexPath()))
+	must(t, os.Remove(newFolder(dir).indexPath()))
 	check(t, New(dir, Limits{}), nil, "first", "second")
 }
 
@@ -97,13 +97,13 @@ func TestADamagedPackGivesUpItsIntactTexts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			put(t, New(dir, Limits{}), "first", "second text", "third")
-			edit(t, packs.In(dir).PackPath(1), func(pack []byte) []byte {
+			edit(t, newFolder(dir).packPath(1), func(pack []byte) []byte {
 				return bytes.Replace(pack, []byte(damaged), make([]byte, len(damaged)), 1)
 			})
 			if got := problems(t, dir); !strings.Contains(got, "00000001.pack is damaged") {
 				t.Errorf("the report is %q", got)
 			}
-			must(t, os.Remove(packs.In(dir).IndexPath()))
+			must(t, os.Remove(newFolder(dir).indexPath()))
 			put(t, New(dir, Limits{}), "after")
 			check(t, New(dir, Limits{}), nil, "first", "third", "after")
 			if got := problems(t, dir); !strings.Contains(got, "bytes cannot be read") || !strings.Contains(got, "2 intact texts") {
@@ -118,6 +118,30 @@ func TestADamagedCopyIsPassedOver(t *testing.T) {
 	for session := range 2 {
 		put(t, New(dir, Limits{}).For(Origin{Session: fmt.Sprint(session)}), "shared")
 	}
-	edit(t, packs.In(dir).PackPath(2), bytes.ToUpper)
+	edit(t, newFolder(dir).packPath(2), bytes.ToUpper)
 	check(t, New(dir, Limits{}), nil, "shared")
+}
+
+func TestNoByteOfTheOriginsHidesAText(t *testing.T) {
+	dir := t.TempDir()
+	own := Origin{Project: "/srv/app", Session: "own", Shared: true}
+	putFrom(t, dir, Origin{Project: "/srv/other", Session: "other", Shared: true}, "zebra of-other")
+	putFrom(t, dir, own, "zebra of-own")
+	path := newFolder(dir).path(originsName)
+	for at := range sizeOf(path) {
+		edit(t, path, func(data []byte) []byte { data[at] ^= 1; return data })
+		if got := found(dir, Origin{Project: own.Project, Shared: true}); got != "own" {
+			t.Fatalf("with byte %d damaged, the query finds %q", at, got)
+		}
+		edit(t, path, func(data []byte) []byte { data[at] ^= 1; return data })
+	}
+
+	edit(t, path, func(data []byte) []byte { return bytes.Replace(data, []byte("app"), []byte("apq"), 1) })
+	if got := problems(t, dir); !strings.Contains(got, "origins is damaged") {
+		t.Errorf("the report is %q", got)
+	}
+	putFrom(t, dir, own, "more")
+	if got := problems(t, dir); got != "" {
+		t.Errorf("after a compaction the report is %q", got)
+	}
 }

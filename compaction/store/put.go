@@ -10,11 +10,20 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 )
 
-// Put stores all the originals durably, or fails. One that is stored already counts
-// as new again, and keeps its label and role if it comes without a label.
+// Put stores all the originals durably, or fails. One that is stored already counts as used, and keeps its label
+// and role if it comes without a label. Then it removes what is past the folder's limits, but none of these.
+//
+// A session names most of its texts again at each compaction. To copy them each time would fill the store with
+// copies, and never to copy them would let one small text keep a large pack alive. Say that a session's first
+// compaction stored A (9 KB) and B (1 KB) in pack 1, and its second cuts C:
+//
+//	Put(A, C)  A is over half of pack 1, which is renewed as it is. Pack 2 gets C.
+//	Put(B, C)  B is a tenth of pack 1. Pack 2 gets B and C, and pack 1 goes on ageing.
+//
+// A pack has one origin, so another session that cuts A always gets a copy of its own.
 func (s *Store) Put(originals []compaction.Original) error {
 	if len(originals) == 0 {
 		return nil
@@ -23,20 +32,22 @@ func (s *Store) Put(originals []compaction.Original) error {
 	if err != nil {
 		return err
 	}
-	unlock, err := s.folder.Lock()
+	unlock, err := s.folder.lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
 
-	if b.index, b.files, err = s.folder.Survey(); err != nil {
+	limits := s.settleLimits()
+	b.origin.checkout = datadir.ClaimCheckoutID(b.origin.Project)
+	if b.index, b.files, err = s.folder.survey(); err != nil {
 		return err
 	}
 	if err := b.compareWithStored(); err != nil {
 		return err
 	}
 	added, err := b.commit()
-	if err != nil && s.evict(b.index.Entries, b.files, b.spared) {
+	if err != nil && s.folder.evict(b.files, limits, b.spared) {
 		// The disk may have been full of what was past the limits.
 		added, err = b.commit()
 	}
@@ -46,49 +57,47 @@ func (s *Store) Put(originals []compaction.Original) error {
 
 	// The originals are safe by now, so what fails from here on is left for the next Put.
 	for _, number := range b.superseded {
-		if os.Remove(s.folder.PackPath(number)) == nil {
+		if os.Remove(s.folder.packPath(number)) == nil {
 			delete(b.files, number)
 		}
 	}
-	entries := slices.Concat(b.index.Entries, added)
-	s.evict(entries, b.files, b.spared)
-	s.forget(entries, b.files)
-	s.folder.NoteOrigins(slices.Sorted(maps.Keys(b.files)), b.spared)
+	s.folder.evict(b.files, limits, b.spared)
+	s.folder.forget(slices.Concat(b.index.Entries, added), b.files, limits)
+	s.folder.noteOrigins(b.files, b.spared)
 	return nil
 }
 
 // A batch is what one call of Put stores.
 type batch struct {
-	*Store
-	now   time.Time
-	texts []*text
-	byID  map[uint64]*text
+	folder *folder
+	origin Origin
+	now    time.Time
+	texts  []*text
+	byID   map[uint64]*text
 
-	index *packs.Snapshot
+	index *snapshot
 	files map[uint64]fs.FileInfo // the packs on disk
 
 	spared     map[uint64]bool // the packs that hold the texts afterwards
-	renewals   packs.Index     // entries that make older ones among them the newest in the index
 	superseded []uint64        // packs that hold nothing else, and are not needed afterwards
 }
 
 // A text is an original on its way to the disk.
 type text struct {
-	packs.Record
-	staysInPlace bool   // an older pack holds it, and is renewed
-	lastPack     uint64 // that the index names for it
+	storedText
+	staysInPlace bool // an older pack holds it, and is renewed
 }
 
 func newBatch(s *Store, originals []compaction.Original) (*batch, error) {
-	b := &batch{Store: s, now: time.Now(), byID: make(map[uint64]*text, len(originals)), spared: map[uint64]bool{}}
+	b := &batch{folder: s.folder, origin: s.origin, now: time.Now(), byID: make(map[uint64]*text, len(originals)), spared: map[uint64]bool{}}
 	for _, o := range originals {
 		if o.ID != compaction.RecallID(o.Text) {
 			return nil, fmt.Errorf("%q is not the id of its text", o.ID)
 		}
-		id, _ := packs.ParseID(o.ID)
+		id, _ := parseID(o.ID)
 		switch known := b.byID[id]; {
 		case known == nil:
-			b.byID[id] = &text{Record: packs.Record{Original: o, Time: b.now}}
+			b.byID[id] = &text{storedText: storedText{Original: o, Time: b.now}}
 			b.texts = append(b.texts, b.byID[id])
 		case known.Text != o.Text:
 			return nil, collision(o.ID)
@@ -106,17 +115,13 @@ func collision(id string) error {
 
 // compareWithStored looks at each pack that holds some of the texts already, the newest first.
 func (b *batch) compareWithStored() error {
-	shared := map[uint64]packs.Index{}
+	shared := map[uint64]entryList{}
 	for _, e := range b.index.Entries {
-		t := b.byID[e.ID]
-		if t == nil {
-			continue
-		}
-		if t.lastPack = e.Pack; b.files[e.Pack] != nil {
+		if b.byID[e.ID] != nil && b.files[e.Pack] != nil {
 			shared[e.Pack] = append(shared[e.Pack], e)
 		}
 	}
-	byPack := b.index.Entries.ByPack()
+	byPack := b.index.Entries.byPack()
 	for _, number := range slices.Backward(slices.Sorted(maps.Keys(shared))) {
 		if err := b.compareWith(number, shared[number], len(byPack[number])-len(shared[number])); err != nil {
 			return err
@@ -126,24 +131,20 @@ func (b *batch) compareWithStored() error {
 }
 
 // compareWith decides what becomes of a pack, given its entries for the texts and how many others it has.
-//
-// A session names most of its texts again at each compaction. To copy them each time would
-// fill the store with copies, so a pack of the same origin is renewed as a whole if all of it is
-// named, or half of it in a session. Otherwise the texts are copied, and the rest goes on ageing.
-func (b *batch) compareWith(number uint64, shared packs.Index, others int) error {
+func (b *batch) compareWith(number uint64, shared entryList, others int) error {
 	// What cannot be read is stored again, and that mends it.
-	pack, err := b.folder.Open(number)
+	pack, err := b.folder.open(number)
 	if err != nil {
 		return nil
 	}
-	defer pack.Close()
-	origin := pack.Origin()
-	if origin != (packs.Origin{}) {
+	defer pack.close()
+	origin := parseOrigin(pack.originText())
+	if origin != (Origin{}) {
 		others-- // the record of that origin
 	}
 	holdsOthers := others > 0
 
-	usable := map[uint64]packs.Entry{}
+	usable := map[uint64]entry{}
 	var usableBytes int64
 	allUsable := true
 	for _, e := range shared {
@@ -151,7 +152,7 @@ func (b *batch) compareWith(number uint64, shared packs.Index, others int) error
 		if _, isSeen := usable[e.ID]; isSeen {
 			continue
 		}
-		stored, err := pack.Read(e)
+		stored, err := pack.read(e)
 		if err != nil {
 			allUsable = false
 			continue
@@ -159,7 +160,7 @@ func (b *batch) compareWith(number uint64, shared packs.Index, others int) error
 		if stored.Text != t.Text {
 			return collision(stored.ID)
 		}
-		t.inherit(stored, origin == b.origin)
+		t.inherit(stored, origin, b.origin)
 		if t.staysInPlace { // in a newer pack
 			allUsable = false
 		} else {
@@ -173,66 +174,64 @@ func (b *batch) compareWith(number uint64, shared packs.Index, others int) error
 	switch {
 	case origin == b.origin && (isAllNamed || isHalfNamed && origin.Session != ""):
 		b.renew(number, usable)
-	case !holdsOthers && (origin == b.origin || origin == packs.Origin{}):
+	case !holdsOthers && (origin == b.origin || origin == Origin{}):
 		b.superseded = append(b.superseded, number)
 	}
 	return nil
 }
 
-// inherit takes over what an earlier copy knows better.
-func (t *text) inherit(stored packs.Record, isOwn bool) {
-	if t.Label == "" {
-		t.Label, t.Role = stored.Label, cmp.Or(t.Role, stored.Role)
+// inherit takes over what an earlier copy knows better. A label shows a call, so none comes from a private session of another.
+func (t *text) inherit(stored storedText, from, own Origin) {
+	if t.Label == "" && (from == own || from.Shared || from == Origin{}) {
+		role := cmp.Or(t.Role, stored.Role)
+		t.Original = stored.Original
+		t.Role = role
 	}
-	if isOwn && !stored.Time.IsZero() && stored.Time.Before(t.Time) {
+	if from == own && !stored.Time.IsZero() && stored.Time.Before(t.Time) {
 		t.Time = stored.Time
 	}
 }
 
-func (b *batch) renew(number uint64, entries map[uint64]packs.Entry) {
+func (b *batch) renew(number uint64, entries map[uint64]entry) {
 	b.spared[number] = true
-	for i, id := range slices.Sorted(maps.Keys(entries)) {
-		t := b.byID[id]
-		t.staysInPlace = true
-		// One entry is enough to renew the pack. But the first release goes by an id's last entry alone.
-		if i == 0 || t.lastPack != number {
-			b.renewals = append(b.renewals, entries[id])
-		}
+	for id := range entries {
+		b.byID[id].staysInPlace = true
 	}
 }
 
 // commit writes a pack with the texts that need one, and then the index. It returns the new entries.
-func (b *batch) commit() (packs.Index, error) {
+func (b *batch) commit() (entryList, error) {
 	for number := range b.spared {
-		if err := os.Chtimes(b.folder.PackPath(number), time.Time{}, b.now); err != nil {
+		if err := os.Chtimes(b.folder.packPath(number), time.Time{}, b.now); err != nil {
 			return nil, err
 		}
 	}
-	var records []packs.Record
+	var records []storedText
 	for _, t := range b.texts {
 		if !t.staysInPlace {
-			records = append(records, t.Record)
+			records = append(records, t.storedText)
 		}
 	}
 	if len(records) == 0 {
-		return b.renewals, b.folder.Extend(b.index, b.renewals)
+		return nil, b.folder.extend(b.index, nil)
 	}
 
 	number := b.lastNumber() + 1
-	entries, err := b.folder.WritePack(number, b.origin, records)
+	entries, err := b.folder.writePack(number, b.origin, records)
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.Concat(b.renewals, entries)
-	info, err := os.Stat(b.folder.PackPath(number))
+	b.folder.noteUse(number) // by the clock that renews packs, which is finer than that of the file system
+	info, err := os.Stat(b.folder.packPath(number))
 	if err == nil {
-		err = b.folder.Extend(b.index, entries)
+		err = b.folder.extend(b.index, entries)
 	}
 	if err != nil {
-		_ = os.Remove(b.folder.PackPath(number))
+		_ = os.Remove(b.folder.packPath(number))
 		return nil, err
 	}
-	b.files[number], b.spared[number] = info, true
+	b.files[number] = info
+	b.spared[number] = true
 	return entries, nil
 }
 

@@ -1,72 +1,112 @@
-// Package store keeps on disk what a compaction cuts, for "tokenstamp recall".
+// Package store keeps on disk what a compaction cuts, and gets it back: by id, by a search, and
+// through the tool that a model calls.
 //
-// The originals of one Put go into one file, a pack, so that hundreds of them cost a single
-// flush. An index says where each is, and is rebuilt from the packs if it is lost. Writers take
-// turns. Readers take no lock and write nothing, so recall works from an agent's read-only sandbox.
+// The originals of one Put go into one file, a pack, so that hundreds of them cost a single flush.
+// The packs are the truth. An index says where each text is, and whatever it lacks is found in
+// the packs again. Writers take turns under a lock. Readers take none, and work without the right
+// to write, as in an agent's read-only sandbox.
+//
+// The files, all in the folder "recall" of a data folder:
+//
+//	NNNNNNNN.pack  the origin of some texts, then the texts; see storedText. Its date is their last use
+//	index          an entry for each stored text
+//	origins        each pack's origin again, so that a search need not open those of other projects
 package store
 
 import (
-	"iter"
-	"time"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // Get wraps one of these when it has no text to give.
 var (
-	ErrUnknown = packs.ErrUnknown
-	ErrExpired = packs.ErrExpired
+	ErrUnknown = errors.New("unknown id")
+	ErrExpired = errors.New("expired id")
 )
-
-// Limits bound a store. Each Put removes the oldest originals that are past
-// either limit, but never its own. Zero means no limit.
-type Limits struct {
-	MaxBytes int64
-	MaxAge   time.Duration // since an original was last stored
-}
-
-// DefaultLimits returns 512 MiB and 90 days.
-func DefaultLimits() Limits {
-	return Limits{MaxBytes: 512 << 20, MaxAge: 90 * 24 * time.Hour}
-}
-
-// An Origin says where originals come from, so that a search can keep to one project or session.
-type Origin struct {
-	// Project is the folder that the agent works in. Every folder of a git checkout stands for the checkout.
-	Project string
-	Session string
-	// Shared lets the sessions of a project search one another, as those of one person in a coding agent may.
-	// Without it, the tool's query keeps to the one session.
-	Shared bool
-}
 
 // A Store is a compaction.Archive in a data folder. Any number of goroutines and processes may share one.
 type Store struct {
 	limits Limits
-	origin packs.Origin
-	folder *packs.Folder
+	origin Origin
+	folder *folder
 }
 
 var _ compaction.Archive = (*Store)(nil)
 
 // New returns the store in a data folder. It does not touch the disk.
 func New(dir string, limits Limits) *Store {
-	return &Store{limits: limits, folder: packs.In(dir)}
+	return &Store{limits: limits, folder: newFolder(dir)}
 }
 
-// For returns the same store, with a Put that records an origin.
-// The recall tool's search finds only what was stored with the project that it runs in.
+// For returns the same store as one conversation uses it. Put files texts under
+// the origin, and the query of CallTool finds no others.
 func (s *Store) For(origin Origin) *Store {
 	tagged := *s
-	tagged.origin = packs.Origin{Project: datadir.Project(origin.Project), Session: origin.Session}
+	tagged.origin = origin
+	tagged.origin.Project = datadir.Project(origin.Project)
 	return &tagged
 }
 
-// Get returns the text with an id, having checked that it is the text that was stored.
-func (s *Store) Get(id string) (string, error) { return s.folder.Get(id) }
+// Get returns the text with an id, having checked that it is the text that was stored. That counts
+// as a use of the text. An id works whatever the origin, since only a reader of its mark has it.
+func (s *Store) Get(id string) (string, error) {
+	id = bareID(id)
+	number, ok := parseID(id)
+	if !ok {
+		return "", fmt.Errorf("%w %q: an id is the %d digits after \"tokenstamp recall\" in a mark", ErrUnknown, id, idDigits)
+	}
+	index, err := s.folder.index()
+	for err == nil {
+		text, missing := s.folder.find(index.Entries, number)
+		if missing == nil {
+			return text, nil
+		}
+		// The index may be damaged, or a Put may just have moved the text to a newer pack.
+		tried := index
+		if index, err = s.folder.completeIndex(); index == tried {
+			return "", missing
+		}
+	}
+	return "", err
+}
 
-// All yields each stored original once, the newest first. One that
-// cannot be read is yielded as an error, and the others still follow.
-func (s *Store) All() iter.Seq2[compaction.Original, error] { return s.folder.All() }
+// bareID drops what is easily copied along with the id of a mark.
+func bareID(id string) string {
+	if _, after, ok := strings.Cut(id, "tokenstamp recall "); ok {
+		id = after
+	}
+	return strings.TrimSuffix(strings.TrimSpace(id), "]")
+}
+
+// find returns the newest copy of a text that is intact. It looks from the end, where the ids of a live session are.
+func (f *folder) find(entries entryList, id uint64) (string, error) {
+	var damage error
+	isKnown := false
+	for _, e := range slices.Backward(entries) {
+		if e.ID != id {
+			continue
+		}
+		stored, err := f.read(e)
+		if err == nil {
+			f.noteUse(e.Pack)
+			return stored.Text, nil
+		}
+		isKnown = true
+		if !errors.Is(err, fs.ErrNotExist) {
+			damage = err
+		}
+	}
+	switch {
+	case damage != nil:
+		return "", damage
+	case isKnown:
+		return "", fmt.Errorf("%w %s: its text was removed to keep %s within its limits of age and size", ErrExpired, formatID(id), f.dataDir)
+	}
+	return "", fmt.Errorf("%w %s: nothing is stored under it in %s", ErrUnknown, formatID(id), f.dataDir)
+}

@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 )
 
 // Two texts with one id, found by a birthday search.
@@ -53,7 +50,7 @@ func must(t *testing.T, err error) {
 
 func sizeOnDisk(t *testing.T, s *Store) (size int64) {
 	t.Helper()
-	files, err := os.ReadDir(filepath.Dir(s.folder.IndexPath()))
+	files, err := os.ReadDir(filepath.Dir(s.folder.indexPath()))
 	must(t, err)
 	for _, file := range files {
 		info, err := file.Info()
@@ -82,20 +79,6 @@ func TestReadingCreatesNothing(t *testing.T) {
 	}
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("the folder was created")
-	}
-}
-
-func TestAllYieldsEachOnceNewestFirst(t *testing.T) {
-	s := New(t.TempDir(), DefaultLimits())
-	put(t, s, "a", "b", "a")
-	put(t, s, "c", "a")
-	var got []string
-	for original, err := range s.All() {
-		must(t, err)
-		got = append(got, original.Label+":"+original.Text)
-	}
-	if want := []string{"Read file:a", "Read file:c", "Read file:b"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -138,9 +121,9 @@ func TestDamageIsReportedAndMended(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := New(t.TempDir(), DefaultLimits())
 			put(t, s, "first", "second")
-			pack, err := os.ReadFile(s.folder.PackPath(1))
+			pack, err := os.ReadFile(s.folder.packPath(1))
 			must(t, err)
-			must(t, os.WriteFile(s.folder.PackPath(1), []byte(damage(string(pack))), 0o600))
+			must(t, os.WriteFile(s.folder.packPath(1), []byte(damage(string(pack))), 0o600))
 
 			if text, err := s.Get(compaction.RecallID("second")); err == nil || !strings.Contains(err.Error(), "damaged") {
 				t.Errorf("got %q and error %v", text, err)
@@ -166,16 +149,6 @@ func TestSizeLimitRemovesTheOldest(t *testing.T) {
 	check(t, s, ErrExpired, a, c, d)
 }
 
-func TestAgeLimitSparesWhatIsStoredAgain(t *testing.T) {
-	s := New(t.TempDir(), Limits{MaxAge: time.Hour})
-	put(t, s, "old", "renewed")
-	put(t, s, "young")
-	must(t, os.Chtimes(s.folder.PackPath(1), time.Time{}, time.Now().Add(-2*time.Hour)))
-	put(t, s, "renewed")
-	check(t, s, ErrExpired, "old")
-	check(t, s, nil, "young", "renewed")
-}
-
 func TestIndexStaysWithinTheLimit(t *testing.T) {
 	const limit = 20_000
 	s := New(t.TempDir(), Limits{MaxBytes: limit})
@@ -197,14 +170,14 @@ func TestIndexStaysWithinTheLimit(t *testing.T) {
 
 // A Put renames a whole pack into place and then extends the index, so a kill leaves some start of those entries.
 func TestEveryStateThatAKillCanLeave(t *testing.T) {
-	for written := range int64(2 * packs.EntryBytes) {
+	for written := range int64(2 * entryBytes) {
 		dir := t.TempDir()
 		s := New(dir, DefaultLimits())
 		put(t, s, "before")
 		put(t, s, "killed 1", "killed 2")
-		must(t, os.Truncate(s.folder.IndexPath(), packs.EntryBytes+written))
-		must(t, os.WriteFile(s.folder.IndexPath()+"123", nil, 0o600))
-		must(t, os.WriteFile(s.folder.PackPath(3)+"123", []byte("half a pa"), 0o600))
+		must(t, os.Truncate(s.folder.indexPath(), entryBytes+written))
+		must(t, os.WriteFile(s.folder.indexPath()+"123", nil, 0o600))
+		must(t, os.WriteFile(s.folder.packPath(3)+"123", []byte("half a pa"), 0o600))
 
 		s = New(dir, DefaultLimits())
 		check(t, s, nil, "before", "killed 1", "killed 2")

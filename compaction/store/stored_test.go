@@ -8,12 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
-	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
 )
 
-func numbered(format string, first, last int) string {
+func numberedFrom(format string, first, last int) string {
 	var text strings.Builder
 	for i := first; i <= last; i++ {
 		fmt.Fprintf(&text, format, i)
@@ -25,8 +22,8 @@ func TestFormat1IsReadAndExtended(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("../../testdata/stored/format-1")))
 	s := New(dir, Limits{})
-	stored := numbered("ok   case %d\r\n", 1, 24) + "\nFAIL 消費税 😀: want 108, got 110"
-	expired := numbered("src/part%d.go\n", 0, 29)
+	stored := numberedFrom("ok   case %d\r\n", 1, 24) + "\nFAIL 消費税 😀: want 108, got 110"
+	expired := numberedFrom("src/part%d.go\n", 0, 29)
 	check(t, s, nil, stored)
 	check(t, s, ErrExpired, expired)
 
@@ -52,13 +49,12 @@ func TestFormat1WithOriginsIsReadAndExtended(t *testing.T) {
 
 func checkOrigins(t *testing.T, dir string) {
 	t.Helper()
-	for origin, want := range map[packs.Origin][]string{
+	for origin, want := range map[Origin][]string{
 		{Project: "/srv/pantry", Session: "monday"}:  {"12:02:47 tool 940189216071284", "12:02:47 user 638748692002749"},
 		{Project: "/srv/pantry", Session: "tuesday"}: {"12:02:48 tool 446091805882986"},
 		{Project: "/srv/消費税", Session: "other"}:      {"12:02:49 tool 560904286934898"},
 	} {
-		search := recall.Search{Query: "543", Within: func(o packs.Origin) bool { return o == origin }, Limit: 10}
-		results, err := search.Run(packs.In(dir))
+		results, err := New(dir, Limits{}).Search(Search{Query: "543", Project: origin.Project, Session: origin.Session, Limit: 10})
 		must(t, err)
 		var got []string
 		for _, m := range results.Matches {

@@ -33,7 +33,7 @@ func programOf(word string) (program, bool) {
 		return program{flags: []string{"--body", "-b", "--value"}}, true
 	case "IDENTIFIED", "identified": // SQL
 		return program{flags: []string{"BY", "by"}}, true
-	case "ssh", "scp", "mkdir", "curl", "docker", "podman":
+	case "ssh", "scp", "mkdir", "curl", "docker", "podman", "smbclient", "smbget", "smbcacls", "rpcclient", "net", "configmap", "rabbitmqctl":
 		return program{}, true
 	}
 	return program{}, false
@@ -94,8 +94,46 @@ func (c *command) byFlag(text string, word span) span {
 			return secret
 		}
 	}
+	if secret := c.byPair(text, word); secret.found() {
+		return secret
+	}
 	return c.byUser(text, word)
 }
+
+// byPair finds the secret in an argument that has a name before it, as in -b NAME=X and -U USER%X.
+func (c *command) byPair(text string, word span) span {
+	var separator string
+	switch flag := c.current; {
+	case c.name == "curl" && (flag == "--cookie" || isShortFlags(flag) && strings.HasSuffix(flag, "b")): // without "=" it names a file
+		separator = "="
+	case flag == "--from-literal" && c.name != "configmap":
+		separator = "="
+	case slices.Contains(sambaPrograms, c.name) && (strings.HasPrefix(flag, "-U") || flag == "--user"):
+		separator = "%"
+	default:
+		return span{}
+	}
+	// The bound keeps the cost linear in a text of nothing but such flags. A browser's cookies are the longest.
+	const longestPair = 8192
+	text = text[:min(word.end+longestPair, len(text))]
+	pair, _ := argumentAfter(text, word.end)
+	if !pair.found() {
+		pair = value(text, skip(text, word.end, func(c byte) bool { return c == '=' }), bare)
+	}
+	name, _, isPair := strings.Cut(pair.in(text), separator)
+	if !isPair {
+		return span{}
+	}
+	start := pair.start + len(name) + len(separator)
+	if start == pair.end && !isQuote(text[pair.start-1]) && quoteAt(text, start) != "" { // NAME='X'
+		return value(text, start, bare)
+	}
+	return span{start, pair.end}
+}
+
+var sambaPrograms = []string{"smbclient", "smbget", "smbcacls", "rpcclient", "net"}
+
+func isShortFlags(word string) bool { return len(word) > 1 && word[0] == '-' && word[1] != '-' }
 
 func (c *command) after(flag, text string, word span) span {
 	if !strings.HasPrefix(c.current, flag) {
@@ -160,7 +198,7 @@ func (c *command) byUser(text string, word span) span {
 	// The bound keeps the cost linear in a text of nothing but such flags.
 	const longestLogin = 512
 	text = text[:min(word.end+longestLogin, len(text))]
-	isShort := c.name == "curl" && len(flag) > 1 && flag[1] != '-'
+	isShort := c.name == "curl" && isShortFlags(flag)
 	var login span
 	switch {
 	case isShort && strings.HasPrefix(flag, "-u") && len(flag) > len("-u"):

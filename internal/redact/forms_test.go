@@ -19,6 +19,10 @@ var commands = []string{
 	"env STRIPE_KEY_LIVE=X run", "env GITHUB_TOKEN_2=X run", "env DB_PW=X run", "env apiKey2=X run",
 	"psql postgres://ann:X@db:5432/app", "curl https://files.example/a.zip?sv=1&sig=X", "curl https://s3.example/a?X-Amz-Signature=X",
 	"curl https://hooks.slack.com/X",
+	"curl -b sessionid=X example.com", "curl -sSb id=X example.com", "curl --cookie id=X example.com",
+	"kubectl create secret generic db --from-literal=k=X", "kubectl create secret generic db --from-literal k=X",
+	"smbclient -U u%X //files/share", "smbclient //files/share -Uu%X", "rpcclient --user=u%X files",
+	"rabbitmqctl add_user u X", "rabbitmqctl -n rabbit change_password u X",
 	"htpasswd -b users ann X", "htpasswd -c -b users ann X", "htpasswd -nbBC 10 ann X", "ConvertTo-SecureString X -AsPlainText -Force",
 }
 
@@ -154,6 +158,32 @@ func TestUserWords(t *testing.T) {
 	} {
 		if got := UserWords(text); got != want {
 			t.Errorf("UserWords(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestPairsInQuotes(t *testing.T) {
+	for text, want := range map[string]string{
+		`curl -b "sessionid=hunter2; theme=dark" example.com`:      `curl -b "sessionid=[redacted]" example.com`,
+		`kubectl create secret generic db --from-literal=k='a b'`:  `kubectl create secret generic db --from-literal=k='[redacted]'`,
+		`curl -b cookies.txt example.com`:                          `curl -b cookies.txt example.com`,
+		`kubectl create configmap app --from-literal=colour=green`: `kubectl create configmap app --from-literal=colour=green`,
+		`def add_user(name, role)`:                                 `def add_user(name, role)`,
+	} {
+		if got := Text(text); got != want {
+			t.Errorf("Text(%q) = %q", text, got)
+		}
+	}
+}
+
+func TestMaskingTwiceChangesNothing(t *testing.T) {
+	for _, command := range commands {
+		line := strings.ReplaceAll(command, "X", "hunter2Hunter2")
+		list, _ := json.Marshal(strings.Fields(line))
+		for _, text := range []string{line, string(list), "[" + line + "]"} {
+			if once := Text(text); Text(once) != once {
+				t.Errorf("%q becomes %q", once, Text(once))
+			}
 		}
 	}
 }

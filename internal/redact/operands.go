@@ -10,6 +10,10 @@ func (c *command) byOperand(text string) span {
 	switch {
 	case c.current == "htpasswd":
 		return htpasswdPassword(text, c.end)
+	case c.current == "add_user", c.current == "change_password", c.current == "authenticate_user": // rabbitmqctl add_user USER PASSWORD
+		if _, operands := argumentsAfter(text, c.end); len(operands) > 1 && c.name == "rabbitmqctl" {
+			return operands[1]
+		}
 	case c.current == "login" && (c.previous == "vault" || c.previous == "bao"):
 		// With another method than a token, the operands are pairs such as username=ann.
 		if _, operands := argumentsAfter(text, c.end); len(operands) > 0 && !isPair(operands[0].in(text)) {

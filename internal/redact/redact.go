@@ -37,6 +37,10 @@ func Text(text string) string {
 		if !secret.found() {
 			secret = byName(text, word, &c)
 		}
+		// What was masked before stays as it is, though a value would end short of its bracket.
+		if secret.found() && strings.HasSuffix(secret.in(text)+"]", Mask) && strings.HasPrefix(text[secret.end:], "]") {
+			secret.end++
+		}
 		if secret.found() {
 			masked.WriteString(text[copied:secret.start])
 			masked.WriteString(Mask)

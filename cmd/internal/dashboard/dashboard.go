@@ -1,9 +1,11 @@
 // Package dashboard serves the page that shows past compactions and usage. It answers only on the
-// loopback interface.
+// loopback interface, and shows data only to the owner of the data folder.
 package dashboard
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,13 +63,17 @@ func Serve(ctx context.Context, options Options, ready func(url string)) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	handler := newHandler(dataDir, options.Hosts)
+	secret, err := claimSecret(dataDir)
+	if err != nil {
+		secret = rand.Text() // a folder that cannot be written can still be shown
+	}
+	handler := newHandler(dataDir, secret, options.Hosts)
 	if options.Idle > 0 {
 		handler = whenIdle(handler, options.Idle, stop)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	ready("http://" + listener.Addr().String())
+	ready(withSecret("http://"+listener.Addr().String(), secret))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -89,20 +95,24 @@ func whenIdle(next http.Handler, idle time.Duration, stop func()) http.Handler {
 }
 
 // newHandler routes requests. What is under /page/ belongs to the page, and changes with it.
-func newHandler(dataDir string, hosts Hosts) http.Handler {
+func newHandler(dataDir, firstSecret string, hosts Hosts) http.Handler {
+	// When the folder is deleted and made again, its new secret counts.
+	secret := func() string { return cmp.Or(savedSecret(dataDir), firstSecret) }
 	list := &runList{dataDir: dataDir, hosts: hosts}
-	routes := map[string]http.HandlerFunc{
-		"/api/health":  func(w http.ResponseWriter, _ *http.Request) { serveHealth(w, dataDir) },
+	private := map[string]http.HandlerFunc{
 		"/api/history": func(w http.ResponseWriter, _ *http.Request) { serveHistory(w, dataDir) },
 		"/page/runs":   list.serveAll,
 		"/page/run":    list.serveOne,
 	}
 	if hosts.Usage != nil {
-		routes["/page/usage"] = usageRoute(hosts)
+		private["/page/usage"] = usageRoute(hosts)
 	}
-	maps.Copy(routes, pageRoutes())
+	routes := pageRoutes()
+	routes["/api/health"] = func(w http.ResponseWriter, r *http.Request) { serveHealth(w, r, secret()) }
+	maps.Copy(routes, private)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		switch route := routes[r.URL.Path]; {
@@ -114,14 +124,19 @@ func newHandler(dataDir string, hosts Hosts) http.Handler {
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			w.Header().Set("Allow", "GET, HEAD")
 			fail(w, http.StatusMethodNotAllowed, "method not allowed")
+		case private[r.URL.Path] != nil && !hasSecret(r, secret()):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			fail(w, http.StatusUnauthorized, `This address lacks the dashboard's secret. Open the whole address that "tokenstamp dashboard" prints.`)
 		default:
 			route(w, r)
 		}
 	})
 }
 
-func serveHealth(w http.ResponseWriter, dataDir string) {
-	w.Header().Set(folderHeader, fingerprint(dataDir))
+func serveHealth(w http.ResponseWriter, r *http.Request, secret string) {
+	if address, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
+		w.Header().Set(proofHeader, proof(secret, "http://"+address.String(), r.URL.Query().Get("challenge")))
+	}
 	reply(w, http.StatusOK, map[string]bool{"ok": true})
 }
 

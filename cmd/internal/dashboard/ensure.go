@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// folderHeader tells a dashboard of ours, and its data folder, from whatever else has the port.
-	folderHeader = "Tokenstamp-Folder"
+	// proofHeader tells the dashboard of a data folder from whatever else has the port, which must not be sent the secret.
+	proofHeader = "Tokenstamp-Proof"
 
 	hookIdle     = 30 * time.Minute
 	probeTimeout = 500 * time.Millisecond
@@ -32,25 +33,30 @@ func Ensure(dataDir string, port int) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
+	secret, err := claimSecret(dataDir)
+	if err != nil {
+		return "", fmt.Errorf("no dashboard: %w", err)
+	}
 	url = fmt.Sprintf("http://127.0.0.1:%d", port)
-	err = probe(url, dataDir)
+	err = probe(url, secret)
 	if errors.Is(err, errNotListening) {
-		err = start(url, dataDir, port)
+		err = start(url, secret, dataDir, port)
 	}
 	if err != nil {
 		return "", fmt.Errorf("no dashboard on port %d: %w", port, err)
 	}
-	return url, nil
+	return withSecret(url, secret), nil
 }
 
-func probe(url, dataDir string) error {
+func probe(url, secret string) error {
 	// The transport is new so that no proxy is asked.
 	client := http.Client{
 		Timeout:       probeTimeout,
 		Transport:     &http.Transport{DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	response, err := client.Get(url + "/api/health")
+	challenge := rand.Text()
+	response, err := client.Get(url + "/api/health?challenge=" + challenge)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 		return errNotListening
 	}
@@ -59,8 +65,8 @@ func probe(url, dataDir string) error {
 		return errors.New("what has it does not answer; " + way)
 	}
 	defer response.Body.Close()
-	switch response.Header.Get(folderHeader) {
-	case fingerprint(dataDir):
+	switch response.Header.Get(proofHeader) {
+	case proof(secret, url, challenge):
 		return nil
 	case "":
 		return errors.New("another program has it; " + way)
@@ -69,13 +75,13 @@ func probe(url, dataDir string) error {
 	}
 }
 
-// fingerprint stands for a text, such as a path, in a header or an id.
+// fingerprint stands for a text, such as a path, in an id.
 func fingerprint(text string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 }
 
 // start returns once a dashboard answers. When hooks start several at once, one gets the port and the others exit.
-func start(url, dataDir string, port int) error {
+func start(url, secret, dataDir string, port int) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return err
@@ -94,11 +100,11 @@ func start(url, dataDir string, port int) error {
 	for {
 		select {
 		case <-exited:
-			return probe(url, dataDir)
+			return probe(url, secret)
 		case <-deadline:
 			return fmt.Errorf("it did not start within %v", startTimeout)
 		case <-time.After(probeRetry):
-			if probe(url, dataDir) == nil {
+			if probe(url, secret) == nil {
 				return nil
 			}
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -47,6 +47,8 @@ type Report struct {
 
 // A Store says how much can be recalled.
 type Store struct {
+	limits store.Limits
+
 	Texts int   `json:"texts"`
 	Bytes int64 `json:"bytes"` // on disk
 }
@@ -113,19 +115,21 @@ func (r *Report) checkDataDir(flags *pflag.FlagSet) {
 	} else if err := datadir.Check(dir); err != nil {
 		r.problem(err.Error(), "do that, or set TOKENSTAMP_DATA_DIR to another folder")
 	} else {
-		datadir.Sweep(dir)
-		r.checkStore(dir)
+		r.checkStore(dir, flags)
 	}
 }
 
-// checkStore reads every stored text.
-func (r *Report) checkStore(dir string) {
-	found, err := packs.In(dir).Check()
+// checkStore removes what has expired, and reads every stored text.
+func (r *Report) checkStore(dir string, flags *pflag.FlagSet) {
+	if s, err := settings.Load(flags); err == nil {
+		store.New(dir, s.StoreLimits).Expire()
+	}
+	found, err := store.New(dir, store.DefaultLimits()).Check()
 	if err != nil {
 		r.problem("the store cannot be read: "+err.Error(), "make that file readable")
 		return
 	}
-	r.Store = &Store{found.Texts, found.Bytes}
+	r.Store = &Store{Texts: found.Texts, Bytes: found.Bytes, limits: found.Limits}
 	for _, damage := range found.Problems {
 		r.problem(damage.What, damage.Fix)
 	}

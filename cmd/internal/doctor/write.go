@@ -59,7 +59,14 @@ func (s *Store) describe() string {
 	if s == nil {
 		return "unknown"
 	}
-	return fmt.Sprintf("%s in %s KiB", show.Plural(s.Texts, "text"), show.Comma(int((s.Bytes+1023)/1024)))
+	kept := "kept for ever"
+	if s.limits.MaxAge > 0 {
+		kept = "kept for " + show.Plural(int(s.limits.MaxAge.Hours()/24), "day") + " after their last use"
+	}
+	if s.limits.MaxBytes > 0 {
+		kept += ", within " + show.Comma(int(s.limits.MaxBytes>>20)) + " MiB"
+	}
+	return fmt.Sprintf("%s in %s KiB, %s", show.Plural(s.Texts, "text"), show.Comma(int((s.Bytes+1023)/1024)), kept)
 }
 
 func (r *Report) describeScorer() string {

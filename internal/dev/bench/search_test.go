@@ -45,12 +45,12 @@ func goSource(b *testing.B) string {
 	return source.String()
 }
 
-// fullStore fills a data folder to its default limit, and returns it with the name of a session in the middle.
+// fullStore fills a data folder with 512 MiB, and returns it with the name of a session in the middle.
 func fullStore(b *testing.B) (dir, session string) {
 	b.Helper()
 	dir, source := b.TempDir(), goSource(b)
 	limits := store.DefaultLimits()
-	packCount := int(limits.MaxBytes / (textBytes * textsPerCompaction))
+	packCount := (512 << 20) / (textBytes * textsPerCompaction)
 	sessionName := func(pack int) string { return fmt.Sprint("session-", pack/packsPerSession) }
 	at := 0
 	for pack := range packCount {
@@ -87,7 +87,7 @@ func BenchmarkSearch(b *testing.B) {
 		{"two words", "connection refused"},
 		{"five words", "connection refused by the staging_gateway"},
 	} {
-		for _, scope := range [][]string{{"everything"}, {"one session", "--session", session}} {
+		for _, scope := range [][]string{{"everything", "--all-projects"}, {"one session", "--session", session}} {
 			b.Run(query.name+"/"+scope[0], func(b *testing.B) {
 				var ours, theirs timings
 				for b.Loop() {

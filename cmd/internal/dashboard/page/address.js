@@ -1,9 +1,9 @@
-// What the user has chosen lives in the page's address, so that it survives a reload and can be sent on.
+// What the user has chosen lives in the page's address, so that it survives a reload.
 
 /**
- * @typedef {"view" | "host" | "days" | "day" | "until" | "project" | "q" | "fallbacks" | "start" | "run" | "calls"} Key
+ * @typedef {"view" | "host" | "days" | "day" | "until" | "project" | "q" | "fallbacks" | "start" | "run" | "calls" | "token"} Key
  * `day` and `until` are the first and last local day shown, `start` is the first run listed,
- * `run` is each open run, and `calls` filters the calls inside those.
+ * `run` is each open run, and `calls` filters the calls inside those. `token` is the secret.
  */
 
 const current = () => new URLSearchParams(location.search);

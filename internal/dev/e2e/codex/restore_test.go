@@ -149,10 +149,11 @@ func TestHookStartsTheDashboard(t *testing.T) {
 	u.work("alpha", true)
 	s := u.newThread()
 	s.say(prompt)
-	harness.Contains(t, s.told(), "Dashboard: "+url)
+	harness.Contains(t, s.told(), "Dashboard: "+url+"/?token=")
+	secret := regexp.MustCompile(`\?token=\w+`).FindString(s.told())
 	s.quit()
 
-	response, err := http.Get(url + "/api/history")
+	response, err := http.Get(url + "/api/history" + secret)
 	harness.Must(t, err)
 	defer response.Body.Close()
 	history, err := io.ReadAll(response.Body)

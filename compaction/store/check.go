@@ -1,4 +1,4 @@
-package packs
+package store
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 type Report struct {
 	Texts    int   // that can be recalled
 	Bytes    int64 // on disk
+	Limits   Limits
 	Problems []Problem
 }
 
@@ -24,12 +25,12 @@ type Problem struct{ What, Fix string }
 // A checkedPack is what reading all of one pack showed.
 type checkedPack struct {
 	number    uint64
-	intact    Index
+	intact    entryList
 	hasOrigin bool // as the first of those
 	badBytes  int
 }
 
-func (p checkedPack) texts() Index {
+func (p checkedPack) texts() entryList {
 	if p.hasOrigin {
 		return p.intact[1:]
 	}
@@ -37,14 +38,15 @@ func (p checkedPack) texts() Index {
 }
 
 // Check compares every text with its id, and the index with the packs. It writes nothing.
-func (f *Folder) Check() (Report, error) {
+func (s *Store) Check() (Report, error) {
+	f := s.folder
 	// The packs are listed first, so that one which is being stored is less likely to seem unlisted.
 	numbers, err := f.numbers()
 	if err != nil {
 		return Report{}, err
 	}
 	// This folder's own snapshot may have been mended already.
-	index, err := In(f.dataDir).Index()
+	index, err := newFolder(f.dataDir).index()
 	if err != nil {
 		return Report{}, err
 	}
@@ -53,7 +55,7 @@ func (f *Folder) Check() (Report, error) {
 	var checked []checkedPack
 	isIntact := map[uint64]bool{} // by id
 	for _, number := range numbers {
-		data, err := os.ReadFile(f.PackPath(number))
+		data, err := os.ReadFile(f.packPath(number))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -69,8 +71,8 @@ func (f *Folder) Check() (Report, error) {
 	}
 
 	report.Texts = len(isIntact)
-	report.Bytes += index.Entries.Bytes()
-	byPack := index.Entries.ByPack()
+	report.Bytes += index.Entries.bytes()
+	byPack := index.Entries.byPack()
 	for _, pack := range checked {
 		if problem := f.packProblem(pack, byPack[pack.number], isIntact); problem.What != "" {
 			report.Problems = append(report.Problems, problem)
@@ -79,19 +81,42 @@ func (f *Folder) Check() (Report, error) {
 	if problem := f.indexProblem(index, checked); problem.What != "" {
 		report.Problems = append(report.Problems, problem)
 	}
+	if f.hasDamagedOrigins(numbers) {
+		report.Problems = append(report.Problems, Problem{
+			What: f.path(originsName) + " is damaged, so a search has to open every pack",
+			Fix:  "none is needed: the next compaction writes it again",
+		})
+	}
+	if report.Limits, err = f.readLimits(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		report.Problems = append(report.Problems, Problem{What: fmt.Sprint("nothing expires: ", err), Fix: "delete that file"})
+	}
 	return report, nil
+}
+
+// hasDamagedOrigins is false for a file that only lacks its checksum, as that of an earlier release does.
+func (f *folder) hasDamagedOrigins(numbers []uint64) bool {
+	noted, isIntact := f.notedOrigins()
+	if isIntact || len(noted) == 0 {
+		return false
+	}
+	for number, text := range f.originTexts(numbers, nil) {
+		if parseOrigin(text) != parseOrigin(noted[number]) {
+			return true
+		}
+	}
+	return false
 }
 
 func checkPack(number uint64, data []byte) checkedPack {
 	pack := checkedPack{number: number, intact: findRecords(number, data), badBytes: len(data)}
-	pack.hasOrigin = len(pack.intact) > 0 && pack.intact[0].Offset == 0 && bytes.HasPrefix(data[IDDigits:], []byte(originHead))
+	pack.hasOrigin = len(pack.intact) > 0 && pack.intact[0].Offset == 0 && bytes.HasPrefix(data[idDigits:], []byte(originHead))
 	for _, e := range pack.intact {
 		pack.badBytes -= int(e.Size)
 	}
 	return pack
 }
 
-func (f *Folder) packProblem(pack checkedPack, listed Index, isIntact map[uint64]bool) Problem {
+func (f *folder) packProblem(pack checkedPack, listed entryList, isIntact map[uint64]bool) Problem {
 	isIntactAt := map[uint64]bool{}
 	for _, e := range pack.intact {
 		isIntactAt[e.Offset] = true
@@ -115,16 +140,16 @@ func (f *Folder) packProblem(pack checkedPack, listed Index, isIntact map[uint64
 		what = show.Plural(pack.badBytes, "byte") + " cannot be read"
 	}
 	return Problem{
-		What: fmt.Sprintf("%s is damaged: %s", f.PackPath(pack.number), what),
+		What: fmt.Sprintf("%s is damaged: %s", f.packPath(pack.number), what),
 		Fix:  fmt.Sprintf("restore it from a backup, or leave it to expire; deleting it would lose %s too", show.Plural(len(pack.texts()), "intact text")),
 	}
 }
 
-func (f *Folder) indexProblem(index *Snapshot, checked []checkedPack) Problem {
-	byPack := index.Entries.ByPack()
+func (f *folder) indexProblem(index *snapshot, checked []checkedPack) Problem {
+	byPack := index.Entries.byPack()
 	isListed, unlisted := map[uint64]bool{}, map[uint64]bool{} // by id
 	for _, pack := range checked {
-		entries := map[Entry]bool{}
+		entries := map[entry]bool{}
 		for _, e := range byPack[pack.number] {
 			entries[e] = true
 		}
@@ -146,9 +171,9 @@ func (f *Folder) indexProblem(index *Snapshot, checked []checkedPack) Problem {
 	if index.file == nil {
 		state = "is missing"
 	}
-	// A wrong entry that looks right is the one kind of damage that CompleteIndex does not notice.
-	if complete, err := f.CompleteIndex(); err == nil && len(complete.Entries)-len(index.Entries) >= len(unlisted) {
+	// A wrong entry that looks right is the one kind of damage that completeIndex does not notice.
+	if complete, err := f.completeIndex(); err == nil && len(complete.Entries)-len(index.Entries) >= len(unlisted) {
 		fix = "none is needed: recall reads the packs, and the next compaction rebuilds the index"
 	}
-	return Problem{fmt.Sprintf("%s %s, so it does not list %s", f.IndexPath(), state, show.Plural(len(unlisted), "stored text")), fix}
+	return Problem{fmt.Sprintf("%s %s, so it does not list %s", f.indexPath(), state, show.Plural(len(unlisted), "stored text")), fix}
 }

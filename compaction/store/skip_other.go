@@ -1,5 +1,5 @@
 //go:build !amd64
 
-package recall
+package store
 
 func (f *finder) skip(firsts, lasts []byte) int { return f.skipByWords(firsts, lasts) }

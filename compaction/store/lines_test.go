@@ -1,4 +1,4 @@
-package recall
+package store
 
 import (
 	"math"
@@ -44,5 +44,11 @@ func TestSelection(t *testing.T) {
 		if err != nil || got.String() != c.want || found != (c.want != "") {
 			t.Errorf("%s: got %q, %v and %v, want %q", name, &got, found, err, c.want)
 		}
+	}
+}
+
+func TestATerminalGetsNoControlCodes(t *testing.T) {
+	if got, want := ForTerminal("\x1b]0;title\a\u009b2J\tok\r\nover\rwritten"), `\x1b]0;title\x07\x9b2J`+"\tok\nover\\x0dwritten"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

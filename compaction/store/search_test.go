@@ -1,4 +1,4 @@
-package recall_test
+package store
 
 import (
 	"fmt"
@@ -11,13 +11,10 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
-	"github.com/tokenstamp/tokenstamp/compaction/store/recall"
 )
 
-// put stores texts as one compaction. A text may begin with its label and " => ".
-func put(t *testing.T, dir string, origin store.Origin, texts ...string) {
+// putFrom stores texts as one compaction. A text may begin with its label and " => ".
+func putFrom(t *testing.T, dir string, origin Origin, texts ...string) {
 	t.Helper()
 	var originals []compaction.Original
 	for _, text := range texts {
@@ -27,30 +24,20 @@ func put(t *testing.T, dir string, origin store.Origin, texts ...string) {
 		}
 		originals = append(originals, compaction.Original{ID: compaction.RecallID(rest), Text: rest, Label: label})
 	}
-	must(t, store.New(dir, store.Limits{}).For(origin).Put(originals))
+	must(t, New(dir, Limits{}).For(origin).Put(originals))
 }
 
-func must(t *testing.T, err error) {
+func search(t *testing.T, dir string, s Search) *Results {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func search(t *testing.T, dir string, s recall.Search) *recall.Results {
-	t.Helper()
-	if s.Within == nil {
-		s.Within = recall.Scope("", "")
-	}
 	if s.Limit == 0 {
 		s.Limit = 20
 	}
-	results, err := s.Run(packs.In(dir))
+	results, err := New(dir, Limits{}).Search(s)
 	must(t, err)
 	return results
 }
 
-func textsOf(results *recall.Results) []string {
+func textsOf(results *Results) []string {
 	var texts []string
 	for _, m := range results.Matches {
 		texts = append(texts, m.Text)
@@ -81,8 +68,8 @@ func TestMatchingLines(t *testing.T) {
 		"a long line":    {"x", repeat("İ", 500) + "x" + repeat("é", 500), "  1: …" + repeat("İ", 60) + "x" + repeat("é", 139) + "…\n"},
 	} {
 		dir := t.TempDir()
-		put(t, dir, store.Origin{}, c.text)
-		head, got, _ := strings.Cut(recall.Listing(search(t, dir, recall.Search{Query: c.query}).Matches, recall.FullOrigin), "\n")
+		putFrom(t, dir, Origin{}, c.text)
+		head, got, _ := strings.Cut(Listing(search(t, dir, Search{Query: c.query}).Matches, FullOrigin), "\n")
 		if got != c.want || !strings.HasPrefix(head, compaction.RecallID(c.text)+"  Bash make  (") {
 			t.Errorf("%s: got %q and %q, want %q", name, head, got, c.want)
 		}
@@ -113,13 +100,13 @@ func TestRanking(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		// Of equals the last stored comes first, so each has to earn its place.
-		put(t, dir, store.Origin{}, slices.Concat(c.want, c.noise)...)
+		putFrom(t, dir, Origin{}, slices.Concat(c.want, c.noise)...)
 		var want []string
 		for _, text := range c.want {
 			parts := strings.Split(text, " => ")
 			want = append(want, parts[len(parts)-1])
 		}
-		if got := textsOf(search(t, dir, recall.Search{Query: c.query})); !slices.Equal(got, want) {
+		if got := textsOf(search(t, dir, Search{Query: c.query})); !slices.Equal(got, want) {
 			t.Errorf("%s: got %.30q, want %.30q", name, got, want)
 		}
 	}
@@ -129,19 +116,23 @@ func TestOwnSessionThenTheNewest(t *testing.T) {
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		for _, session := range []string{"own", "old", "new"} {
-			put(t, dir, store.Origin{Project: dir, Session: session}, "zebra "+session, "zebra all")
+			putFrom(t, dir, Origin{Project: dir, Session: session}, "zebra "+session, "zebra all")
 			time.Sleep(time.Hour)
 		}
 	})
-	got := textsOf(search(t, dir, recall.Search{Query: "zebra", Session: "own"}))
+	packs, err := newFolder(dir).listPacks()
+	must(t, err)
+	ownFirst, err := newFolder(dir).search(packs, "zebra", "own", 10)
+	must(t, err)
+	got := textsOf(ownFirst)
 	if want := []string{"zebra all", "zebra own", "zebra new", "zebra old"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
-	results := search(t, dir, recall.Search{Query: "old", Within: recall.Scope(dir, "old")})
+	results := search(t, dir, Search{Query: "old", Project: dir, Session: "old"})
 	when := time.Date(2000, 1, 1, 1, 0, 0, 0, time.UTC).Local().Format("2006-01-02 15:04")
 	want := fmt.Sprintf("%s  Bash make  (%s, %s, session old)\n  1: zebra old\n", compaction.RecallID("zebra old"), when, results.Matches[0].Project)
-	if got := recall.Listing(results.Matches, recall.FullOrigin); got != want {
+	if got := Listing(results.Matches, FullOrigin); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -149,11 +140,11 @@ func TestOwnSessionThenTheNewest(t *testing.T) {
 func TestWordsAreFoundByWhoSaidThem(t *testing.T) {
 	dir := t.TempDir()
 	said, collected := "Use port 5433.", "[user]\nUse port 5433."
-	must(t, store.New(dir, store.Limits{}).Put([]compaction.Original{
+	must(t, New(dir, Limits{}).Put([]compaction.Original{
 		{ID: compaction.RecallID(said), Text: said, Role: compaction.RoleUser},
 		{ID: compaction.RecallID(collected), Text: collected, Role: compaction.RoleSystem, Label: "all that the user has said"},
 	}))
-	got := recall.Listing(search(t, dir, recall.Search{Query: "which port"}).Matches, recall.FullOrigin)
+	got := Listing(search(t, dir, Search{Query: "which port"}).Matches, FullOrigin)
 	if !strings.Contains(got, "  user message  (") || strings.Count(got, said) != 1 {
 		t.Errorf("got %q", got)
 	}
@@ -161,13 +152,13 @@ func TestWordsAreFoundByWhoSaidThem(t *testing.T) {
 
 func TestSearchSaysWhatItLeavesOut(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, store.Origin{}, "x one", "x two", "y", "x three")
-	path := packs.In(dir).PackPath(1)
+	putFrom(t, dir, Origin{}, "x one", "x two", "y", "x three")
+	path := newFolder(dir).packPath(1)
 	data, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, []byte(strings.Replace(string(data), "x two", "x tw0", 1)), 0o600))
 
-	results := search(t, dir, recall.Search{Query: "x", Limit: 1})
+	results := search(t, dir, Search{Query: "x", Limit: 1})
 	if len(results.Matches) != 1 || results.Total != 2 || len(results.Problems) != 1 || !strings.Contains(results.Problems[0].Error(), "damaged") {
 		t.Errorf("got %+v", results)
 	}
@@ -175,15 +166,15 @@ func TestSearchSaysWhatItLeavesOut(t *testing.T) {
 
 func TestOnlyThePacksAreNeeded(t *testing.T) {
 	dir := t.TempDir()
-	put(t, dir, store.Origin{Project: dir, Session: "other"}, "that zebra")
-	put(t, dir, store.Origin{Project: dir, Session: "own"}, "a zebra", "a horse")
+	putFrom(t, dir, Origin{Project: dir, Session: "other"}, "that zebra")
+	putFrom(t, dir, Origin{Project: dir, Session: "own"}, "a zebra", "a horse")
 	for _, name := range []string{"origins", "index"} {
 		path := filepath.Join(dir, "recall", name)
 		data, err := os.ReadFile(path)
 		must(t, err)
 		for length := len(data); length >= 0; length-- {
 			must(t, os.Truncate(path, int64(length)))
-			if got := textsOf(search(t, dir, recall.Search{Query: "zebra", Within: recall.Scope(dir, "own")})); !slices.Equal(got, []string{"a zebra"}) {
+			if got := textsOf(search(t, dir, Search{Query: "zebra", Project: dir, Session: "own"})); !slices.Equal(got, []string{"a zebra"}) {
 				t.Fatalf("with %d bytes of %s: got %q", length, name, got)
 			}
 		}

@@ -1,4 +1,4 @@
-package recall
+package store
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store/packs"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -20,7 +19,7 @@ const (
 
 // Listing returns matches as text. Each has a line with its id, what it is, when it was stored and
 // what source says of its origin, and then its matching lines.
-func Listing(matches []Match, source func(packs.Origin) string) string {
+func Listing(matches []Match, source func(Origin) string) string {
 	var out strings.Builder
 	for _, m := range matches {
 		fmt.Fprintf(&out, "%s  %s", m.ID, printable(redact.Clip(m.what(), charsPerLabel)))
@@ -40,7 +39,7 @@ func Listing(matches []Match, source func(packs.Origin) string) string {
 }
 
 // FullOrigin is the source for a listing that may span projects.
-func FullOrigin(o packs.Origin) string {
+func FullOrigin(o Origin) string {
 	if o.Session == "" {
 		return o.Project
 	}
@@ -50,7 +49,7 @@ func FullOrigin(o packs.Origin) string {
 // what returns the call that gave a text, or who wrote it.
 func (m Match) what() string {
 	switch {
-	case m.Role == "" || m.Role == compaction.RoleTool:
+	case m.Role == "" || m.Role == compaction.RoleTool || m.Role == compaction.RoleAttachment:
 		return m.Label
 	case m.Label == "":
 		return string(m.Role) + " message"
@@ -82,4 +81,17 @@ func printable(text string) string {
 		}
 		return r
 	}, text))
+}
+
+// ForTerminal spells out the control codes in a text, so that stored output cannot steer a terminal. Line ends and tabs stay.
+func ForTerminal(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			fmt.Fprintf(&out, `\x%02x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

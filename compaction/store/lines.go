@@ -1,6 +1,4 @@
-// Package recall gets back the texts that compactions cut: lines of one text, a ranked
-// search of many, and the tool through which a model does both.
-package recall
+package store
 
 import (
 	"bufio"

@@ -1,22 +1,19 @@
-package recall_test
+package store
 
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 )
 
 // call returns the tool's answer, or its error after "error: ".
-func call(dir string, caller store.Origin, arguments string) string {
-	text, err := store.New(dir, store.Limits{}).For(caller).CallTool(json.RawMessage(arguments))
+func call(dir string, caller Origin, arguments string) string {
+	text, err := New(dir, Limits{}).For(caller).CallTool(json.RawMessage(arguments))
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -30,7 +27,7 @@ func TestArguments(t *testing.T) {
 	for !strings.HasPrefix(compaction.RecallID(text), "0") {
 		text += "!"
 	}
-	put(t, dir, store.Origin{}, text)
+	putFrom(t, dir, Origin{}, text)
 	id := compaction.RecallID(text)
 	for arguments, want := range map[string]string{
 		`{"id":"ID"}`:                    text,
@@ -52,7 +49,7 @@ func TestArguments(t *testing.T) {
 		`null`:   "error: give the id",
 		`["ID"]`: "error: the arguments must be a JSON object",
 	} {
-		got := call(dir, store.Origin{}, strings.ReplaceAll(arguments, "ID", id))
+		got := call(dir, Origin{}, strings.ReplaceAll(arguments, "ID", id))
 		if got != want && (!strings.HasPrefix(want, "error") || !strings.HasPrefix(got, want)) {
 			t.Errorf("%.60s gives %q, want %q", arguments, got, want)
 		}
@@ -68,10 +65,10 @@ func TestPagesFitTheHostsAndAddUp(t *testing.T) {
 		"what JSON escapes": strings.Repeat("\x1b\"\\", 10_000) + "\n",
 	} {
 		dir := t.TempDir()
-		put(t, dir, store.Origin{}, text)
+		putFrom(t, dir, Origin{}, text)
 		var whole strings.Builder
 		for number, hasMore := 1, true; hasMore; number++ {
-			page := call(dir, store.Origin{}, fmt.Sprintf(`{"id":%q,"page":%d}`, compaction.RecallID(text), number))
+			page := call(dir, Origin{}, fmt.Sprintf(`{"id":%q,"page":%d}`, compaction.RecallID(text), number))
 			encoded, _ := json.Marshal(page)
 			end := footer.FindStringSubmatch(page)
 			if end == nil || len(encoded) > 32_000 || strings.Count(page, "\n") >= 1500 || !utf8.ValidString(page) {
@@ -91,48 +88,14 @@ func TestPagesFitTheHostsAndAddUp(t *testing.T) {
 func TestPagesOfASearchListEachTextOnce(t *testing.T) {
 	const count = 65
 	dir := t.TempDir()
-	put(t, dir, store.Origin{}, strings.Split(numbered("zebra %d,", count), ",")...)
+	putFrom(t, dir, Origin{Session: "s"}, strings.Split(numbered("zebra %d,", count), ",")...)
 	var all strings.Builder
 	for page := 1; page == 1 || strings.HasSuffix(all.String(), fmt.Sprintf("page=%d.]", page)); page++ {
-		all.WriteString(call(dir, store.Origin{}, fmt.Sprintf(`{"query":"zebra","page":%d}`, page)))
+		all.WriteString(call(dir, Origin{Session: "s"}, fmt.Sprintf(`{"query":"zebra","page":%d}`, page)))
 	}
 	for i := range count {
 		if n := strings.Count(all.String(), fmt.Sprintf("zebra %d\n", i)); n != 1 {
 			t.Errorf("text %d is listed %d times", i, n)
-		}
-	}
-}
-
-func TestAQueryKeepsToTheProject(t *testing.T) {
-	dir, home := t.TempDir(), t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("USERPROFILE", home)
-	in := func(path string) string { return filepath.Join(home, path) }
-	for _, folder := range []string{".git", "app/.git", "app/src", "app/vendored/.git", "app2", "notes"} {
-		must(t, os.MkdirAll(in(folder), 0o700))
-	}
-	put(t, dir, store.Origin{Project: in("app/src"), Session: "a"}, "zebra of-app", "zebra of-both")
-	put(t, dir, store.Origin{Project: in("app2"), Session: "b"}, "zebra of-app2", "zebra of-both")
-	put(t, dir, store.Origin{Project: in("notes"), Session: "b"}, "zebra of-notes")
-	put(t, dir, store.Origin{}, "zebra of-nobody")
-
-	for caller, want := range map[store.Origin]string{
-		{Project: in("app")}:                "app both",
-		{Project: in("app/src")}:            "app both",
-		{Project: in("app2")}:               "app2 both",
-		{Project: in("app2"), Session: "b"}: "app2 both notes", // the session has worked there
-		{Project: in("app/vendored")}:       "",
-		{Project: home}:                     "",
-	} {
-		answer := call(dir, caller, `{"query":"zebra"}`)
-		var got []string
-		for _, name := range []string{"app", "app2", "both", "notes", "nobody"} {
-			if strings.Contains(answer, "of-"+name+"\n") {
-				got = append(got, name)
-			}
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%v finds %q, want %q", caller, got, want)
 		}
 	}
 }
