@@ -10,6 +10,8 @@ type Result struct {
 	Stats     Stats      `json:"stats"`
 	// Notes are for the user, one line each: a scorer fell back, or the budget cannot be met.
 	Notes []string `json:"notes,omitempty"`
+	// Repeated says that Options.Trigger only made again the cuts of an earlier request.
+	Repeated bool `json:"-"`
 
 	replaced  map[*Part]*Part
 	marks     map[*Part]*Part // by the result of the input that each follows

@@ -38,6 +38,9 @@ func (r *replay) result(messages []*Message, options Options) *Result {
 	if r.cutTexts != nil {
 		result.archive, result.originals = r.cutTexts.Archive, r.toStore()
 	}
+	if !r.isFresh && len(result.originals) == 0 {
+		result.Repeated = true
+	}
 	return result
 }
 
