@@ -2,7 +2,6 @@
 package claude
 
 import (
-	"github.com/tokenstamp/tokenstamp/adapters/claude/startup"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 )
 
@@ -21,6 +20,6 @@ func Host() host.Host {
 			Upgrade:       "run `claude update`",
 		},
 		Logs:    logs(),
-		Startup: startup.Rules(),
+		Startup: startupRules(),
 	}
 }

@@ -1,4 +1,4 @@
-package startup
+package claude
 
 import (
 	"cmp"
@@ -77,8 +77,8 @@ var otherBuiltIns = [...]string{
 	"artifact-design", "batch", "debug", "deep-research", "insights", "review", "schedule", "statusline", "team-onboarding", "verify",
 }
 
-// Rules are Claude Code's.
-func Rules() startup.Rules {
+// startupRules are Claude Code's.
+func startupRules() startup.Rules {
 	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup, IsBuiltIn: isBuiltIn}
 }
 
@@ -104,7 +104,7 @@ type launch struct {
 }
 
 func loadStartup(scan *startup.Scan) {
-	s := &launch{Scan: scan, user: scan.Personal(host.TargetOf(scan).Folder("CLAUDE_CONFIG_DIR", ".claude"))}
+	s := &launch{Scan: scan, user: scan.Personal(claudeFolder(host.TargetOf(scan), ""))}
 	s.readSettings()
 	s.Model = cmp.Or(s.Model, s.variable("ANTHROPIC_MODEL"), s.settings.Model, "default")
 	s.chooseWindow()

@@ -1,4 +1,4 @@
-package startup
+package claude
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 
 func expectLoaded(t *testing.T, all startuptest.Files, want, problem string, env ...string) startup.Prediction {
 	t.Helper()
-	return startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, Rules(), env...)
+	return startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules(), env...)
 }
 
 // Each case was seen in a request of the real host.
@@ -151,7 +151,7 @@ func TestStartupKeepsTheSkillUsedMost(t *testing.T) {
 
 // Claude Code's own skills leave 1,686 of 8,000 characters. A later, shorter description still gets in.
 func TestStartupBudgetGoesByModel(t *testing.T) {
-	options := startuptest.Write(t, Rules(), startuptest.Files{
+	options := startuptest.Write(t, startupRules(), startuptest.Files{
 		"work/.claude/skills/a/SKILL.md": startuptest.Described(1000),
 		"work/.claude/skills/b/SKILL.md": startuptest.Described(1000),
 		"work/.claude/skills/c/SKILL.md": startuptest.Described(600),
@@ -174,7 +174,7 @@ func TestRemedyForAHugeCatalog(t *testing.T) {
 	for i := range 600 {
 		all[fmt.Sprintf("work/.claude/skills/skill-%d/SKILL.md", i)] = startuptest.Described(1500)
 	}
-	options := startuptest.Write(t, Rules(), all)
+	options := startuptest.Write(t, startupRules(), all)
 	options.Models = map[string]string{options.Host: "claude-sonnet-4-5"}
 	if got := startuptest.Predict(t, options).Items[0].Remedy; !strings.HasPrefix(got, "set SLASH_COMMAND_TOOL_CHAR_BUDGET to ") {
 		t.Errorf("got %s", got)

@@ -1,4 +1,4 @@
-package startup
+package claude
 
 import (
 	"cmp"
