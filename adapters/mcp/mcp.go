@@ -39,7 +39,7 @@ func Serve(ctx context.Context, archive *store.Store, session string, in io.Read
 		caller := store.Origin{Project: project, Session: cmp.Or(session, sessionOf(request.Params.Meta)), Shared: session == ""}
 		return resultOf(archive.For(caller).Answer(request.Params.Arguments)), nil
 	})
-	return server.Run(ctx, patientTransport{&mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}}})
+	return server.Run(ctx, newLineConnection(in, out))
 }
 
 func resultOf(answer store.Answer) *mcp.CallToolResult {
@@ -63,7 +63,3 @@ func sessionOf(meta mcp.Meta) string {
 	}
 	return ""
 }
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }

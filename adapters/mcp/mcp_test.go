@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
@@ -94,6 +95,18 @@ func TestAnAttachmentComesBackAsWhatItWas(t *testing.T) {
 		}
 		if got, _ := json.Marshal(result.Content); !strings.Contains(string(got), want) {
 			t.Errorf("%s: got %s", a, got)
+		}
+	}
+}
+
+func TestTheToolInEachAPIsShape(t *testing.T) {
+	for format, schemaPath := range map[string]string{
+		"anthropic": "input_schema", "openai-chat": "function.parameters", "openai-responses": "parameters",
+		"gemini": "functionDeclarations.0.parametersJsonSchema", "bedrock": "toolSpec.inputSchema.json", "vercel": "inputSchema",
+	} {
+		var out strings.Builder
+		if err := DescribeAs(&out, Shapes[format]); err != nil || gjson.Get(out.String(), schemaPath+".properties.query.type").Str != "string" {
+			t.Errorf("%s: got %s and %v", format, &out, err)
 		}
 	}
 }

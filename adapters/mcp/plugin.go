@@ -31,6 +31,21 @@ func Describe(out io.Writer, timeout time.Duration) error {
 	}{store.ToolName, store.ToolDescription, json.RawMessage(store.ToolSchema), activity.RecallGuidance, (timeout + pastTimeout).Milliseconds()})
 }
 
+// Shapes has the tool as one element of a request's tools, by the name of the API's format.
+var Shapes = map[string]string{
+	"anthropic":        `{"name":%q,"description":%q,"input_schema":%s}`,
+	"openai-chat":      `{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}}`,
+	"openai-responses": `{"type":"function","name":%q,"description":%q,"parameters":%s,"strict":false}`, // strict would require every argument
+	"gemini":           `{"functionDeclarations":[{"name":%q,"description":%q,"parametersJsonSchema":%s}]}`,
+	"bedrock":          `{"toolSpec":{"name":%q,"description":%q,"inputSchema":{"json":%s}}}`,
+	"vercel":           `{"name":%q,"description":%q,"inputSchema":%s}`,
+}
+
+// DescribeAs writes the tool's definition in one of the Shapes.
+func DescribeAs(out io.Writer, shape string) error {
+	return rawjson.Write(out, json.RawMessage(fmt.Sprintf(shape, store.ToolName, store.ToolDescription, store.ToolSchema)))
+}
+
 // Call reads one call as JSON and writes the reply. It fails only if it cannot do either.
 func Call(archive *store.Store, in io.Reader, out io.Writer) error {
 	var call struct {

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,14 +45,25 @@ not speak MCP can use the two commands below.`,
 }
 
 func newDescribeCommand() *cobra.Command {
-	return &cobra.Command{
+	var format string
+	cmd := &cobra.Command{
 		Use:   "describe",
 		Short: "Print the tool's definition as JSON",
 		Long: `Print the recall tool's name, description and inputSchema, and as guidance the
-words that tell a model to use it after a compaction.`,
-		Example: `  tokenstamp mcp describe`,
-		Args:    cobra.NoArgs,
+words that tell a model to use it after a compaction.
+
+With --format, print the tool as that API takes it, to put in a request's tools.`,
+		Example: `  tokenstamp mcp describe
+  tokenstamp mcp describe --format openai-responses`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if format != "" {
+				shape, err := chooseFormat(mcp.Shapes, format)
+				if err != nil {
+					return err
+				}
+				return mcp.DescribeAs(cmd.OutOrStdout(), shape)
+			}
 			// A hook with a bad setting declines at once, so any limit will do for it.
 			var timeout time.Duration
 			if s, err := settings.Load(nil); err == nil {
@@ -58,6 +72,8 @@ words that tell a model to use it after a compaction.`,
 			return mcp.Describe(cmd.OutOrStdout(), timeout)
 		},
 	}
+	cmd.Flags().StringVar(&format, "format", "", "the `API`: "+strings.Join(slices.Sorted(maps.Keys(mcp.Shapes)), ", "))
+	return cmd
 }
 
 func newCallCommand() *cobra.Command {

@@ -75,7 +75,7 @@ func (l Limits) over(saved Limits) Limits {
 	return saved
 }
 
-// settleLimits saves the limits that the store sets, and returns those in force. It needs the lock.
+// settleLimits saves the limits that the store sets, and returns those in force.
 func (s *Store) settleLimits() Limits {
 	saved, err := s.folder.readLimits()
 	isFirst := errors.Is(err, fs.ErrNotExist)
@@ -124,6 +124,10 @@ func (s *Store) Expire() {
 }
 
 func (s *Store) expireTexts() {
+	if numbers, _ := s.folder.numbers(); len(numbers) == 0 {
+		s.settleLimits() // the lock would make a folder for texts, which --no-archive must not
+		return
+	}
 	unlock, err := s.folder.lock()
 	if err != nil {
 		return
