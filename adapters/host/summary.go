@@ -1,9 +1,18 @@
 package host
 
 import (
+	"cmp"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A SummaryReply answers a host that takes the history as one text, in place of its summary.
@@ -20,6 +29,108 @@ func SummaryTokens(result *compaction.Result) int {
 	return tokens.Count(compaction.Context(result.Messages))
 }
 
+// AsText returns messages as far as a text can hold them. Reasoning is left out. Each image
+// or file is stored in the archive, and a mark that names it takes its place.
+//
+// What the host has put into a message becomes a message of the role "tool". A checkpoint keeps
+// only the role, so in the next round that text would pass for the user's words, and reach Jev.
+func AsText(messages []*compaction.Message, archive compaction.Archive) ([]*compaction.Message, error) {
+	attachments := &attachments{archive: archive, paths: map[string]string{}}
+	var plain []*compaction.Message
+	for _, message := range messages {
+		var last *compaction.Message
+		for _, part := range message.Parts {
+			if part = attachments.asText(part); part == nil {
+				continue
+			}
+			role := message.Role
+			if part.FromHost || role == compaction.RoleUser && compaction.IsMark(part.Text) {
+				role = compaction.RoleTool
+			}
+			if last == nil || last.Role != role {
+				last = &compaction.Message{Role: role}
+				plain = append(plain, last)
+			}
+			last.Parts = append(last.Parts, part)
+		}
+	}
+	if archive == nil || len(attachments.originals) == 0 {
+		return plain, nil
+	}
+	if err := archive.Put(attachments.originals); err != nil {
+		return nil, fmt.Errorf("storing the images and files: %w", err)
+	}
+	return plain, nil
+}
+
+// attachments collects the images and files of a history.
+type attachments struct {
+	archive   compaction.Archive
+	paths     map[string]string // of the file that each call names, by the call's id
+	originals []compaction.Original
+}
+
+// asText returns a part with marks for its attachments, or nil if a text can hold nothing of it.
+func (a *attachments) asText(part *compaction.Part) *compaction.Part {
+	var marks []string
+	for _, attachment := range part.Attachments() {
+		// pi gives an image no name, but the call that read it does.
+		attachment.Name = cmp.Or(attachment.Name, a.paths[part.CallID])
+		if attachment.Data == nil {
+			marks = append(marks, attachment.Mark(nil)) // the host has only an address of it
+			continue
+		}
+		marks = append(marks, attachment.Mark(a.archive))
+		a.originals = append(a.originals, attachment.Original())
+	}
+	if file := gjson.GetBytes(part.Input, "path").Str; file != "" {
+		a.paths[part.ID] = path.Base(strings.ReplaceAll(file, `\`, "/"))
+	}
+
+	switch text := strings.Join(marks, "\n"); {
+	case text == "":
+		return window.Plain(part)
+	case part.Type == compaction.TypeToolResult:
+		result := compaction.ToolResult(part.CallID, strings.TrimPrefix(part.OutputText()+"\n"+text, "\n"))
+		result.IsError = part.IsError
+		return result
+	default:
+		return compaction.Text(text)
+	}
+}
+
+// Says returns a message of one text.
+func Says(role compaction.Role, text string) *compaction.Message {
+	return &compaction.Message{Role: role, Parts: []*compaction.Part{compaction.Text(text)}}
+}
+
+// checkpointVersion is the format of a checkpoint, which lives on in hosts' sessions.
+const checkpointVersion = 1
+
+// A Checkpoint holds the messages that a summary of ours spells out. The host
+// hands it back with the next compaction, which can therefore score them again.
+type Checkpoint struct {
+	Version  int                   `json:"version"`
+	Messages []*compaction.Message `json:"messages"`
+}
+
+// NewCheckpoint returns a checkpoint of the current format.
+func NewCheckpoint(messages []*compaction.Message) Checkpoint {
+	return Checkpoint{checkpointVersion, messages}
+}
+
+// ReadCheckpoint returns the messages of a checkpoint that a host has handed back.
+func ReadCheckpoint(saved gjson.Result) ([]*compaction.Message, error) {
+	if version := saved.Get("version"); version.Int() != checkpointVersion {
+		return nil, fmt.Errorf("it has format version %s, and this release knows %d", version.Raw, checkpointVersion)
+	}
+	transcript, err := adapters.Decode(rawjson.Bytes(saved.Get("messages")), "generic")
+	if err != nil {
+		return nil, err
+	}
+	return transcript.Messages, nil
+}
+
 // TextOnly leaves out reasoning and images. A text cannot hold them, so they must not use up the budget.
 func TextOnly(message *compaction.Message) *compaction.Message {
 	plain := &compaction.Message{Role: message.Role}
@@ -29,27 +140,4 @@ func TextOnly(message *compaction.Message) *compaction.Message {
 		}
 	}
 	return plain
-}
-
-// ForSummary returns TextOnly of a message, with what the host has put into it as messages of the role "tool".
-// A checkpoint keeps only the role, so in the next round that text would pass for the user's words, and reach Jev.
-func ForSummary(message *compaction.Message) []*compaction.Message {
-	var messages []*compaction.Message
-	for _, part := range TextOnly(message).Parts {
-		role := message.Role
-		if part.FromHost {
-			role = compaction.RoleTool
-		}
-		if len(messages) == 0 || messages[len(messages)-1].Role != role {
-			messages = append(messages, &compaction.Message{Role: role})
-		}
-		last := messages[len(messages)-1]
-		last.Parts = append(last.Parts, part)
-	}
-	return messages
-}
-
-// Says returns a message of one text.
-func Says(role compaction.Role, text string) *compaction.Message {
-	return &compaction.Message{Role: role, Parts: []*compaction.Part{compaction.Text(text)}}
 }

@@ -1,20 +1,54 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
-	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
+
+// An event is a request that OpenCode is about to send or to compact, with what the plugin has added.
+type event struct {
+	SessionID string          `json:"sessionID"`
+	Messages  json.RawMessage `json:"messages"`
+	Tools     json.RawMessage `json:"tools"`
+	System    []struct {
+		Text string `json:"text"`
+	} `json:"system"`
+
+	// Folder is missing from the first release's plugin, which cannot add a hand-over either.
+	Folder string `json:"cwd"`
+	// Chosen is set if the plugin has chosen the moment.
+	Chosen string `json:"chosen"`
+	Model  string `json:"modelID"`
+	API    string `json:"api"`
+	Limit  limit  `json:"limit"`
+	// LastReplyID names the message that was billed Tokens.
+	LastReplyID string `json:"lastReplyID"`
+	Tokens      struct {
+		Input window.Billed `json:"input"`
+		Cache struct {
+			Read  window.Billed `json:"read"`
+			Write window.Billed `json:"write"`
+		} `json:"cache"`
+	} `json:"tokens"`
+}
+
+// A limit is a model's. Either part may be missing.
+type limit struct {
+	Input   int `json:"input"`
+	Context int `json:"context"`
+}
+
+func (l limit) window() int { return min(cmp.Or(l.Input, l.Context), cmp.Or(l.Context, l.Input)) }
 
 type result struct {
 	Summary  string `json:"summary"`
@@ -27,27 +61,63 @@ type result struct {
 
 func decline(reason string) any { return host.SummaryReply{Notice: host.LeftTo(title, reason)} }
 
-// handle answers a compaction event. The plugin has added cwd, the model's limit, lastReplyID and that reply's tokens.
-func handle(ctx context.Context, r *host.Run) (any, error) {
-	event := r.Event.Map()
-	r.Begin(store.Origin{Project: event["cwd"].Str, Session: event["sessionID"].Str}, "")
-	if !event["messages"].Get("0").Exists() {
-		return nil, errors.New("the event has no messages")
+func readEvent(r *host.Run) (*event, error) {
+	var e event
+	if err := json.Unmarshal([]byte(r.Event.Raw), &e); err != nil {
+		return &e, fmt.Errorf("the event cannot be read: %w", err)
 	}
-	sent, err := adapters.Decode(rawjson.Bytes(event["messages"]), "opencode")
+	return &e, nil
+}
+
+// timing answers for OpenCode's settings, which no plugin can see.
+func timing(r *host.Run) (threshold window.Billed, off string) {
+	e, err := readEvent(r)
+	if err != nil {
+		return 0, err.Error()
+	}
+	auto := readAutoCompaction(e.Folder)
+	return window.Billed(auto.threshold(e.Limit.window())), auto.timingOff()
+}
+
+// handle edits the history in place if the plugin chose the moment. If OpenCode did, the answer is a text in its summary's place.
+func handle(ctx context.Context, r *host.Run) (any, error) {
+	e, err := readEvent(r)
+	trigger := "" // OpenCode does not tell an automatic compaction from /compact
+	if e.Chosen != "" {
+		trigger = "auto"
+	}
+	r.Begin(store.Origin{Project: e.Folder, Session: e.SessionID}, trigger)
 	if err != nil {
 		return nil, err
 	}
-	messages, err := expand(sent.Messages)
+	if !r.Event.Get("messages.0").Exists() {
+		return nil, errors.New("the event has no messages")
+	}
+	sent, err := adapters.Decode(e.Messages, "opencode")
+	if err != nil {
+		return nil, err
+	}
+	if e.Chosen != "" {
+		return r.EditInPlace(ctx, title, host.LiveHistory{Messages: sent.Messages, Window: e.window(sent.Messages), Model: e.Model, API: e.API}), nil
+	}
+	return summarize(ctx, r, e, sent.Messages)
+}
+
+func summarize(ctx context.Context, r *host.Run, e *event, sent []*compaction.Message) (any, error) {
+	messages, err := expand(sent)
+	if err == nil {
+		messages, err = host.AsText(messages, r.Options().Archive)
+	}
 	if err != nil {
 		return nil, err
 	}
 	outcome, err := r.Replace(ctx, window.Conversation{
-		Messages: messages,
-		Window:   readWindow(event, sent.Messages),
-		Size:     host.SummaryTokens,
-		Leaving:  func() []*compaction.Message { return leaving(messages) },
-		Tail:     tailTokens(messages),
+		Messages:  messages,
+		Window:    e.window(sent),
+		Size:      host.SummaryTokens,
+		Leaving:   func() []*compaction.Message { return leaving(messages) },
+		CannotAdd: e.Folder == "",
+		Tail:      tailTokens(messages),
 	})
 	if err != nil {
 		return nil, err
@@ -57,16 +127,33 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	}
 	answer := &result{Summary: compaction.Context(outcome.Result.Messages)}
 	answer.Metadata.Checkpoint = host.NewCheckpoint(outcome.Result.Messages)
-	if hasWholeHistory(event) {
+	// A compaction that OpenCode prepares ahead of time stops short of the
+	// last reply, so only OpenCode's own copy can carry what comes after it.
+	if e.LastReplyID == "" || e.lastReplyIn(sent) >= 0 {
 		answer.Metadata.KeepID = json.RawMessage("null")
 	}
 	return host.SummaryReply{Result: answer, Notice: outcome.Notice(title)}, nil
 }
 
-// hasWholeHistory is false for a compaction that OpenCode prepares ahead of time. That event
-// stops short of the last reply, so only OpenCode's own copy can carry what comes after it.
-func hasWholeHistory(event map[string]gjson.Result) bool {
-	last := event["lastReplyID"].Str
-	isLast := func(id gjson.Result) bool { return id.Str == last }
-	return last == "" || slices.ContainsFunc(event["messages"].Get("#.id").Array(), isLast)
+func (e *event) lastReplyIn(sent []*compaction.Message) int {
+	return slices.IndexFunc(sent, func(m *compaction.Message) bool { return m.ID != "" && m.ID == e.LastReplyID })
+}
+
+// window ends where OpenCode would compact. Its rate compares what the
+// provider billed for the last reply with our count of what led up to that.
+func (e *event) window(sent []*compaction.Message) window.Window {
+	prompt := host.Says(compaction.RoleSystem, string(e.Tools))
+	for _, part := range e.System {
+		prompt.Parts = append(prompt.Parts, compaction.Text(part.Text))
+	}
+	fixed := compaction.Tokens(prompt)
+	if last := e.lastReplyIn(sent); last >= 0 {
+		sent = sent[:last]
+	}
+	billed := e.Tokens.Input + e.Tokens.Cache.Read + e.Tokens.Cache.Write
+	w := window.Window{
+		Size: window.Billed(readAutoCompaction(e.Folder).threshold(e.Limit.window())),
+		Rate: window.ModelNamed(e.Model).RateFor(billed, fixed+compaction.Tokens(sent...)),
+	}
+	return w.With(fixed)
 }

@@ -27,7 +27,7 @@ type session struct {
 }
 
 func newSession(t *testing.T) *session {
-	s := &session{t: t, dataDir: t.TempDir(), fields: map[string]any{"sessionID": "ses_1"}}
+	s := &session{t: t, dataDir: t.TempDir(), fields: map[string]any{"sessionID": "ses_1", "cwd": t.TempDir()}}
 	s.say("Keep the \"old\" API <stable> & fast. 😀")
 	s.read("a", "b", "c", "d", "e", "f")
 	return s
@@ -133,13 +133,49 @@ func TestKeepsAnotherSummaryAsText(t *testing.T) {
 	hooktest.Counts(t, s.summary(), 1, "## Objective\nMend the build.")
 }
 
-func TestSpendsNoBudgetOnReasoningOrImages(t *testing.T) {
+func TestSpendsNoBudgetOnReasoning(t *testing.T) {
 	plain := newSession(t)
 	plain.add("", "assistant")
 	s := newSession(t)
-	s.add("", "assistant", map[string]any{"type": "reasoning", "text": fileOf("thought")}, map[string]any{"type": "media", "media": "AAAA"})
+	s.add("", "assistant", map[string]any{"type": "reasoning", "text": fileOf("thought")})
 	if s.summary("--budget=11000") != plain.summary("--budget=11000") {
-		t.Error("parts that no summary holds changed it")
+		t.Error("reasoning, which no summary holds, changed it")
+	}
+}
+
+func TestImagesAndFilesAreStoredAndNamed(t *testing.T) {
+	picture := compaction.Attachment{Name: "shot.png", MediaType: "image/png", Data: []byte("one")}
+	report := compaction.Attachment{Name: "report.pdf", MediaType: "application/pdf", Data: []byte("two")}
+	for field, flag := range map[string]string{"result.summary": "--min-reduction=0", "append": "--min-reduction=0.99"} {
+		s := newSession(t)
+		file := map[string]any{"type": "file", "uri": "data:application/pdf;base64,dHdv", "mime": report.MediaType, "name": report.Name}
+		s.add("", "assistant", map[string]any{"type": "tool-call", "id": "pdf", "name": "read", "input": map[string]any{}})
+		s.add("", "tool", map[string]any{"type": "tool-result", "id": "pdf", "result": map[string]any{"type": "content", "value": []any{file}}})
+		s.add("", "user",
+			map[string]any{"type": "media", "filename": picture.Name, "media": map[string]any{"source": map[string]any{"data": picture.Data, "mediaType": "image/png"}}},
+			map[string]any{"type": "media", "filename": "far.png", "media": map[string]any{"source": map[string]any{"url": "https://example.com/far.png"}}})
+		text, archive := s.compact(flag).Get(field).Str, store.New(s.dataDir, store.Limits{})
+		hooktest.Counts(t, text, 1, picture.Mark(archive), report.Mark(archive), "far.png")
+		for _, attachment := range []compaction.Attachment{picture, report} {
+			stored, err := archive.Get(attachment.Original().ID)
+			if got, _ := compaction.ParseAttachment(stored); err != nil || string(got.Data) != string(attachment.Data) {
+				t.Errorf("with %s, %s comes back as %q, %v", flag, attachment.Name, got.Data, err)
+			}
+		}
+	}
+}
+
+// The first release's plugin sends no folder, and ignores a hand-over.
+func TestAnOlderPluginIsNotToldOfAHandover(t *testing.T) {
+	s := newSession(t)
+	delete(s.fields, "cwd")
+	reply := s.compact("--min-reduction=0.99")
+	hooktest.Counts(t, reply.Raw, 0, "append", "adds")
+	if last, _ := runs.Last(s.dataDir, name); last.HandedOver || last.Fallback == "" {
+		t.Errorf("the history has %+v", last)
+	}
+	if _, err := store.New(s.dataDir, store.Limits{}).Get(compaction.RecallID(fileOf("a"))); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -181,17 +217,6 @@ func TestWindowIsInTheProvidersTokens(t *testing.T) {
 		s.fields["tokens"] = map[string]any{"input": 1000, "cache": map[string]int{"read": int(scale*float64(size)) - 1000}}
 		if fill := scale * float64(tokens.Count(s.summary("--budget=500000"))) / threshold; fill < 0.55 || fill > 0.7 {
 			t.Errorf("at a scale of %v the window is %.0f%% full", scale, 100*fill)
-		}
-	}
-}
-
-func TestThreshold(t *testing.T) {
-	for limit, want := range map[string]int{
-		`{}`: 0, `{"context":20000}`: 17_000, `{"context":32000}`: 16_000, `{"context":200000}`: 170_000,
-		`{"context":400000,"input":200000}`: 170_000, `{"context":200000,"input":400000}`: 170_000,
-	} {
-		if got := threshold(inputLimit(gjson.Parse(limit))); got != want {
-			t.Errorf("%s: %d, want %d", limit, got, want)
 		}
 	}
 }

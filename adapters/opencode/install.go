@@ -2,7 +2,6 @@ package opencode
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,18 +9,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
-
-// openCodeFolder returns the folder of a project's settings, or with no project the user's.
-func openCodeFolder(t install.Target, project string) string {
-	switch {
-	case project != "":
-		return filepath.Join(project, ".opencode")
-	case os.Getenv("OPENCODE_CONFIG_DIR") != "":
-		return t.Folder("OPENCODE_CONFIG_DIR")
-	default:
-		return filepath.Join(t.Folder("XDG_CONFIG_HOME", ".config"), "opencode")
-	}
-}
 
 func pluginIn(t install.Target, project string) install.Plugin {
 	return install.Plugin{Host: name, Dir: filepath.Join(openCodeFolder(t, project), "plugins", install.Program), Entry: "index.js", Project: project}
@@ -45,37 +32,33 @@ func planUninstall(p *install.Plan, t install.Target) error {
 
 func inspect(s *install.Status, t install.Target) {
 	pluginIn(t, "").Inspect(s)
-	folders := []string{openCodeFolder(t, "")}
 	for _, project := range slices.Backward(install.ProjectFolders(t.Project)) {
 		pluginIn(t, project).Inspect(s)
-		folders = append(folders, project, openCodeFolder(t, project))
+	}
+	configs, unreadable := readConfigs(t)
+	for _, err := range unreadable {
+		s.Unreadable(err)
 	}
 	var rules permissions
-	for _, folder := range folders {
-		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-			path := filepath.Join(folder, name)
-			if doc, err := install.ReadDocument(path, install.JSONWithComments); err != nil {
-				s.Unreadable(err)
-			} else {
-				inspectEntries(s, doc, path)
-				rules.add(doc.Get())
-			}
-		}
+	for _, c := range configs {
+		inspectEntries(s, c)
+		rules.add(c.Result)
 	}
+	s.TimingOff = autoCompactionIn(configs).timingOff()
 	// To deny the tool is the user's choice, and no problem.
 	s.RecallTool = len(s.Locations) > 0 && len(s.Problems) == 0 && !rules.deny(activity.RecallTool, "*")
 }
 
 // inspectEntries looks through a file's "plugins" for entries that load the plugin or switch it off.
-func inspectEntries(s *install.Status, doc *install.Document, path string) {
-	for _, entry := range doc.Get("plugins").Array() {
+func inspectEntries(s *install.Status, c config) {
+	for _, entry := range c.Get("plugins").Array() {
 		name := strings.TrimPrefix(cmp.Or(entry.Get("package").Str, entry.Str), "file://")
 		if strings.HasPrefix(name, ".") {
-			name = filepath.Join(filepath.Dir(path), name)
+			name = filepath.Join(filepath.Dir(c.source), name)
 		}
 		switch {
 		case name == "-"+install.Program:
-			s.Problem("the plugin is disabled in "+path, `remove "-tokenstamp" from its plugins`)
+			s.Problem("the plugin is disabled in "+c.source, `remove "-tokenstamp" from its plugins`)
 		case isOurPackage(name) && !slices.Contains(s.Locations, name):
 			s.Locations = append(s.Locations, name)
 		}

@@ -17,7 +17,7 @@ const (
 	tailTag    = "<recent-context>"
 )
 
-// expand returns what a summary can hold of a history, with an earlier summary or hand-over of ours taken apart again.
+// expand returns a history with an earlier summary or hand-over of ours taken apart again.
 func expand(sent []*compaction.Message) ([]*compaction.Message, error) {
 	var messages []*compaction.Message
 	for _, message := range sent {
@@ -34,7 +34,7 @@ func expand(sent []*compaction.Message) ([]*compaction.Message, error) {
 		} else if earlier, ok := compaction.ParseContext(text); ok && message.Role == compaction.RoleUser {
 			messages = append(messages, withoutCopied(earlier, textOf(sent[0]))...)
 		} else {
-			messages = append(messages, host.ForSummary(message)...)
+			messages = append(messages, message)
 		}
 	}
 	return messages, nil
@@ -65,4 +65,24 @@ func textOf(m *compaction.Message) string {
 		return ""
 	}
 	return m.Parts[0].Text
+}
+
+// tailTokens estimates OpenCode's copy of the newest turns, which ends its own summary.
+// It takes whole turns as far as they fit, but never the first, and shortens their results.
+func tailTokens(messages []*compaction.Message) int {
+	const maxTail, maxResult = 15_000, 400
+	tail, size := 0, 0
+	for i, m := range slices.Backward(messages) {
+		tokens := compaction.Tokens(m)
+		if m.Role == compaction.RoleTool {
+			tokens = min(tokens, maxResult)
+		}
+		if size += tokens; size > maxTail || i == 0 {
+			break
+		}
+		if m.Role == compaction.RoleUser {
+			tail = size
+		}
+	}
+	return tail
 }

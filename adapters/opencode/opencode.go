@@ -1,4 +1,4 @@
-// Package opencode connects tokenstamp to OpenCode V2, whose summary it supplies.
+// Package opencode connects tokenstamp to OpenCode V2, whose history it edits and whose summary it supplies.
 package opencode
 
 import (
@@ -12,7 +12,7 @@ func Host() host.Host {
 	return host.Host{
 		Name:  name,
 		Title: title,
-		Hook:  host.Protocol{Handle: handle, Decline: decline},
+		Hook:  host.Protocol{Handle: handle, Timing: timing, Decline: decline},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			OldestVersion: "2.0.0",

@@ -2,16 +2,59 @@ package pi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
+
+// An event is what the extension sends for a compaction.
+type event struct {
+	SessionID     string          `json:"sessionId"`
+	Folder        string          `json:"cwd"`
+	System        string          `json:"system"`
+	Tools         json.RawMessage `json:"tools"`
+	Model         string          `json:"modelID"`
+	API           string          `json:"api"`
+	ContextWindow window.Billed   `json:"contextWindow"`
+	ReserveTokens window.Billed   `json:"reserveTokens"`
+	TokensBefore  float64         `json:"tokensBefore"` // pi's count of the whole context
+
+	// Chosen is set if the extension has chosen the moment. Messages are then the whole
+	// context, and TokensBefore counts them up to and with the reply of this id.
+	Chosen      string   `json:"chosen"`
+	LastReplyID string   `json:"lastReplyID"`
+	Messages    messages `json:"messages"`
+
+	// The rest is for a compaction that pi has begun. Its summary is to stand for Messages, and Kept follow as they are.
+	Kept               messages `json:"kept"`
+	Reason             string   `json:"reason"`
+	CustomInstructions string   `json:"customInstructions"`
+	// The last compaction has left a summary. With ours comes a checkpoint, and with pi's there may be a hand-over.
+	PreviousSummary string          `json:"previousSummary"`
+	Checkpoint      json.RawMessage `json:"checkpoint"`
+	Handover        string          `json:"handover"`
+}
+
+// messages are read from a list of pi's, without those that the model never sees.
+type messages []*compaction.Message
+
+func (list *messages) UnmarshalJSON(data []byte) error {
+	for _, value := range rawjson.Elements(rawjson.Parse(slices.Clone(data))) {
+		if m := adapters.PiMessage(value); m != nil {
+			m.ID = value.Get("id").Str
+			*list = append(*list, m)
+		}
+	}
+	return nil
+}
 
 type result struct {
 	Summary string `json:"summary"`
@@ -22,34 +65,61 @@ type result struct {
 
 func decline(reason string) any { return host.SummaryReply{Notice: host.LeftTo(name, reason)} }
 
-// handle answers the event that the extension makes of session_before_compact. pi keeps its newest
-// messages as they are, after the summary. They are compacted too, but pinned, so that they count and guide the scorer.
+// handle edits the history in place if the extension chose the moment. If pi did, the answer is a text in its summary's place.
 func handle(ctx context.Context, r *host.Run) (any, error) {
-	event := r.Event.Map()
-	trigger := event["reason"].Str
-	if trigger == "threshold" {
+	var e event
+	err := json.Unmarshal([]byte(r.Event.Raw), &e)
+	trigger := e.Reason
+	if trigger == "threshold" || e.Chosen != "" {
 		trigger = "auto" // as the other hosts say
 	}
-	r.Begin(store.Origin{Project: event["cwd"].Str, Session: event["sessionId"].Str}, trigger)
-	if !event["messages"].Get("0").Exists() {
+	r.Begin(store.Origin{Project: e.Folder, Session: e.SessionID}, trigger)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the event cannot be read: %w", err)
+	case len(e.Messages) == 0:
 		return nil, errors.New("the event has no messages")
+	case e.Chosen == "":
+		return summarize(ctx, r, &e)
 	}
-	h, err := readHistory(event)
+	counted := e.Messages
+	if last := slices.IndexFunc(counted, func(m *compaction.Message) bool { return m.ID == e.LastReplyID }); last >= 0 {
+		counted = counted[:last+1]
+	}
+	return r.EditInPlace(ctx, name, host.LiveHistory{Messages: e.Messages, Window: e.window(counted), Model: e.Model, API: e.API}), nil
+}
+
+// summarize compacts the messages that pi keeps too, but pinned, so that they count and guide the scorer.
+func summarize(ctx context.Context, r *host.Run, e *event) (any, error) {
+	earlier, err := e.earlier()
+	if err != nil {
+		return nil, fmt.Errorf("the last compaction cannot be read: %w", err)
+	}
+	leaving, err := host.AsText(slices.Concat(earlier, e.Messages), r.Options().Archive)
 	if err != nil {
 		return nil, err
 	}
-	tail := compaction.Tokens(h.kept...)
-	summarized := func(result *compaction.Result) []*compaction.Message {
-		return result.Messages[:len(result.Messages)-len(h.kept)]
+	// A result may gain marks among the kept messages, so their parts tell where they begin.
+	isKept := map[*compaction.Part]bool{}
+	for _, m := range e.Kept {
+		for _, part := range m.Parts {
+			part.Pinned, part.Bound, isKept[part] = true, false, true
+		}
 	}
+	summarized := func(result *compaction.Result) []*compaction.Message {
+		return slices.DeleteFunc(slices.Clone(result.Messages), func(m *compaction.Message) bool { return len(m.Parts) == 0 || isKept[m.Parts[0]] })
+	}
+
+	tail := compaction.Tokens(e.Kept...)
+	summary := host.Says(compaction.RoleUser, e.PreviousSummary+e.Handover)
 	outcome, err := r.Replace(ctx, window.Conversation{
-		Messages: slices.Concat(h.leaving, h.kept),
-		Window:   readWindow(event, h),
-		Focus:    event["customInstructions"].Str,
+		Messages: slices.Concat(leaving, e.Kept),
+		Window:   e.window(slices.Concat(messages{summary}, e.Messages, e.Kept)),
+		Focus:    e.CustomInstructions,
 		Size: func(result *compaction.Result) int {
 			return tail + host.SummaryTokens(&compaction.Result{Messages: summarized(result)})
 		},
-		Leaving: func() []*compaction.Message { return h.leaving },
+		Leaving: func() []*compaction.Message { return leaving },
 		Tail:    tail,
 	})
 	if err != nil {
@@ -64,12 +134,24 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	return host.SummaryReply{Result: answer, Notice: outcome.Notice(name)}, nil
 }
 
-// readWindow ends where pi would compact again. Its scale compares pi's count of the whole context with ours.
-func readWindow(event map[string]gjson.Result, h *history) window.Window {
-	fixed := compaction.Tokens(host.Says(compaction.RoleSystem, event["system"].Str+event["tools"].Raw))
+// earlier returns what the last compaction left. A summary or hand-over of ours is taken apart again, and one of pi's is the system's.
+func (e *event) earlier() (messages, error) {
+	if saved := rawjson.Parse(e.Checkpoint); saved.IsObject() {
+		return host.ReadCheckpoint(saved)
+	}
+	handedOver, _ := compaction.ParseContext(e.Handover) // there may be none
+	if e.PreviousSummary == "" {
+		return handedOver, nil
+	}
+	return append(messages{host.Says(compaction.RoleSystem, e.PreviousSummary)}, handedOver...), nil
+}
+
+// window ends where pi would compact. Its rate compares pi's count of some messages with ours.
+func (e *event) window(counted messages) window.Window {
+	fixed := compaction.Tokens(host.Says(compaction.RoleSystem, e.System+string(e.Tools)))
 	w := window.Window{
-		Size: window.Billed(max(event["contextWindow"].Int()-event["reserveTokens"].Int(), 0)),
-		Rate: window.ModelNamed(event["model"].Str).RateFor(window.Billed(event["tokensBefore"].Int()), fixed+h.sentTokens),
+		Size: max(e.ContextWindow-e.ReserveTokens, 0),
+		Rate: window.ModelNamed(e.Model).RateFor(window.Billed(e.TokensBefore), fixed+compaction.Tokens(counted...)),
 	}
 	return w.With(fixed)
 }

@@ -1,10 +1,8 @@
 package pi
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -15,22 +13,6 @@ const (
 	entryFile = "index.js"
 	trustFix  = "start pi in the project and answer yes when it asks whether to trust the folder"
 )
-
-// folderIn is Target.Folder, for variables in which pi takes ~ for the home.
-func folderIn(t install.Target, variable string, underHome ...string) string {
-	if rest, ok := strings.CutPrefix(os.Getenv(variable), "~/"); ok {
-		return filepath.Join(t.Home, rest)
-	}
-	return t.Folder(variable, underHome...)
-}
-
-// settingsFolder returns the folder of a project's settings, or with no project the user's.
-func settingsFolder(t install.Target, project string) string {
-	if project != "" {
-		return filepath.Join(project, ".pi")
-	}
-	return folderIn(t, "PI_CODING_AGENT_DIR", ".pi", "agent")
-}
 
 func extension(t install.Target, project string) install.Plugin {
 	return install.Plugin{Host: name, Dir: filepath.Join(settingsFolder(t, project), "extensions", install.Program), Entry: entryFile, Project: project}
@@ -60,46 +42,37 @@ func inspect(s *install.Status, t install.Target) {
 		if !extension(t, project).Inspect(s) {
 			continue
 		}
-		isLoaded := !isExcluded(s, filepath.Join(settingsFolder(t, project), "settings.json"))
+		isLoaded := !isExcluded(s, settingsFile(t, project))
 		if project != "" {
-			trusted := isTrusted(s, t)
-			if s.Trusted = &trusted; !trusted {
+			trusted, err := isTrusted(t)
+			if err != nil {
+				s.Unreadable(err)
+			}
+			s.Trusted = &trusted
+			if !trusted {
 				s.Problem("pi does not load the project's extension, because the project is not trusted", trustFix)
 			}
 			isLoaded = isLoaded && trusted
 		}
 		s.RecallTool = s.RecallTool || isLoaded
 	}
+	if enabled, path := setting(t, "compaction.enabled"); enabled.Type == gjson.False {
+		s.TimingOff = "compaction.enabled is false in " + path
+	}
 }
 
 // isExcluded reports whether a settings file switches the extension off, as "pi config" does.
 func isExcluded(s *install.Status, path string) bool {
 	const exclusion = "-extensions/" + install.Program + "/" + entryFile
-	doc, err := install.ReadDocument(path, install.StrictJSON)
+	settings, err := readSettings(path)
 	if err != nil {
 		s.Unreadable(err)
 		return false
 	}
 	isOurs := func(entry gjson.Result) bool { return filepath.ToSlash(entry.Str) == exclusion }
-	if !slices.ContainsFunc(doc.Get("extensions").Array(), isOurs) {
+	if !slices.ContainsFunc(settings.Get("extensions").Array(), isOurs) {
 		return false
 	}
 	s.Problem("the extension is disabled in "+path, `remove "`+exclusion+`" from its extensions`)
 	return true
-}
-
-// isTrusted goes by the decision for the nearest folder that has one, and then by the user's default.
-func isTrusted(s *install.Status, t install.Target) bool {
-	decisions, err := install.ReadDocument(filepath.Join(settingsFolder(t, ""), "trust.json"), install.StrictJSON)
-	if err != nil {
-		s.Unreadable(err)
-		return false
-	}
-	for dir, below := t.Project, ""; dir != below; dir, below = filepath.Dir(dir), dir {
-		if decision := decisions.Get(dir); decision.IsBool() {
-			return decision.Bool()
-		}
-	}
-	settings, err := install.ReadDocument(filepath.Join(settingsFolder(t, ""), "settings.json"), install.StrictJSON)
-	return err == nil && settings.Get("defaultProjectTrust").Str == "always"
 }

@@ -1,4 +1,4 @@
-// Package pi connects tokenstamp to the pi coding agent, whose summary it supplies.
+// Package pi connects tokenstamp to the pi coding agent, whose history it edits and whose summary it supplies.
 package pi
 
 import (

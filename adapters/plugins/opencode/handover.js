@@ -1,31 +1,33 @@
 // No hook can add to a summary that OpenCode writes itself. So the text that is to follow
 // one is stored with the session, and put after the summary in each request from then on.
 
-/** @import { Handover, Request, Sessions } from "./host.js" */
+/** @import { Handover, Metadata, Request, Sessions } from "./host.js" */
+
+/** @param {Request} request */
+export function followsSummary({ messages }) {
+  return messages[0]?.content[0]?.text?.startsWith("<conversation-checkpoint>") ?? false;
+}
 
 /**
  * Adds the session's hand-over to a request that starts from OpenCode's summary, and returns its text.
  * @param {Sessions} sessions
  * @param {Request} request
+ * @param {Metadata} metadata
  * @returns {Promise<string | undefined>}
  */
-export async function addHandover(sessions, { sessionID, messages }) {
-  const [first] = messages;
-  if (!first?.content[0]?.text?.startsWith("<conversation-checkpoint>")) {
-    return undefined;
-  }
-  const { tokenstamp: saved, ...others } = (await sessions.get({ sessionID })).metadata ?? {};
-  if (saved?.version !== 1) {
+export async function addHandover(sessions, request, { tokenstamp: saved }) {
+  const [first] = request.messages;
+  if (saved?.version !== 1 || !followsSummary(request)) {
     return undefined;
   }
   const isPending = saved.before === first.id;
   if (!isPending && first.metadata?.tokenstamp) {
-    await sessions.update({ sessionID, metadata: others }); // a summary of ours has taken it in
+    await save(sessions, request.sessionID, { tokenstamp: undefined }); // a summary of ours has taken it in
     return undefined;
   }
   const text = isPending ? saved.earlier : saved.text;
   if (text) {
-    messages.splice(1, 0, { role: "user", content: [{ type: "text", text }] });
+    request.messages.splice(1, 0, { role: "user", content: [{ type: "text", text }] });
   }
   return text;
 }
@@ -41,6 +43,17 @@ export async function addHandover(sessions, { sessionID, messages }) {
 export async function saveHandover(sessions, { sessionID, messages }, text, earlier) {
   /** @type {Handover} */
   const handover = { version: 1, text, before: messages[0].id ?? "", earlier: earlier ?? "" };
+  await save(sessions, sessionID, { tokenstamp: handover });
+}
+
+/**
+ * Changes some of a session's metadata, which OpenCode replaces as a whole. Undefined removes a member.
+ * @param {Sessions} sessions
+ * @param {string} sessionID
+ * @param {Metadata} changes
+ */
+export async function save(sessions, sessionID, changes) {
   const { metadata } = await sessions.get({ sessionID });
-  await sessions.update({ sessionID, metadata: { ...metadata, tokenstamp: handover } });
+  const members = Object.entries({ ...metadata, ...changes }).filter(([, value]) => value !== undefined);
+  await sessions.update({ sessionID, metadata: Object.fromEntries(members) });
 }

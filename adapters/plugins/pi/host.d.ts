@@ -1,10 +1,15 @@
-// The parts of pi's extension interface that index.js uses, as of pi 1.10.0.
+// The parts of pi's extension interface that this extension uses.
+
+import type { State } from "./answers.js";
 
 export interface Pi {
   on(name: "session_before_compact", handler: (event: BeforeCompact, ctx: Context) => Promise<{ compaction: object } | undefined>): void;
   on(name: "session_compact", handler: (event: { fromExtension: boolean }) => void): void;
-  on(name: "context", handler: (event: { messages: Message[] }, ctx: Context) => { messages: Message[] } | undefined): void;
-  appendEntry(customType: string, data: Handover): void;
+  on(name: "context", handler: (event: { messages: Message[] }, ctx: Context) => Promise<{ messages: Message[] } | undefined>): void;
+  on(name: "turn_end", handler: (event: TurnEnd, ctx: Context) => Promise<{ entries: object[] } | undefined>): void;
+  on(name: "agent_before_settle", handler: (event: Boundary) => { continue: boolean } | undefined): void;
+  appendEntry(customType: string, data: Saved): void;
+  getSettings(): { compaction?: { enabled?: boolean; reserveTokens?: number; modelOverrides?: Record<string, { reserveTokens?: number }> } };
   getActiveTools(): string[];
   getAllTools(): Definition[];
   registerTool(tool: Tool): void;
@@ -14,8 +19,22 @@ export interface Context {
   cwd: string;
   hasUI: boolean;
   ui: { notify(message: string, level: "info" | "warning"): void };
-  model?: { contextWindow: number };
-  sessionManager: { getSessionId(): string; getBranch(): Entry[] };
+  signal?: AbortSignal;
+  model?: {
+    id: string;
+    provider: string;
+    api: string;
+    contextWindow: number;
+    cost?: { input: number; cacheRead: number; cacheWrite: number };
+    /** In seconds. */
+    promptCache?: { short?: number; long?: number };
+  };
+  sessionManager: {
+    getSessionId(): string;
+    getBranch(): Entry[];
+    /** Returns what the model sees of the branch, with its edits made. */
+    buildSessionProjection(): { entries: { sourceEntry: Entry; messages: Message[] }[] };
+  };
   getSystemPrompt(): string;
 }
 
@@ -34,20 +53,59 @@ export interface BeforeCompact {
   signal: AbortSignal;
 }
 
+export interface Boundary {
+  /** What other extensions want to add to the session. */
+  entries: object[];
+  outcome: "completed" | "aborted" | "error";
+}
+
+export interface TurnEnd extends Boundary {
+  message: Message;
+  messageEntryId: string;
+  toolResults: Message[];
+}
+
+export interface Block {
+  type: string;
+  text?: string;
+  /** Of a call. */
+  id?: string;
+  tokenstamp?: "mark";
+}
+
 export interface Message {
+  /** That of its entry, where we have added it. */
+  id?: string;
   role: string;
+  /** For a response, when its request began. */
+  timestamp: number;
+  content?: Block[];
   summary?: string;
+  toolCallId?: string;
+  model?: string;
+  provider?: string;
+  usage?: { input: number; output: number; cacheRead: number; cacheWrite: number };
+  errorMessage?: string;
+}
+
+/** A message's new content. It is empty if the message goes. */
+export interface Change {
+  message: Message;
+  content: Block[];
 }
 
 export interface Entry {
   id: string;
   type: string;
+  timestamp: string;
   message?: Message;
+  /** Of a request that pi made for itself. */
+  kind?: string;
   /** Of a compaction. */
   details?: { tokenstamp?: unknown };
   /** Of an extension's own entry. */
   customType?: string;
-  data?: Handover;
+  data?: Saved;
 }
 
 export interface Definition {
@@ -61,15 +119,10 @@ export interface Tool extends Definition {
   execute(id: string, args: object, signal: AbortSignal | undefined, update: unknown, ctx: Context): Promise<object>;
 }
 
-/** The text that follows a summary of pi's, as the session stores it. */
-export interface Handover {
+/** The data of our own entries. */
+export interface Saved {
   version: number;
-  text: string;
-}
-
-/** What the binary prints for a compaction. */
-export interface Answer {
-  result?: { summary: string; details: object };
-  append?: string;
-  notice: string;
+  /** The text that follows a summary of pi's. */
+  text?: string;
+  state?: State;
 }

@@ -1,30 +1,23 @@
-// Hands each compaction and each call of the recall tool to the tokenstamp binary, which makes every decision.
+// Connects pi to the tokenstamp binary, which decides when to compact and what stays.
 
-/** @import { Answer, BeforeCompact, Context, Entry, Pi } from "./host.js" */
+/** @import { BeforeCompact, Context, Entry, Message, Pi } from "./host.js" */
 
-import { execFile } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-
-// pi waits for the tool's definition when it starts.
-const describeMs = 10_000;
-// The binary gives up by itself 20 s after its timeout. This limit is for one that hangs.
-const graceMs = 25_000;
-const defaultTimeoutMs = 30_000;
-const longestTimerMs = 2 ** 31 - 1;
+import { Binary } from "./binary.js";
+import { withMarks } from "./cuts.js";
+import { Timing } from "./timing.js";
 
 /** @param {Pi} pi */
 export default async function (pi) {
+  const binary = new Binary("pi", "pi");
+  const timing = new Timing(pi, binary, (ctx) => describeSession(pi, ctx), tell);
+
   /** The text that is to follow the summary which pi is writing. */
   let pending = "";
 
   pi.on("session_before_compact", async (event, ctx) => {
-    const { result, append, notice } = await ask(pi, event, ctx).catch(decline);
+    const { result, append, notice } = await compact(pi, binary, event, ctx).catch((error) => binary.decline(error));
     pending = append ?? "";
-    if (ctx.hasUI) {
-      ctx.ui.notify(notice, result ? "info" : "warning");
-    } else {
-      console.error(notice);
-    }
+    tell(ctx, notice, Boolean(result));
     const { firstKeptEntryId, tokensBefore } = event.preparation;
     return result && { compaction: { ...result, firstKeptEntryId, tokensBefore } };
   });
@@ -37,25 +30,34 @@ export default async function (pi) {
     }
     pending = "";
   });
-  pi.on("context", ({ messages }, ctx) => {
+
+  pi.on("context", async ({ messages }, ctx) => {
     const { handover } = lastCompaction(ctx.sessionManager.getBranch());
-    if (!handover) {
-      return undefined;
-    }
-    return { messages: messages.map((m) => (m.role === "compactionSummary" ? { ...m, summary: `${m.summary}\n\n${handover}` } : m)) };
+    /** @param {Message} m */
+    const complete = (m) => (handover && m.role === "compactionSummary" ? { ...m, summary: `${m.summary}\n\n${handover}` } : m);
+    const cut = await timing.beforeRequest(messages, ctx, complete).catch(() => messages);
+    const sent = withMarks(cut.map(complete));
+    // pi takes a new list for a change of the conversation.
+    return sent.length === messages.length && sent.every((m, i) => m === messages[i]) ? undefined : { messages: sent };
   });
+  pi.on("turn_end", (event, ctx) => timing.afterResponse(event, ctx));
+  pi.on("agent_before_settle", (event) => timing.afterRun(event));
 
   // Without the binary there is nothing to recall, and the first compaction says what is wrong.
-  await addTool(pi).catch(() => {});
+  await addTool(pi, binary).catch(() => {});
 }
 
 /**
- * @param {unknown} error
- * @returns {Answer}
+ * @param {Context} ctx
+ * @param {string} notice
+ * @param {boolean} isGood
  */
-function decline(error) {
-  const reason = String(error instanceof Error ? error.message : error).split("\n")[0];
-  return { notice: `tokenstamp leaves this compaction to pi: ${reason}` };
+function tell(ctx, notice, isGood) {
+  if (ctx.hasUI) {
+    ctx.ui.notify(notice, isGood ? "info" : "warning");
+  } else {
+    console.error(notice);
+  }
 }
 
 /**
@@ -70,40 +72,54 @@ function lastCompaction(branch) {
 }
 
 /**
+ * Returns what every compaction's event says of the session.
  * @param {Pi} pi
- * @param {BeforeCompact} event
  * @param {Context} ctx
- * @returns {Promise<Answer>}
  */
-async function ask(pi, { preparation, branchEntries, customInstructions, reason, signal }, ctx) {
-  const firstKept = branchEntries.findIndex((entry) => entry.id === preparation.firstKeptEntryId);
+function describeSession(pi, ctx) {
   const active = pi.getActiveTools();
   const tools = pi.getAllTools().filter(({ name }) => active.includes(name));
-  const input = {
+  return {
     sessionId: ctx.sessionManager.getSessionId(),
     cwd: ctx.cwd,
+    system: ctx.getSystemPrompt(),
+    tools: tools.map(({ name, description, parameters }) => ({ name, description, parameters })),
+    modelID: ctx.model?.id,
+    api: ctx.model?.api,
+    contextWindow: ctx.model?.contextWindow,
+  };
+}
+
+/**
+ * Answers a compaction that pi has begun.
+ * @param {Pi} pi
+ * @param {Binary} binary
+ * @param {BeforeCompact} event
+ * @param {Context} ctx
+ */
+async function compact(pi, binary, { preparation, branchEntries, customInstructions, reason, signal }, ctx) {
+  const { entries } = ctx.sessionManager.buildSessionProjection();
+  const firstKept = entries.findIndex(({ sourceEntry }) => sourceEntry.id === preparation.firstKeptEntryId);
+  const event = {
+    ...describeSession(pi, ctx),
+    ...lastCompaction(branchEntries),
     reason,
     customInstructions,
     previousSummary: preparation.previousSummary,
-    ...lastCompaction(branchEntries),
-    messages: [...preparation.messagesToSummarize, ...preparation.turnPrefixMessages],
-    kept: branchEntries.slice(firstKept).flatMap((entry) => entry.message ?? []),
-    system: ctx.getSystemPrompt(),
-    tools: tools.map(({ name, description, parameters }) => ({ name, description, parameters })),
-    contextWindow: ctx.model?.contextWindow,
+    messages: withMarks([...preparation.messagesToSummarize, ...preparation.turnPrefixMessages]),
+    kept: withMarks(entries.slice(firstKept).flatMap(({ messages }) => messages)),
     reserveTokens: preparation.settings.reserveTokens,
     tokensBefore: preparation.tokensBefore,
   };
-  const answer = await run(["--compact", "--host", "pi"], input, answerLimitMs(), signal);
-  if (typeof answer?.notice !== "string" || (answer.result && typeof answer.result.summary !== "string")) {
-    throw new Error("the binary's answer is not one that this extension knows");
-  }
-  return answer;
+  return binary.compact(event, signal);
 }
 
-/** @param {Pi} pi */
-async function addTool(pi) {
-  const { name, description, inputSchema } = await run(["mcp", "describe"], {}, describeMs);
+/**
+ * @param {Pi} pi
+ * @param {Binary} binary
+ */
+async function addTool(pi, binary) {
+  const { name, description, inputSchema } = await binary.describe();
   pi.registerTool({
     name,
     label: "Recall",
@@ -111,41 +127,14 @@ async function addTool(pi) {
     parameters: inputSchema,
     async execute(_id, args, signal, _update, ctx) {
       const call = { arguments: args, cwd: ctx.cwd, session: ctx.sessionManager.getSessionId() };
-      const { text, isError } = await run(["mcp", "call"], call, answerLimitMs(), signal);
+      const { text, isError, attachment } = await binary.recall(call, signal);
       if (isError) {
         throw new Error(text); // this is how a tool reports a failure to pi's model
       }
-      return { content: [{ type: "text", text }], details: {} };
+      // pi shows its model no other kind of file. The text says how to save one.
+      const isImage = attachment && /^image\/(png|jpeg|gif|webp)$/.test(attachment.mediaType);
+      const images = isImage ? [{ type: "image", data: attachment.data, mimeType: attachment.mediaType }] : [];
+      return { content: [{ type: "text", text }, ...images], details: {} };
     },
   });
-}
-
-function answerLimitMs() {
-  const timeout = Math.ceil(Number(process.env.TOKENSTAMP_TIMEOUT_MS || process.env.SAVE_TOKEN_JEV_TIMEOUT_MS));
-  return Math.min((timeout > 0 ? timeout : defaultTimeoutMs) + graceMs, longestTimerMs);
-}
-
-/**
- * Gives the binary some JSON, and returns the JSON that it prints.
- * @param {string[]} args
- * @param {object} input
- * @param {number} timeout in milliseconds
- * @param {AbortSignal} [signal]
- */
-async function run(args, input, timeout, signal) {
-  const note = new URL("binary.txt", import.meta.url);
-  const noted = existsSync(note) ? readFileSync(note, "utf8").trim() : "";
-  const program = process.env.TOKENSTAMP_BIN || (existsSync(noted) ? noted : "tokenstamp");
-  const output = await new Promise((resolve, reject) => {
-    const child = execFile(program, args, { timeout, signal, maxBuffer: Infinity, windowsHide: true }, (error, stdout, stderr) => {
-      if (error) {
-        reject(new Error(`${program} failed (${error.signal ?? error.code}). ${stderr}`.trim()));
-      } else {
-        resolve(stdout);
-      }
-    });
-    child.stdin?.on("error", () => {}); // the exit status says why it stopped reading
-    child.stdin?.end(JSON.stringify(input));
-  });
-  return JSON.parse(output);
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
 )
 
-const guidanceOpening = "Nothing that was cut is lost."
+const guidanceOpening = "call the recall tool"
 
 // hasDefaultPermissions has nobody answer OpenCode's questions, and takes tokenstamp off the PATH.
 func (u *user) hasDefaultPermissions() {

@@ -1,6 +1,7 @@
 //go:build e2e
 
 // Package opencode drives the real OpenCode CLI, with the plugin, against a mock model.
+// Here OpenCode begins each compaction. Package inplace has those that the plugin chooses.
 package opencode
 
 import (
@@ -33,7 +34,7 @@ type user struct {
 // newUser returns a user whose opencode.json has the settings, besides the model.
 func newUser(t *testing.T, settings object) *user {
 	u := &user{User: harness.NewUser(t), model: newModel(t), t: t, approves: true}
-	u.Env = append(u.Env, "MOCK_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1")
+	u.Env = append(u.Env, "MOCK_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "TOKENSTAMP_TIMING=host")
 	u.Run("git", "init", "--quiet")
 	settings["model"] = "mock/m"
 	settings["providers"] = object{"mock": object{

@@ -109,8 +109,8 @@ func TestPromptTooLong(t *testing.T) {
 func TestFailOpen(t *testing.T) {
 	t.Parallel()
 	for variable, reason := range map[string]string{
-		"TOKENSTAMP_BIN=/gone/tokenstamp": "/gone/tokenstamp failed (ENOENT)",
-		"TOKENSTAMP_BIN=/bin/true":        "Unexpected end of JSON",
+		"TOKENSTAMP_BIN=/gone/tokenstamp": "/gone/tokenstamp cannot be started",
+		"TOKENSTAMP_BIN=/bin/true":        "the answer of /bin/true is not one",
 		"TOKENSTAMP_BUDGET=lots":          "TOKENSTAMP_BUDGET must be",
 	} {
 		u := installed(t)

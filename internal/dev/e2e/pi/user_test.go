@@ -1,6 +1,7 @@
 //go:build e2e
 
 // Package pi drives the real pi coding agent against a scripted model.
+// Here pi begins each compaction. Package inplace has those that the extension chooses.
 package pi
 
 import (
@@ -38,7 +39,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	u := &user{User: harness.NewUser(t), t: t}
-	u.Env = append(u.Env, "PI_OFFLINE=1", "PATH="+harness.Tool("node/bin")+":"+os.Getenv("PATH"))
+	u.Env = append(u.Env, "PI_OFFLINE=1", "TOKENSTAMP_TIMING=host", "PATH="+harness.Tool("node/bin")+":"+os.Getenv("PATH"))
 	u.Write(u.settings("models.json"), fmt.Sprintf(`{"providers":{"mock":{"baseUrl":%q,"api":"openai-completions","apiKey":"dummy",
 		"models":[{"id":"m","contextWindow":%d,"maxTokens":2000}]}}}`, mock.NewChat(t, u.answer), window))
 	u.Write(u.settings("settings.json"), fmt.Sprintf(`{"compaction":{"keepRecentTokens":2000,"reserveTokens":%d}}`, reserve))
