@@ -2,10 +2,15 @@
 package codex
 
 import (
+	"time"
+
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 )
 
 const name, title = "codex", "Codex"
+
+// patience is a little less than the timeout in the plugin's hooks.json.
+const patience = 115 * time.Second
 
 // Host describes Codex.
 func Host() host.Host {
@@ -13,7 +18,7 @@ func Host() host.Host {
 		Name:          name,
 		Title:         title,
 		AddsToSummary: true,
-		Hook:          host.Protocol{Sent: isCodexEvent, Handle: handle, Decline: decline},
+		Hook:          host.Protocol{Sent: isCodexEvent, Handle: handle, Decline: decline, Patience: patience},
 		Setup:         host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
 		Logs:          logs(),
 		Startup:       startupRules(),

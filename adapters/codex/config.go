@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -125,4 +126,43 @@ func removeTable(text, table string) string {
 		return strings.TrimSuffix(text, newline)
 	}
 	return text
+}
+
+// limitKey holds the size at which Codex compacts. What install sets there, and what it replaces,
+// is noted in comments in the file itself, so that uninstall can put the old line back:
+//
+//	model_auto_compact_token_limit = 120000 # tokenstamp set 120000
+//	# before tokenstamp: model_auto_compact_token_limit = 200_000
+const (
+	limitKey   = "model_auto_compact_token_limit"
+	ourLimit   = limitKey + " = %[1]d # tokenstamp set %[1]d"
+	theirLimit = "# before tokenstamp: "
+)
+
+func isLimit(s statement) bool { return s.table == "" && s.key == limitKey }
+
+// withLimit sets Codex's limit, unless that is 0.
+func withLimit(text string, limit int) string {
+	if limit == 0 {
+		return text
+	}
+	statements := statementsOf(withoutLimit(text))
+	ours := statement{text: fmt.Sprintf(ourLimit, limit) + newlineOf(text)}
+	at := slices.IndexFunc(statements, isLimit)
+	if at >= 0 {
+		statements[at].text = theirLimit + statements[at].text
+	}
+	// A key outside any table has to come before them all.
+	return joinStatements(slices.Insert(statements, max(at, 1), ours))
+}
+
+// withoutLimit undoes withLimit. A limit that the user has changed since then is theirs, and stays.
+func withoutLimit(text string) string {
+	config, _ := parseConfig(text)
+	ours := fmt.Sprintf(ourLimit, config.Get(limitKey).Int()) + newlineOf(text)
+	before, after, found := strings.Cut(text, ours)
+	if !found {
+		return text
+	}
+	return before + strings.TrimPrefix(after, theirLimit)
 }

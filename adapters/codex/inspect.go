@@ -1,7 +1,10 @@
 package codex
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -10,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 func inspect(s *install.Status, t install.Target) {
@@ -32,7 +36,7 @@ func inspect(s *install.Status, t install.Target) {
 		return
 	}
 	s.Trusted = &trusted
-	checkTool(s, sources, hooksIn)
+	checkTool(s, t, sources, hooksIn)
 	if switchesHooksOff(config) {
 		s.Problem("Codex runs no hooks, because its config.toml switches them off", "remove `hooks = false` under [features]")
 	}
@@ -62,11 +66,11 @@ func checkHooks(s *install.Status, from source, hooks, restoring []handler) {
 	} else if restoring[0].definition.Get("additionalContextLimit").Raw != "0" {
 		s.Problem("the SessionStart hook in "+from.path+" lets Codex cut what is restored", reinstall)
 	}
-	if binary := hooks[0].command.program; filepath.IsAbs(binary) && !install.CanRun(binary) {
-		s.Problem(fmt.Sprintf("the hooks in %s start %s, which is gone", from.path, binary), reinstall)
-	}
-	if runtime.GOOS == "windows" && failsInPowerShell(hooks[0].definition.Get("command").Str) {
-		s.Problem("PowerShell cannot run the hooks in "+from.path+", which begin with a quoted path", reinstall)
+	switch command := hooks[0].command; {
+	case filepath.IsAbs(command.program) && !install.CanRun(command.program):
+		s.Problem(fmt.Sprintf("the hooks in %s start %s, which is gone", from.path, command.program), reinstall)
+	case command.program == install.Program && !command.setsPath() && from.key == from.path && runtime.GOOS != "windows":
+		s.Problem("the hooks in "+from.path+" fail whenever Codex is started without your PATH, as from a desktop", reinstall)
 	}
 }
 
@@ -93,4 +97,113 @@ func checkTrust(s *install.Status, from source, hooks []handler, config gjson.Re
 		return false
 	}
 	return true
+}
+
+// A source is one place from which Codex loads hooks or servers. It runs the hooks of them all.
+type source struct {
+	path    string
+	key     string       // what the trust entries of its hooks begin with
+	events  gjson.Result // the value of "hooks"
+	server  gjson.Result // the MCP server with our name
+	project string       // the folder that must be trusted for it to load, if any
+}
+
+func readConfig(s *install.Status, path string) gjson.Result {
+	text, err := files.Read(path, install.MaxFileSize)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Unreadable(err)
+	}
+	config, err := parseConfig(string(text))
+	if err != nil {
+		s.Unreadable(fmt.Errorf("%s cannot be parsed: %w", path, err))
+	}
+	return config
+}
+
+// findSources returns the project's sources, the nearest first, then the user's, then those of plugins.
+func findSources(s *install.Status, t install.Target, config gjson.Result) []source {
+	home := codexHome(t)
+	userConfig := filepath.Join(home, "config.toml")
+	var sources []source
+	for _, project := range install.ProjectFolders(t.Project) {
+		dir := filepath.Join(project, ".codex")
+		if dir == home {
+			continue
+		}
+		file, path := readHooks(s, filepath.Join(dir, "hooks.json")), filepath.Join(dir, "config.toml")
+		file.project = project
+		sources = append(sources, file, configSource(path, readConfig(s, path), project))
+	}
+	sources = append(sources, readHooks(s, filepath.Join(home, "hooks.json")), configSource(userConfig, config, ""))
+	for id, plugin := range config.Get("plugins").ForEach {
+		pluginName, _, _ := strings.Cut(id.Str, "@")
+		if pluginName != install.Program || plugin.Get("enabled").Type == gjson.False {
+			continue
+		}
+		if dir, isCached := cachedPlugin(home, id.Str); isCached {
+			from := readHooks(s, filepath.Join(dir, "hooks", "hooks.json"))
+			from.key = id.Str + ":hooks/hooks.json"
+			servers, _ := files.Read(filepath.Join(dir, pluginServerFile), install.MaxFileSize) // the first release has none
+			sources = append(sources, from, source{path: filepath.Join(dir, pluginServerFile), server: gjson.GetBytes(servers, pluginServerKey)})
+		}
+	}
+	return sources
+}
+
+func configSource(path string, config gjson.Result, project string) source {
+	return source{path: path, key: path, events: config.Get("hooks"), server: config.Get(serverKey), project: project}
+}
+
+func readHooks(s *install.Status, path string) source {
+	doc, err := install.ReadDocument(path, install.StrictJSON)
+	if err != nil {
+		s.Unreadable(err)
+		return source{}
+	}
+	if problem, ok := refusal(path, doc); ok {
+		s.Problems = append(s.Problems, problem)
+	}
+	return source{path: path, key: path, events: doc.Get("hooks")}
+}
+
+// refusal reports why Codex would ignore a hooks.json that is valid JSON.
+func refusal(path string, doc *install.Document) (install.Problem, bool) {
+	if doc.HasBOM() {
+		return install.Problem{What: fmt.Sprintf("Codex ignores %s because it begins with a byte order mark", path), Fix: "save it as UTF-8 without one"}, true
+	}
+	for key := range doc.Get().ForEach {
+		if key.Str != "hooks" && key.Str != "description" {
+			return install.Problem{What: fmt.Sprintf("Codex ignores %s because of its key %q", path, key.Str), Fix: "remove that key"}, true
+		}
+	}
+	return install.Problem{}, false
+}
+
+// requirementsFile is where an administrator puts the settings that users cannot override. Tests change it.
+var requirementsFile = func() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(os.Getenv("ProgramData"), "OpenAI", "Codex", "requirements.toml")
+	}
+	return "/etc/codex/requirements.toml"
+}
+
+// inspectPolicy reports the requirements that keep the hooks or the recall tool from working.
+func inspectPolicy(s *install.Status) {
+	const fix = "ask your administrator to change that"
+	path := requirementsFile()
+	requirements := readConfig(s, path)
+	switch {
+	case requirements.Get("allow_managed_hooks_only").Bool():
+		s.Problem("a policy blocks the hooks: allow_managed_hooks_only in "+path, fix)
+	case switchesHooksOff(requirements):
+		s.Problem("a policy blocks the hooks: they are switched off in "+path, fix)
+	}
+	if requirements.Get("mcp_servers").Exists() && !requirements.Get(serverKey).Exists() {
+		s.Problem("a policy blocks the recall tool: it is not among the mcp_servers in "+path, fix)
+		s.RecallTool = false
+	}
+}
+
+func switchesHooksOff(config gjson.Result) bool {
+	return config.Get("features.hooks").Type == gjson.False
 }

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -42,23 +43,41 @@ func settingsFolder(t install.Target) string {
 
 func hooksFile(t install.Target) string { return filepath.Join(settingsFolder(t), "hooks.json") }
 
+func configFile(t install.Target) string { return filepath.Join(settingsFolder(t), "config.toml") }
+
+// editConfig plans an edit of a config.toml that can be parsed.
+func editConfig(p *install.Plan, t install.Target, edit func(text string, config gjson.Result) string) error {
+	return p.EditText(configFile(t), func(text string) (string, error) {
+		config, err := parseConfig(text)
+		if err != nil {
+			return "", fmt.Errorf("it cannot be parsed: %w", err)
+		}
+		return edit(text, config), nil
+	})
+}
+
 func planInstall(p *install.Plan, t install.Target) error {
 	path := hooksFile(t)
+	var dataDir string
 	err := p.EditJSON(path, func(doc *install.Document) error {
 		if problem, ok := refusal(path, doc); ok {
 			p.Note("%s: %s.", problem.What, problem.Fix)
 		}
 		for _, event := range hookedEvents {
-			if err := putHook(p, doc, event, t.Binary); err != nil {
+			if err := putHook(p, doc, event, t); err != nil {
 				return err
 			}
 		}
+		dataDir = ourHandlers(doc.Get("hooks"), "SessionStart")[0].command.dataDir()
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if err := planServer(p, t); err != nil {
+	err = editConfig(p, t, func(text string, config gjson.Result) string {
+		return withLimit(withServer(p, t, text, config.Get(serverKey), dataDir), t.CompactAt)
+	})
+	if err != nil {
 		return err
 	}
 	if t.ForProject {
@@ -70,7 +89,7 @@ func planInstall(p *install.Plan, t install.Target) error {
 
 // putHook leaves exactly one hook of ours for an event. Codex ties trust to
 // a hook's position, so a new group goes last and an old one is renewed in place.
-func putHook(p *install.Plan, doc *install.Document, event, binary string) error {
+func putHook(p *install.Plan, doc *install.Document, event string, t install.Target) error {
 	file, err := plugins.Files.ReadFile("codex/hooks/hooks.json")
 	if err != nil {
 		return err
@@ -78,7 +97,7 @@ func putHook(p *install.Plan, doc *install.Document, event, binary string) error
 	events := gjson.GetBytes(file, "hooks")
 	hooks := ourHandlers(doc.Get("hooks"), event)
 	// The command of an installed hook goes before the plugin's, for what the user added to it.
-	command, err := slices.Concat(hooks, ourHandlers(events, event))[0].command.starting(binary, runtime.GOOS)
+	command, err := slices.Concat(hooks, ourHandlers(events, event))[0].command.installed(t, runtime.GOOS)
 	if err != nil {
 		return err
 	}
@@ -98,7 +117,10 @@ func planUninstall(p *install.Plan, t install.Target) error {
 	if t.ForProject {
 		p.Tidy(settingsFolder(t))
 	}
-	if err := planNoServer(p, t); err != nil {
+	err := editConfig(p, t, func(text string, config gjson.Result) string {
+		return withoutLimit(withoutServer(p, t, text, config.Get(serverKey)))
+	})
+	if err != nil {
 		return err
 	}
 	return p.EditJSON(hooksFile(t), func(doc *install.Document) error {

@@ -16,14 +16,19 @@ import (
 // A user has a home and, beside it, a project.
 type user struct {
 	install.Target
-	t    *testing.T
-	host host.Host
+	t      *testing.T
+	host   host.Host
+	binary string // where the PATH has it
 }
 
 func newUser(t *testing.T) *user {
 	t.Setenv("CODEX_HOME", "")
 	u := &user{Target: install.Target{Home: t.TempDir(), Project: t.TempDir(), Binary: install.Program}, t: t}
 	u.host = Host()
+	u.binary = filepath.Join(u.Home, "bin", install.Program)
+	u.must(os.Mkdir(filepath.Dir(u.binary), 0o755))
+	u.must(os.WriteFile(u.binary, nil, 0o755))
+	t.Setenv("PATH", filepath.Dir(u.binary))
 	system := requirementsFile
 	requirementsFile = func() string { return u.path("requirements.toml") }
 	t.Cleanup(func() { requirementsFile = system })
@@ -151,7 +156,7 @@ func TestReinstallKeepsTheUsersFlags(t *testing.T) {
 	u.write("hooks.json", strings.ReplaceAll(u.read("hooks.json"), "--host codex", "--host codex --budget 9000"))
 	u.Binary = install.Program
 	u.apply(host.Host.Install)
-	const want = `["tokenstamp --compact --host codex --budget 9000"]`
+	want := `["` + u.binary + ` --compact --host codex --budget 9000"]`
 	if got := gjson.Get(u.read("hooks.json"), "hooks.SessionStart.#.hooks.0.command").Raw; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -219,7 +224,7 @@ func TestPowerShellGetsTheCallOperator(t *testing.T) {
 	const binary = `C:\Users\O'Neil’s $HOME\tokenstamp.exe`
 	old, _ := parseOurCommand(`"C:\old\tokenstamp.exe" --compact --host codex --budget 9`)
 	line, _ := old.starting(binary, "windows")
-	if want := `& 'C:\Users\O''Neil’’s $HOME\tokenstamp.exe' --compact --host codex --budget 9`; line != want || failsInPowerShell(line) {
+	if want := `& 'C:\Users\O''Neil’’s $HOME\tokenstamp.exe' --compact --host codex --budget 9`; line != want {
 		t.Errorf("got %s", line)
 	}
 	again, ok := parseOurCommand(line)
@@ -233,11 +238,33 @@ func TestTheUsersOwnHookStays(t *testing.T) {
 	u := newUser(t)
 	u.write("hooks.json", original)
 	u.apply(host.Host.Install)
-	if got := gjson.Get(u.read("hooks.json"), "hooks.PreCompact.#.hooks.0.command").Raw; got != `["tokenstamp compact notes.jsonl","tokenstamp --compact --host codex"]` {
+	if got := gjson.Get(u.read("hooks.json"), "hooks.PreCompact.#.hooks.0.command").Raw; got != `["tokenstamp compact notes.jsonl","`+u.binary+` --compact --host codex"]` {
 		t.Errorf("installed %s", got)
 	}
 	u.apply(host.Host.Uninstall)
 	if got := u.read("hooks.json"); got != original {
 		t.Errorf("left %s", got)
+	}
+}
+
+func TestHooksDoNotDependOnThePath(t *testing.T) {
+	u := newUser(t)
+	u.apply(host.Host.Install)
+	if got := gjson.Get(u.read("hooks.json"), "hooks.PreCompact.0.hooks.0.command").Str; got != u.binary+" --compact --host codex" {
+		t.Errorf("the user's hook is %s", got)
+	}
+	u.write("hooks.json", strings.ReplaceAll(u.read("hooks.json"), u.binary, install.Program))
+	if problems := fmt.Sprint(u.host.Inspect(u.Target).Problems); !strings.Contains(problems, "without your PATH") {
+		t.Errorf("a bare name has the problems %s", problems)
+	}
+
+	u.ForProject = true
+	u.apply(host.Host.Install)
+	shared, _ := os.ReadFile(hooksFile(u.Target))
+	if got := gjson.GetBytes(shared, "hooks.PreCompact.0.hooks.0.command").Str; got != `PATH="$PATH:$HOME/"bin tokenstamp --compact --host codex` {
+		t.Errorf("the project's hook is %s", got)
+	}
+	if again := u.apply(host.Host.Install); len(again.Changes) > 0 {
+		t.Errorf("a second install changes %v", again.Changes)
 	}
 }

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -10,11 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -127,5 +125,5 @@ func (t thread) write(s state) error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(t.statePath(), bytes.NewReader(data))
+	return files.Replace(t.statePath(), data, datadir.FileMode)
 }

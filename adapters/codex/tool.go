@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/adapters/plugins"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // The recall tool is an MCP server, which Codex finds in a config.toml, or in a plugin's .mcp.json.
@@ -30,44 +32,66 @@ func pluginServer() gjson.Result {
 // isOurServer tells ours from another server that the user has given the same name.
 func isOurServer(server gjson.Result) bool { return server.Get("args.0").Str == "mcp" }
 
-// planServer adds the server to config.toml. What the user has added to an earlier entry stays.
-func planServer(p *install.Plan, t install.Target) error {
-	path := filepath.Join(settingsFolder(t), "config.toml")
-	// Codex starts a server without the user's shell, and so perhaps without their PATH. But a project's file is shared.
-	command := t.Binary
-	if found, err := exec.LookPath(command); err == nil && !t.ForProject {
-		command = found
+// serverCommand is how Codex starts the server, which it does without the user's shell. A project's file is shared, and names no path.
+func serverCommand(t install.Target) string {
+	if found, err := exec.LookPath(t.Binary); err == nil && !t.ForProject {
+		return found
 	}
-	return p.EditText(path, func(text string) (string, error) {
-		config, err := parseConfig(text)
-		if err != nil {
-			return "", fmt.Errorf("it cannot be parsed: %w", err)
-		}
-		old := config.Get(serverKey)
-		if old.Exists() && !isOurServer(old) {
-			p.Note("Codex gets no recall tool, because %s has another server named %s: rename that, and install again.", path, install.Program)
-			return text, nil
-		}
-		edited := setValues(text, serverKey, serverChanges(old, command))
-		if _, err := parseConfig(edited); err != nil {
-			p.Note("Codex gets no recall tool, because %s defines its servers inline: give each a [mcp_servers.NAME] table, and install again.", path)
-			return text, nil //nolint:nilerr // the hooks work without the tool
-		}
-		p.Note("Codex gets a read-only tool, recall, which runs without asking. Your own settings under [%s] still win.", serverKey)
-		return edited, nil
-	})
+	return t.Binary
+}
+
+// withServer adds the server to a config.toml. What the user has added to an earlier entry stays.
+func withServer(p *install.Plan, t install.Target, text string, old gjson.Result, dataDir string) string {
+	if old.Exists() && !isOurServer(old) {
+		p.Note("Codex gets no recall tool, because %s has another server named %s: rename that, and install again.", configFile(t), install.Program)
+		return text
+	}
+	edited := setValues(text, serverKey, serverChanges(old, serverCommand(t), dataDir))
+	if _, err := parseConfig(edited); err != nil {
+		p.Note("Codex gets no recall tool yet, because its servers are defined inline: %s.", inlineFix(t))
+		return text
+	}
+	p.Note("Codex gets a read-only tool, recall, which runs without asking. Your own settings under [%s] still win.", serverKey)
+	return edited
+}
+
+// inlineFix says what to add to a config.toml that has `mcp_servers = { … }`, to which TOML lets no table be added.
+func inlineFix(t install.Target) string {
+	server := map[string]any{}
+	for _, change := range serverChanges(gjson.Result{}, serverCommand(t), "") {
+		server[change.key] = change.value
+	}
+	var entry strings.Builder
+	_ = toml.NewEncoder(&entry).SetTablesInline(true).Encode(map[string]any{install.Program: server}) // strings always encode
+	return fmt.Sprintf("in %s, add this inside the braces of mcp_servers, after a comma: %s", configFile(t), strings.TrimSpace(entry.String()))
+}
+
+// isInline reports whether a config.toml defines its servers so that no table can be added.
+func isInline(path string) bool {
+	text, _ := files.Read(path, install.MaxFileSize) // a missing file is not
+	_, before := parseConfig(string(text))
+	_, after := parseConfig(string(text) + "\n[" + serverKey + "]\n")
+	return before == nil && after != nil
 }
 
 // serverChanges returns the values that an entry lacks.
-func serverChanges(old gjson.Result, command string) []keyValue {
+func serverChanges(old gjson.Result, command, dataDir string) []keyValue {
 	var changes []keyValue
 	if old.Get("command").Str != command {
 		changes = append(changes, keyValue{"command", command})
 	}
-	for _, key := range []string{"args", "omit_tools_from"} {
-		if !old.Get(key).Exists() {
-			changes = append(changes, keyValue{key, pluginServer().Get(key).Value()})
-		}
+	args, _ := old.Get("args").Value().([]any)
+	if args == nil {
+		args, _ = pluginServer().Get("args").Value().([]any)
+	}
+	// The tool must read the store that the hooks write to.
+	if dataDir != "" && !namesDataDir(old) {
+		changes = append(changes, keyValue{"args", append(args, "--data-dir", dataDir)})
+	} else if !old.Get("args").Exists() {
+		changes = append(changes, keyValue{"args", args})
+	}
+	if !old.Get("omit_tools_from").Exists() {
+		changes = append(changes, keyValue{"omit_tools_from", pluginServer().Get("omit_tools_from").Value()})
 	}
 	if missing := missingVariables(old); len(missing) > 0 {
 		theirs, _ := old.Get("env_vars").Value().([]any)
@@ -87,30 +111,30 @@ func missingVariables(server gjson.Result) []any {
 	return missing
 }
 
-func planNoServer(p *install.Plan, t install.Target) error {
-	path := filepath.Join(settingsFolder(t), "config.toml")
-	return p.EditText(path, func(text string) (string, error) {
-		config, err := parseConfig(text)
-		if err != nil {
-			return "", fmt.Errorf("it cannot be parsed: %w", err)
-		}
-		if !isOurServer(config.Get(serverKey)) {
-			return text, nil
-		}
-		edited := removeTable(text, serverKey)
-		if config, _ := parseConfig(edited); config.Get(serverKey).Exists() {
-			p.Note("%s still has the server %s, which is not in a table of its own: remove it there.", path, install.Program)
-		}
-		return edited, nil
-	})
+func withoutServer(p *install.Plan, t install.Target, text string, server gjson.Result) string {
+	if !isOurServer(server) {
+		return text
+	}
+	edited := removeTable(text, serverKey)
+	if config, _ := parseConfig(edited); config.Get(serverKey).Exists() {
+		p.Note("%s still has the server %s, which is not in a table of its own: remove it there.", configFile(t), install.Program)
+	}
+	return edited
 }
 
 // checkTool finds out whether the model gets the tool, and whether that reads the store that the hooks write to.
 // Of several sources of the server, the first is the one that Codex uses.
-func checkTool(s *install.Status, sources []source, hooksIn source) {
+func checkTool(s *install.Status, t install.Target, sources []source, hooksIn source) {
 	i := slices.IndexFunc(sources, func(from source) bool { return isOurServer(from.server) })
 	if i < 0 {
-		s.Problem("Codex has no recall tool, so its model may be unable to get back what was cut", install.Reinstall(name, hooksIn.project))
+		fix := install.Reinstall(name, hooksIn.project)
+		if hooksIn.project != "" {
+			t.Project, t.ForProject = hooksIn.project, true
+		}
+		if isInline(configFile(t)) {
+			fix = inlineFix(t)
+		}
+		s.Problem("Codex has no recall tool, so its model may be unable to get back what was cut", fix)
 		return
 	}
 	from, server := sources[i], sources[i].server
@@ -127,11 +151,12 @@ func checkTool(s *install.Status, sources []source, hooksIn source) {
 	switch hooks := ourHandlers(hooksIn.events, "SessionStart"); {
 	case len(missingVariables(server)) > 0:
 		s.Problem(about+" does not get the variables that locate the data folder", reinstall)
-	case len(hooks) > 0 && namesDataDir(hooks[0].definition.Get("command").Str) && !namesDataDir(server.Get("args").Raw+server.Get("env").Raw):
-		s.Problem("the hooks in "+hooksIn.path+" have their own data folder, and "+about+" does not", `add "--data-dir" and that folder to the server's args`)
+	case len(hooks) > 0 && hooks[0].command.dataDir() != "" && !namesDataDir(server):
+		s.Problem("the hooks in "+hooksIn.path+" have their own data folder, and "+about+" does not", reinstall)
 	}
 }
 
-func namesDataDir(text string) bool {
+func namesDataDir(server gjson.Result) bool {
+	text := server.Get("args").Raw + server.Get("env").Raw
 	return strings.Contains(text, "--data-dir") || strings.Contains(text, "_DATA_DIR")
 }

@@ -63,7 +63,7 @@ approval_mode = "prompt"
 func TestAConfigThatCannotTakeTheServerIsLeftAlone(t *testing.T) {
 	for original, note := range map[string]string{
 		"[mcp_servers.tokenstamp]\ncommand = 'mine'\n":     "another server named tokenstamp",
-		"mcp_servers = { other = { command = 'mine' } }\n": "defines its servers inline",
+		"mcp_servers = { other = { command = 'mine' } }\n": "servers are defined inline",
 	} {
 		u := newUser(t)
 		u.write("config.toml", original)
@@ -72,5 +72,28 @@ func TestAConfigThatCannotTakeTheServerIsLeftAlone(t *testing.T) {
 		if got := u.read("config.toml"); got != original || !strings.Contains(notes, note) {
 			t.Errorf("left %q, and said %s", got, notes)
 		}
+	}
+}
+
+func TestTheFixForInlineServersWorks(t *testing.T) {
+	const inline = "mcp_servers = { other = { command = 'mine' }%s }\n"
+	u := newUser(t)
+	u.write("config.toml", fmt.Sprintf(inline, ""))
+	u.apply(host.Host.Install)
+	_, entry, _ := strings.Cut(fmt.Sprint(u.host.Inspect(u.Target).Problems), "after a comma: ")
+	u.write("config.toml", fmt.Sprintf(inline, ", "+strings.TrimSuffix(entry, "}]")))
+	if s := u.host.Inspect(u.Target); !s.RecallTool || strings.Contains(fmt.Sprint(s.Problems), "recall tool") {
+		t.Errorf("with %s: %+v", entry, s)
+	}
+}
+
+func TestTheToolGetsTheHooksDataFolder(t *testing.T) {
+	u := newUser(t)
+	u.apply(host.Host.Install)
+	u.write("hooks.json", strings.ReplaceAll(u.read("hooks.json"), "--host codex", "--host codex --data-dir '/my data'"))
+	u.apply(host.Host.Install)
+	config, _ := parseConfig(u.read("config.toml"))
+	if got := config.Get(serverKey + ".args").Raw; got != `["mcp","--data-dir","/my data"]` {
+		t.Errorf("the server's args are %s", got)
 	}
 }

@@ -29,6 +29,8 @@ type Protocol struct {
 	// Timing returns the size at which the host's own settings have it compact, or why
 	// they forbid choosing a moment. It is nil if only the plugin can tell.
 	Timing func(*Run) (threshold window.Billed, off string)
+	// Patience is how long the host waits for a hook, if our plugin cannot make it wait longer.
+	Patience time.Duration
 	// Decline returns the reply that leaves the work to the host.
 	Decline func(reason string) any
 }
@@ -90,6 +92,9 @@ func (p Protocol) answer(ctx context.Context, r *Run, event []byte, load func() 
 	}
 	if question.Exists() {
 		return p.advise(r, question), nil
+	}
+	if p.Patience > 0 {
+		r.Settings.Timeout = min(r.Settings.Timeout, p.Patience-grace)
 	}
 	limit := r.Settings.Timeout + grace
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %v", limit))

@@ -45,7 +45,7 @@ func (r *Run) beginWithoutSettings() {
 	if r.call.DataDir == "" {
 		return
 	}
-	r.Settings = &settings.Settings{DataDir: r.call.DataDir}
+	r.Settings = &settings.Settings{DataDir: r.call.DataDir, StoreLimits: store.DefaultLimits()}
 	session := rawjson.First(r.Event, "sessionId", "sessionID", "session_id").Str
 	r.Begin(store.Origin{Project: r.Event.Get("cwd").Str, Session: session}, r.Event.Get("trigger").Str)
 }

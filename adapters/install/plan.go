@@ -2,11 +2,16 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -20,8 +25,12 @@ type Plan struct {
 	// Notes say what is left for the user to do.
 	Notes []string
 
+	root string   // the project that every file must be in, if any
 	tidy []string // folders to remove afterwards if they are empty, the deepest last
 }
+
+// NewPlan returns an empty plan for a target. One for a project opens no file outside that project.
+func NewPlan(t Target) *Plan { return &Plan{root: t.Scope()} }
 
 // An Action is what happens to a file.
 type Action string
@@ -35,16 +44,18 @@ const (
 
 // A Change is one file's part in a plan.
 type Change struct {
-	Action  Action
-	Path    string
-	content []byte
+	Action       Action
+	Path         string
+	content, old []byte
 }
 
-// Apply makes the changes in order. Each file is replaced atomically and keeps its mode and its owner.
+// Apply makes all of the changes, or none. Each file is replaced atomically and keeps its mode and its owner.
 func (p *Plan) Apply() error {
-	for _, change := range p.Changes {
+	var madeFolders []string
+	for i, change := range p.Changes {
+		madeFolders = append(madeFolders, missingFolders(change.Path)...)
 		if err := change.apply(); err != nil {
-			return fmt.Errorf("%s %s: %w", change.Action, change.Path, err)
+			return p.undo(i, madeFolders, err)
 		}
 	}
 	for _, dir := range slices.Backward(p.tidy) {
@@ -62,6 +73,124 @@ func (c Change) apply() error {
 	return replaceFile(c.Path, c.content)
 }
 
+// missingFolders returns the folders that writing a file would make, the deepest last.
+func missingFolders(path string) []string {
+	var missing []string
+	for folder := range files.Upwards(filepath.Dir(path)) {
+		if _, err := os.Lstat(folder); err == nil {
+			break
+		}
+		missing = slices.Insert(missing, 0, folder)
+	}
+	return missing
+}
+
+// undo takes back the changes before the one that failed, and returns the error for the user.
+func (p *Plan) undo(failed int, madeFolders []string, cause error) error {
+	outcome := "nothing was changed"
+	for _, done := range slices.Backward(p.Changes[:failed]) {
+		back := Change{Action: Update, Path: done.Path, content: done.old}
+		if done.Action == Create {
+			back.Action = Remove
+			back.Path, _ = files.Destination(done.Path) // the file was just written there
+		}
+		if err := back.apply(); err != nil {
+			outcome = done.Path + " could not be put back as it was"
+		}
+	}
+	for _, folder := range slices.Backward(madeFolders) {
+		_ = os.Remove(folder)
+	}
+	change := p.Changes[failed]
+	return &WriteError{
+		error: fmt.Errorf("cannot %s %s: %w; %s", change.Action, change.Path, files.Cause(cause), outcome),
+		Add:   added(change.old, change.content),
+	}
+}
+
+// A WriteError says that a file could not be changed, as one in a read-only store cannot.
+type WriteError struct {
+	error
+	// Add is what the user would have to add to that file by hand. It is empty if the change adds nothing.
+	Add string
+}
+
+func (e *WriteError) Unwrap() error { return e.error }
+
+// added returns what is new in a settings file, and nothing of what was there, which may hold keys.
+func added(before, after []byte) string {
+	_, before = files.CutMark(before)
+	_, after = files.CutMark(after)
+	if value := gjson.ParseBytes(after); gjson.ValidBytes(after) && value.IsObject() {
+		if news := addedJSON(gjson.ParseBytes(before), value); news != "" {
+			return strings.TrimSpace(gjson.Get(news, "@pretty").Raw)
+		}
+		return ""
+	}
+	known := slices.Collect(strings.Lines(string(before)))
+	isKnown := func(line string) bool { return slices.Contains(known, line) }
+	return strings.TrimSpace(strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(string(after))), isKnown), ""))
+}
+
+// addedJSON returns the members and elements of after that before lacks, in their places. It is empty if there are none.
+func addedJSON(before, after gjson.Result) string {
+	compact := func(value gjson.Result) string { return cmp.Or(value.Get("@ugly").Raw, value.Raw) }
+	var news []string
+	switch {
+	case compact(before) == compact(after):
+		return ""
+	case before.IsObject() && after.IsObject():
+		for key, value := range after.ForEach {
+			if inner := addedJSON(before.Get(gjson.Escape(key.Str)), value); inner != "" {
+				news = append(news, key.Raw+":"+inner)
+			}
+		}
+	case before.IsArray() && after.IsArray():
+		for _, value := range after.Array() {
+			if !slices.ContainsFunc(before.Array(), func(old gjson.Result) bool { return compact(old) == compact(value) }) {
+				news = append(news, value.Raw)
+			}
+		}
+	default:
+		return after.Raw
+	}
+	if len(news) == 0 {
+		return ""
+	}
+	if after.IsObject() {
+		return "{" + strings.Join(news, ",") + "}"
+	}
+	return "[" + strings.Join(news, ",") + "]"
+}
+
+// replaceFile gives a file new content at one stroke, or creates it. Settings
+// are often links into a repository of dot files, and must stay so.
+func replaceFile(path string, content []byte) error {
+	path, err := files.Destination(path)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return files.Replace(path, content, 0o644)
+}
+
+// checkInside refuses a path that leads out of the project. A repository can hold a link to any of the user's files.
+func (p *Plan) checkInside(path string) error {
+	if p.root == "" {
+		return nil
+	}
+	target, err := files.Destination(path)
+	if err != nil {
+		return err
+	}
+	if !files.Within(p.root, target) || files.Within(filepath.Join(p.root, ".git"), target) {
+		return fmt.Errorf("%s leads to %s, which is not one of the project's files: remove that link, or install without --project; nothing was changed", path, target)
+	}
+	return nil
+}
+
 // Tidy plans that folders go afterwards if they are empty. The deepest come last.
 func (p *Plan) Tidy(dirs ...string) { p.tidy = append(p.tidy, dirs...) }
 
@@ -72,27 +201,50 @@ func (p *Plan) Note(format string, args ...any) {
 
 // write plans that a file holds content.
 func (p *Plan) write(path string, content []byte) error {
+	if err := p.checkInside(path); err != nil {
+		return err
+	}
 	old, err := files.Read(path, MaxFileSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		p.Changes = append(p.Changes, Change{Create, path, content})
+		p.Changes = append(p.Changes, Change{Action: Create, Path: path, content: content})
 	case err != nil:
 		return err
 	case !bytes.Equal(old, content):
-		p.Changes = append(p.Changes, Change{Update, path, content})
+		p.Changes = append(p.Changes, Change{Action: Update, Path: path, content: content, old: old})
 	}
 	return nil
 }
 
 // remove plans that a file is gone.
-func (p *Plan) remove(path string) {
-	if _, err := os.Lstat(path); err == nil {
-		p.Changes = append(p.Changes, Change{Action: Remove, Path: path})
+func (p *Plan) remove(path string) error {
+	if err := p.checkInside(filepath.Dir(path)); err != nil {
+		return err
 	}
+	if info, err := os.Lstat(path); err == nil {
+		change := Change{Action: Remove, Path: path}
+		if info.Mode().IsRegular() {
+			change.old, _ = files.Read(path, MaxFileSize) // only to put it back, if a later change fails
+		}
+		p.Changes = append(p.Changes, change)
+	}
+	return nil
+}
+
+// Keep plans that a file of tokenstamp's own has some content, or is gone if that is empty. It may lie outside a project.
+func (p *Plan) Keep(path string, content []byte) error {
+	own := &Plan{}
+	err := own.EditText(path, func(string) (string, error) { return string(content), nil })
+	p.Changes = append(p.Changes, own.Changes...)
+	p.Tidy(filepath.Dir(path))
+	return err
 }
 
 // EditJSON plans an edit of a settings file, which need not exist. A file that the edit empties is removed.
 func (p *Plan) EditJSON(path string, edit func(*Document) error) error {
+	if err := p.checkInside(path); err != nil {
+		return err
+	}
 	doc, err := ReadDocument(path, StrictJSON)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
@@ -106,6 +258,9 @@ func (p *Plan) EditJSON(path string, edit func(*Document) error) error {
 
 // EditText is EditJSON for a file of any other kind. One that is missing is empty.
 func (p *Plan) EditText(path string, edit func(text string) (string, error)) error {
+	if err := p.checkInside(path); err != nil {
+		return err
+	}
 	before, err := files.Read(path, MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; nothing was changed", err)
@@ -122,8 +277,7 @@ func (p *Plan) change(path string, before, after []byte, isEmpty bool) error {
 		return nil
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && isEmpty {
-		p.remove(path)
-		return nil
+		return p.remove(path)
 	}
 	return p.write(path, after)
 }

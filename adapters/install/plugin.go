@@ -62,6 +62,9 @@ func (p Plugin) Write(plan *Plan, found map[string][]byte) error {
 	wasInstalled := p.wasInstalled()
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		file := filepath.Join(p.Dir, name)
+		if err := plan.checkInside(file); err != nil {
+			return err
+		}
 		if _, err := os.Stat(file); err == nil && !wasInstalled && !p.holds(name, found[name]) {
 			return fmt.Errorf("%s is in the way, and tokenstamp did not put it there: move it, and install again; nothing was changed", file)
 		}
@@ -91,7 +94,9 @@ func (p Plugin) Remove(plan *Plan) error {
 	wasInstalled := p.wasInstalled()
 	for _, name := range append(slices.Sorted(maps.Keys(files)), BinaryNote) {
 		if wasInstalled || p.holds(name, files[name]) {
-			plan.remove(filepath.Join(p.Dir, name))
+			if err := plan.remove(filepath.Join(p.Dir, name)); err != nil {
+				return err
+			}
 			plan.Tidy(p.Dir, filepath.Join(p.Dir, path.Dir(name)))
 		}
 	}

@@ -18,11 +18,17 @@ type Target struct {
 	Home       string
 	Project    string // the working directory
 	ForProject bool   // the project's settings, not the user's
+	// ConfigDir is the user's folder of configuration, and DataDir our data folder. Either may be empty.
+	ConfigDir, DataDir string
 	// Binary is how a host starts tokenstamp: by name if the PATH has it, which
 	// survives upgrades and suits every member of a project, else by its path.
 	Binary string
 	// Switches has the name of each of the host's own flags that was given to install.
 	Switches map[string]bool
+	// CompactAt is the size at which the host is to compact by itself, or 0 to leave that as it is.
+	CompactAt int
+	// Settings are those to keep for the host's hooks, by the names of their flags.
+	Settings map[string]string
 }
 
 // NewTarget returns the target for the current user and working directory.
@@ -44,7 +50,8 @@ func NewTarget(forProject bool) (Target, error) {
 			return Target{}, err
 		}
 	}
-	return Target{Home: home, Project: project, ForProject: forProject, Binary: binary}, nil
+	config, _ := os.UserConfigDir() // few installs need it
+	return Target{Home: home, ConfigDir: config, Project: project, ForProject: forProject, Binary: binary}, nil
 }
 
 // Folder returns the folder that a variable names, or else one under the home.
@@ -62,15 +69,14 @@ func (t Target) Folder(variable string, underHome ...string) string {
 
 // ProjectFolders returns dir and the folders above it in its repository, or dir alone outside one.
 func ProjectFolders(dir string) []string {
-	for folders := []string{dir}; ; folders = append(folders, dir) {
-		if files.IsCheckout(dir) {
+	var folders []string
+	for folder := range files.Upwards(dir) {
+		folders = append(folders, folder)
+		if files.IsCheckout(folder) {
 			return folders
 		}
-		if filepath.Dir(dir) == dir {
-			return folders[:1]
-		}
-		dir = filepath.Dir(dir)
 	}
+	return []string{dir}
 }
 
 // CanRun reports whether a name or a path leads to a program.

@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,27 +9,19 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// timingFile holds one line, which says why a host's plugin has stopped choosing its moments.
-func timingFile(dir, host string) string { return filepath.Join(dir, host+".timing-stopped") }
+// TimingFile holds one line, which says why a host's plugin has stopped choosing its moments. Install removes it.
+func TimingFile(dir, host string) string { return filepath.Join(dir, host+".timing-stopped") }
 
 // StopTiming notes a surprise, after which a host's plugin leaves the timing to the host.
 func StopTiming(dir, host, why string) error {
 	if err := datadir.Prepare(dir); err != nil {
 		return err
 	}
-	return files.Replace(timingFile(dir, host), []byte(why+"\n"), datadir.FileMode)
+	return files.Replace(TimingFile(dir, host), []byte(why+"\n"), datadir.FileMode)
 }
 
 // TimingStopped returns what StopTiming noted, or "".
 func TimingStopped(dir, host string) string {
-	why, _ := os.ReadFile(timingFile(dir, host)) // usually there is no such file
+	why, _ := os.ReadFile(TimingFile(dir, host)) // usually there is no such file
 	return strings.TrimSpace(string(why))
-}
-
-// RestartTiming undoes StopTiming.
-func RestartTiming(dir, host string) error {
-	if err := os.Remove(timingFile(dir, host)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

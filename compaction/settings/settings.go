@@ -4,6 +4,7 @@ package settings
 
 import (
 	"context"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -102,13 +103,14 @@ func Load(flags *pflag.FlagSet) (*Settings, error) { return LoadFor("", flags) }
 
 // LoadFor is Load for a host's hook, where what "install" has kept stands in for the defaults.
 func LoadFor(host string, flags *pflag.FlagSet) (*Settings, error) {
-	kept, err := ReadKept(host)
+	folder, _ := os.UserConfigDir() // without a home, nothing can have been kept
+	kept, err := ReadKept(folder, host)
 	if err != nil {
 		return nil, err
 	}
-	s := defaults()
+	s, sources := defaults(), kept.sources()
 	for _, setting := range s.table() {
-		setting.kept = kept.source(setting.flag)
+		setting.kept = sources[setting.flag]
 		if err := setting.load(flags); err != nil {
 			return nil, err
 		}

@@ -63,9 +63,12 @@ func (w Window) Divided(times int) Window {
 
 func (w Window) size() Billed { return cmp.Or(w.Size, unknownModel.Window) }
 
-// room returns how many of our tokens fill a share of the window. It can be negative.
+// share returns how many of our tokens a share of the window is.
+func (w Window) share(share float64) int { return w.Rate.Tokens(Billed(share * float64(w.size()))) }
+
+// room returns how many of our tokens fit beside what is fixed, up to a share of the window. It can be negative.
 func (w Window) room(share float64) int {
-	return w.Rate.Tokens(Billed(share*float64(w.size())) - w.Fixed)
+	return w.share(share) - w.Rate.Tokens(w.Fixed)
 }
 
 // ErrNoRoom says that a history cannot be made small enough without shortening what was said.
@@ -193,7 +196,7 @@ const leastShare = 0.15
 
 // handOverRoom returns how many of our tokens may follow the host's summary and the tail that it keeps.
 func (w Window) handOverRoom(tail, usersWords int) int {
-	least := Window{Size: w.Size, Rate: w.Rate}.room(leastShare)
+	least := w.share(leastShare)
 	w = w.With(tail)
 	w.Fixed += summarySize
 	return min(usersWords+Work, max(w.room(usualShare), least))
@@ -204,7 +207,7 @@ func (w Window) handOverRoom(tail, usersWords int) int {
 func (w Window) AddedRoom(kept int) int {
 	// The host needs the rest for its summary, the user's messages and the work to come.
 	const addedShare = 0.2
-	return max(min(Work, w.room(addedShare), w.With(kept).room(usualShare)), 0)
+	return max(min(Work, w.share(addedShare), w.With(kept).room(usualShare)), 0)
 }
 
 // A rememberingScorer repeats its first answer, since every round scores the same history and Jev is paid by the request.

@@ -2,15 +2,18 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
@@ -56,7 +59,10 @@ type Store struct {
 // A Host is how an agent is connected, and how that last went.
 type Host struct {
 	install.Status
-	LastRun *Run `json:"lastRun"`
+	ChoosesMoments bool `json:"choosesMoments"`
+	// Scorer is the one that this host's hooks ask first, which "install" can set.
+	Scorer  string `json:"scorer,omitempty"`
+	LastRun *Run   `json:"lastRun"`
 }
 
 // A Run is a compaction that a host reported.
@@ -75,12 +81,17 @@ func Examine(target install.Target, flags *pflag.FlagSet) *Report {
 	r.checkConfig(target.Project)
 	r.checkDataDir(flags)
 	r.checkScorer(flags)
-	r.checkHosts(target)
+	r.checkHosts(target, flags)
 	return r
 }
 
+const badSettingFix = "correct that setting; until then hooks fall back"
+
+// problem enters a problem once, though each host may run into it.
 func (r *Report) problem(what, fix string) {
-	r.Problems = append(r.Problems, install.Problem{What: what, Fix: fix})
+	if problem := (install.Problem{What: what, Fix: fix}); !slices.Contains(r.Problems, problem) {
+		r.Problems = append(r.Problems, problem)
+	}
 }
 
 func (r *Report) checkTokenizer() {
@@ -152,31 +163,56 @@ func probe(dir string) error {
 func (r *Report) checkScorer(flags *pflag.FlagSet) {
 	s, err := settings.Load(flags)
 	if err != nil {
-		r.problem(err.Error(), "correct that setting; until then hooks fall back")
+		r.problem(err.Error(), badSettingFix)
 		return
 	}
-	r.Scorer, r.Model, r.BaseURL = s.Scorer, s.JevModel, redact.Text(s.JevURL)
+	r.Model, r.BaseURL = s.JevModel, redact.Text(s.JevURL)
 	r.KeySource, r.APIKey = s.KeySource(), "configured"
 	r.UnusedKey = s.UnusedKey("run `tokenstamp install --scorer auto`")
 	if r.KeySource == "" {
 		r.APIKey = "missing"
 	}
+	r.Scorer = r.firstScorer(s)
+}
+
+// firstScorer returns the scorer that is asked first, and reports one that cannot work.
+func (r *Report) firstScorer(s *settings.Settings) string {
 	switch {
-	case s.Scorer == settings.ScorerJev && r.KeySource == "":
+	case s.Scorer == settings.ScorerJev && s.KeySource() == "":
 		r.problem("the scorer is jev and there is no key, so hooks fall back",
-			"set TYPESAFE_API_KEY (for OpenRouter, OPENROUTER_API_KEY), or set TOKENSTAMP_SCORER to auto")
-	case s.Scorer == settings.ScorerAuto && r.KeySource == "":
-		r.Scorer = settings.ScorerLocal
+			"set TYPESAFE_API_KEY (for OpenRouter, OPENROUTER_API_KEY), or choose the scorer auto")
+	case s.Scorer == settings.ScorerAuto && s.KeySource() == "":
+		return settings.ScorerLocal
 	case s.Scorer == settings.ScorerAuto:
-		r.Scorer = settings.ScorerJev
+		return settings.ScorerJev
+	}
+	return s.Scorer
+}
+
+func (r *Report) checkHosts(target install.Target, flags *pflag.FlagSet) {
+	for _, h := range hosts.All() {
+		found := Host{Status: h.Inspect(target), LastRun: r.lastRun(h.Name)}
+		r.Problems = append(r.Problems, found.Problems...)
+		if found.Installed {
+			r.checkHookSettings(h, &found, flags)
+		}
+		r.Hosts[h.Name] = found
 	}
 }
 
-func (r *Report) checkHosts(target install.Target) {
-	for _, host := range hosts.All() {
-		status := host.Inspect(target)
-		r.Hosts[host.Name] = Host{status, r.lastRun(host.Name)}
-		r.Problems = append(r.Problems, status.Problems...)
+func (r *Report) checkHookSettings(h host.Host, found *Host, flags *pflag.FlagSet) {
+	s, err := settings.LoadFor(h.Name, flags)
+	if err != nil {
+		r.problem(err.Error(), badSettingFix)
+		return
+	}
+	found.Scorer = r.firstScorer(s)
+	if s.UnusedKey("") == "" {
+		r.UnusedKey = "" // the user has made their choice
+	}
+	if !h.AddsToSummary {
+		found.TimingOff = cmp.Or(host.TimingOff(h.Name, s), found.TimingOff)
+		found.ChoosesMoments = found.TimingOff == ""
 	}
 }
 

@@ -100,6 +100,14 @@ func (h Host) describe(name string) []string {
 	} else if h.Installed {
 		lines = append(lines, "has no recall tool")
 	}
+	if h.ChoosesMoments {
+		lines = append(lines, "compacts whenever that saves money")
+	} else if h.Installed && h.TimingOff != "" {
+		lines = append(lines, "compacts only when the host would: "+h.TimingOff)
+	}
+	if h.Scorer == settings.ScorerJev {
+		lines = append(lines, "sends the conversation to Jev at each compaction")
+	}
 	if h.LastRun != nil {
 		lines = append(lines, h.LastRun.describe())
 	} else if h.Installed {

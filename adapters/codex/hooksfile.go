@@ -1,19 +1,85 @@
 package codex
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
+
+// A handler is one entry of hooks.json that starts tokenstamp.
+type handler struct {
+	event               string
+	group, index        int
+	alone               bool // in its group
+	last                bool // of its event
+	matcher, definition gjson.Result
+	command             hookCommand
+}
+
+// ourHandlers returns our handlers for an event, from the value of a file's "hooks".
+func ourHandlers(events gjson.Result, event string) []handler {
+	var hooks []handler
+	groups := events.Get(event).Array()
+	for g, group := range groups {
+		handlers := group.Get("hooks").Array()
+		for i, definition := range handlers {
+			if command, ok := parseOurCommand(definition.Get("command").Str); ok {
+				last := g == len(groups)-1 && i == len(handlers)-1
+				hooks = append(hooks, handler{event, g, i, len(handlers) == 1, last, group.Get("matcher"), definition, command})
+			}
+		}
+	}
+	return hooks
+}
+
+func (h handler) groupPath() []string { return []string{"hooks", h.event, strconv.Itoa(h.group)} }
+
+// trustKey returns the name of the hook's entry in config.toml.
+func (h handler) trustKey(source string) string {
+	return fmt.Sprintf("%s:%s:%d:%d", source, h.eventName(), h.group, h.index)
+}
+
+func (h handler) eventName() string {
+	if h.event == "PreCompact" {
+		return "pre_compact"
+	}
+	return "session_start"
+}
+
+// hash returns what Codex stores when the user trusts a hook: the
+// SHA-256 of its definition with sorted keys and defaults filled in.
+func (h handler) hash() string {
+	const defaultTimeout, defaultContextLimit = 600, "2500"
+	fields := map[string]any{"async": false, "timeout": defaultTimeout}
+	for _, key := range []string{"type", "command", "async", "timeout", "statusMessage", "additionalContextLimit"} {
+		value := h.definition.Get(key)
+		if value.Type != gjson.Null && (key != "additionalContextLimit" || value.Raw != defaultContextLimit) {
+			fields[key] = value.Value()
+		}
+	}
+	definition := map[string]any{"event_name": h.eventName(), "hooks": []any{fields}}
+	if h.matcher.Type == gjson.String {
+		definition["matcher"] = h.matcher.Str
+	}
+	text, _ := rawjson.Marshal(definition) // values that came from JSON always encode
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
+}
 
 // powerShellQuotes are the characters that end a string in single quotes. Doubled, each stands for itself.
 const powerShellQuotes = "'‘’‚‛"
@@ -104,7 +170,44 @@ func (c hookCommand) starting(binary, system string) (string, error) {
 	return c.before + word + c.after, err
 }
 
-// failsInPowerShell reports whether a command line begins with a quoted path, as the first release wrote it.
-func failsInPowerShell(line string) bool {
-	return strings.IndexAny(strings.TrimSpace(line), `"'`) == 0
+func (c hookCommand) setsPath() bool { return strings.Contains(c.before, "PATH=") }
+
+// installed returns the command line for a target. Codex may be started without the user's PATH, so the user's own
+// hooks name the binary by its path. A project's are shared, so they keep the name and add its folder to the PATH.
+func (c hookCommand) installed(t install.Target, system string) (string, error) {
+	path, err := exec.LookPath(t.Binary)
+	switch {
+	case err != nil:
+		return c.starting(t.Binary, system)
+	case !t.ForProject:
+		return c.starting(path, system)
+	case t.Binary != install.Program || system == "windows" || c.setsPath():
+		return c.starting(t.Binary, system)
+	}
+	start, folder := `"$PATH:"`, filepath.Dir(path)
+	if rest, ok := strings.CutPrefix(folder, t.Home+"/"); ok {
+		start, folder = `"$PATH:$HOME/"`, rest
+	}
+	quoted, err := syntax.Quote(folder, syntax.LangBash)
+	if err != nil {
+		return "", err
+	}
+	c.before = "PATH=" + start + quoted + " " + c.before
+	return c.starting(t.Binary, system)
+}
+
+// dataDir returns the data folder that the user has given the hook, if any.
+func (c hookCommand) dataDir() string {
+	words, _ := shell.Fields(c.before+" "+c.after, nil) // the line was parsed before
+	for i, word := range words {
+		name, value, hasValue := strings.Cut(word, "=")
+		if name != "--data-dir" && !strings.HasSuffix(name, "_DATA_DIR") {
+			continue
+		}
+		if !hasValue && i+1 < len(words) {
+			return words[i+1]
+		}
+		return value
+	}
+	return ""
 }
