@@ -6,7 +6,6 @@ import (
 
 	"go.lsp.dev/protocol"
 
-	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -65,7 +64,7 @@ func levelOf(severity skill.Severity) protocol.DiagnosticSeverity {
 	}
 }
 
-func problemDiagnostics(problems []catalog.Problem) []protocol.Diagnostic {
+func problemDiagnostics(problems []skill.Finding) []protocol.Diagnostic {
 	var diagnostics []protocol.Diagnostic
 	for _, problem := range problems {
 		line := uint32(max(problem.Line, 1))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -19,7 +20,7 @@ const typingPause = 250 * time.Millisecond
 // one reads many files, so it happens in the background, and a keystroke uses the last one.
 type forecast struct {
 	// problems are what --check reports of the hosts, which leaves out the user's home folder.
-	problems []catalog.Problem
+	problems []skill.Finding
 	// The rest is personal, and only about open documents. The keys are real files.
 	outcomes map[string][]startup.Outcome
 	losses   map[string][]startup.Outcome // the outcomes that are worth a diagnostic

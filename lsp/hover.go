@@ -37,7 +37,7 @@ func (s *server) hoverAt(d *document, position protocol.Position) any {
 	view, entry, notes := d.project.view, d.entry, s.personalNotes(d)
 	// The breakdown counts the skill's other files, of which there can be many.
 	return reply(func(context.Context) (any, error) {
-		parts := []string{report.Breakdown(view, entry), notes}
+		parts := []string{report.Breakdown(view, entry).Markdown(), notes}
 		if lines[i] == description && description != stamp {
 			slices.Reverse(parts) // the notes are about the description, and a hover shows only so much
 		}

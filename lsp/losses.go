@@ -3,7 +3,7 @@ package lsp
 import (
 	"slices"
 
-	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
@@ -27,7 +27,7 @@ func lossFilter(all map[string][]startup.Outcome, options startup.Options) func(
 
 // problems returns what --check reports of a document as part of the whole project. For an open
 // one it adds, as information, what else a host would lose of it on this user's machine.
-func (d *document) problems() []catalog.Problem {
+func (d *document) problems() []skill.Finding {
 	p := d.project
 	reported := p.problems[d.entry.Path]
 	if !d.isOpen() || !d.isMeasured() {
@@ -36,7 +36,7 @@ func (d *document) problems() []catalog.Problem {
 	problems := slices.Clip(reported)
 	for _, loss := range p.forecast.losses[d.file] {
 		problem := loss.Finding(d.entry)
-		isReported := slices.ContainsFunc(reported, func(other catalog.Problem) bool { return other.Code == problem.Code })
+		isReported := slices.ContainsFunc(reported, func(other skill.Finding) bool { return other.Code == problem.Code })
 		if !isReported && !p.view.IsDisabled(problem.Code, problem.Path) {
 			problems = append(problems, problem)
 		}

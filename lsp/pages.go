@@ -15,7 +15,7 @@ import (
 )
 
 func tablePage(sn snapshot) (string, error) {
-	return report.Table(sn.view, report.TableOptions{Tiers: true, Totals: true, NoLinks: true}), nil
+	return report.Table(sn.view, report.TableOptions{Tiers: true, Totals: true, ForEditor: true}).Markdown(), nil
 }
 
 func contextPage(sn snapshot) (string, error) {

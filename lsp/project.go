@@ -9,6 +9,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -31,8 +32,8 @@ type project struct {
 	usesStamps bool             // some skill has a stamp, so the others are expected to
 
 	forecast       forecast
-	forecastWanted chan struct{}                // asks for a new forecast
-	problems       map[string][]catalog.Problem // of the view and the forecast, by path, as last published
+	forecastWanted chan struct{}              // asks for a new forecast
+	problems       map[string][]skill.Finding // of the view and the forecast, by path, as last published
 }
 
 func (p *project) isScanned() bool {

@@ -6,7 +6,6 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -26,7 +25,7 @@ type publication struct {
 	version  *int32 // a new pointer for every change
 	findings []skill.Finding
 	levels   []protocol.DiagnosticSeverity // of the findings
-	problems []catalog.Problem
+	problems []skill.Finding
 
 	round int // of the last publishAll that came by it
 }
@@ -40,7 +39,7 @@ func (p *publication) equal(other *publication) bool {
 func (s *server) publishAll() {
 	s.round++
 	for _, p := range s.projects {
-		p.problems = map[string][]catalog.Problem{}
+		p.problems = map[string][]skill.Finding{}
 		for _, problem := range slices.Concat(p.view.Problems(), p.forecast.problems) {
 			p.problems[problem.Path] = append(p.problems[problem.Path], problem)
 		}

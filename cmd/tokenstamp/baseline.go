@@ -10,14 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newBaselineCommand() *cobra.Command {
 	var (
-		skills  selection.Selection
+		skills  selection
 		tighten bool
 	)
 	cmd := &cobra.Command{
@@ -36,7 +35,7 @@ Exit status: 0 if the baseline is written, 2 for invalid input.`,
   tokenstamp baseline --tighten`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := skills.LoadSome()
+			c, err := skills.loadSome()
 			if err != nil {
 				return err
 			}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 )
@@ -43,7 +42,7 @@ Exit status: 0 if all is well, 1 for findings, 2 for invalid input.`,
 // makeCheck gives a command the flags and the action of check. The root command has them too.
 func makeCheck(cmd *cobra.Command) {
 	var (
-		skills        selection.Selection
+		skills        selection
 		strict, quiet bool
 		format        string
 	)
@@ -58,8 +57,8 @@ func makeCheck(cmd *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		skills.Paths = paths
-		check, notes, err := skills.Check()
+		skills.paths = paths
+		check, notes, err := skills.check()
 		if err != nil {
 			return err
 		}
@@ -68,7 +67,8 @@ func makeCheck(cmd *cobra.Command) {
 			return err
 		}
 		summary, worst := check.Summary()
-		fmt.Fprint(cmd.ErrOrStderr(), summary, "\n", notes)
+		printNotes(cmd, summary)
+		printNotes(cmd, notes...)
 		switch worst {
 		case skill.Fatal:
 			return fmt.Errorf("invalid input, beginning with %w", check.Invalid()[0])

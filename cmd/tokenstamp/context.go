@@ -8,7 +8,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
@@ -66,7 +65,7 @@ func (f *contextFlags) run(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	skills, err := startup.LoadProject(selection.Selection{}.RootFolder(), f.AsInstalled || f.repeats)
+	skills, err := startup.LoadProject(selection{}.rootFolder(), f.AsInstalled || f.repeats)
 	if err != nil {
 		return err
 	}

@@ -3,11 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/count"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -31,7 +35,7 @@ the stamp's own line.`,
 				return err
 			}
 			printCount := func(path, label string) error {
-				n, err := count.File(path, cmd.InOrStdin(), counter)
+				n, err := countFile(path, cmd.InOrStdin(), counter)
 				if err != nil {
 					return err
 				}
@@ -50,4 +54,84 @@ the stamp's own line.`,
 	}
 	cmd.Flags().StringVar(&encoding, "encoding", tokens.Encoding, "cl100k_base, o200k_base, p50k_base or r50k_base")
 	return cmd
+}
+
+const maxCountedSize = 128 * files.MiB
+
+// countFile counts the text at a path, or on stdin if that is "-". A skill is read as it is for its stamp.
+func countFile(path string, stdin io.Reader, count func(string) (int, error)) (n int, err error) {
+	var data []byte
+	var text string
+	if path == "-" {
+		path = "standard input"
+		data, err = files.ReadAll(stdin, maxCountedSize)
+	} else {
+		data, err = files.Read(path, maxCountedSize)
+	}
+	if err == nil {
+		text, err = countedText(path, data)
+	}
+	if err == nil {
+		n, err = count(text)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", show.OneLine(path), files.Cause(err))
+	}
+	return n, nil
+}
+
+func countedText(path string, data []byte) (string, error) {
+	if files.KindOf(path) == files.Skill {
+		s, err := skill.Parse(string(data))
+		if err != nil {
+			return "", err
+		}
+		return s.Counted(), nil
+	}
+	text, err := files.DecodeStrictly(data)
+	return string(text), err
+}
+
+func newPrepareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "prepare-tokenizer",
+		GroupID: groupSkills,
+		Short:   "Verify the built-in vocabulary and put it in the tiktoken cache",
+		Long: `Prepare-tokenizer checks the built-in cl100k_base vocabulary against OpenAI's
+checksum, and copies it to where Python's tiktoken can load it offline:
+TIKTOKEN_CACHE_DIR, or else ~/.cache/apache-magpie/tiktoken.
+
+Nothing is downloaded, and tokenstamp itself never needs the cache.`,
+		Example: `  TIKTOKEN_CACHE_DIR=.cache/tiktoken tokenstamp prepare-tokenizer`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			folder, err := tiktokenCache()
+			if err != nil {
+				return err
+			}
+			path, err := tokens.WriteCache(folder)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Verified tokenizer cache:", path)
+			return err
+		},
+	}
+	// Scripts written for skill-token-count pass --root in every mode.
+	cmd.Flags().String("root", "", "has no effect")
+	cmd.Flags().Lookup("root").Hidden = true
+	return cmd
+}
+
+// tiktokenCache returns the folder in which skill-token-count's scripts expect the vocabulary.
+func tiktokenCache() (string, error) {
+	folder, isSet := os.LookupEnv("TIKTOKEN_CACHE_DIR")
+	if !isSet {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, ".cache", "apache-magpie", "tiktoken"), err
+	}
+	if folder == "" {
+		return "", errors.New("TIKTOKEN_CACHE_DIR is empty, which switches the cache off; unset it or name a folder")
+	}
+	return folder, nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -20,7 +19,7 @@ var diffFormats = map[string]func(report.Diff, io.Writer) error{
 
 func newDiffCommand() *cobra.Command {
 	var (
-		skills    selection.Selection
+		skills    selection
 		format    string
 		maxGrowth int
 		maxAlways int
@@ -53,7 +52,7 @@ Exit status: 1 for more growth than a flag allows, 2 for invalid input, else 0.`
 			if maxGrowth < 0 || maxAlways < 0 {
 				return errors.New("--max-growth and --max-always-growth cannot be negative")
 			}
-			c, err := skills.Load()
+			c, err := skills.load()
 			if err != nil {
 				return err
 			}

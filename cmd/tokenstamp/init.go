@@ -1,16 +1,13 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
-	"github.com/tokenstamp/tokenstamp/core/report/starter"
+	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 func newInitCommand() *cobra.Command {
-	var skills selection.Selection
+	var skills selection
 	cmd := &cobra.Command{
 		Use:     "init",
 		GroupID: groupSkills,
@@ -25,12 +22,11 @@ Exit status: 0 if the file was written, else 2.`,
 		Example: `  tokenstamp init && tokenstamp --write`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			summary, err := starter.Write(skills.RootFolder())
+			written, err := report.WriteStarter(skills.rootFolder())
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), summary)
-			return err
+			return written.Page().WriteText(cmd.OutOrStdout())
 		},
 	}
 	addRootFlag(cmd, &skills)

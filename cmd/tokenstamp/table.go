@@ -2,19 +2,17 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 func newTableCommand() *cobra.Command {
 	var (
-		skills  selection.Selection
+		skills  selection
 		options report.TableOptions
 	)
 	cmd := &cobra.Command{
@@ -32,15 +30,15 @@ when_to_use), on use (the body) or on demand (the skill's other text files).`,
 			if !slices.Contains(report.SortColumns, options.SortBy) {
 				return fmt.Errorf("unknown column %q; use one of %s", options.SortBy, strings.Join(report.SortColumns, ", "))
 			}
-			skills.Paths = paths
-			c, err := skills.LoadSome()
+			skills.paths = paths
+			c, err := skills.loadSome()
 			if err != nil {
 				return err
 			}
-			if _, err := io.WriteString(cmd.OutOrStdout(), report.Table(c, options)); err != nil {
+			if err := report.Table(c, options).WriteMarkdown(cmd.OutOrStdout()); err != nil {
 				return err
 			}
-			fmt.Fprint(cmd.ErrOrStderr(), report.SearchNotes(c))
+			printNotes(cmd, report.SearchNotes(c)...)
 			return invalidInput(c)
 		},
 	}

@@ -9,12 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokenstamp/tokenstamp/cmd/internal/selection"
 	"github.com/tokenstamp/tokenstamp/core/report"
 )
 
 func newWriteCommand() *cobra.Command {
-	var skills selection.Selection
+	var skills selection
 	cmd := &cobra.Command{
 		Use:     "write [PATH...]",
 		GroupID: groupSkills,
@@ -33,8 +32,8 @@ Exit status: 0 if every stamp is now current, else 2. A bad file does not stop t
   tokenstamp write skills/release-notes/SKILL.md
   tokenstamp write --all --placement metadata`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			skills.Paths = paths
-			c, err := skills.LoadSome()
+			skills.paths = paths
+			c, err := skills.loadSome()
 			if err != nil {
 				return err
 			}
@@ -45,7 +44,7 @@ Exit status: 0 if every stamp is now current, else 2. A bad file does not stop t
 
 			err = written.Text(cmd.OutOrStdout())
 			fmt.Fprintln(cmd.ErrOrStderr(), written.Summary())
-			fmt.Fprint(cmd.ErrOrStderr(), report.SearchNotes(c))
+			printNotes(cmd, report.SearchNotes(c)...)
 			if ctx.Err() != nil {
 				err = errors.New("interrupted; run the command again for the other skills")
 			}

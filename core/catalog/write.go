@@ -1,10 +1,14 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -82,4 +86,91 @@ func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 		return skill.Fix{}, fmt.Errorf("left as it was: %w", files.Cause(err))
 	}
 	return fix, nil
+}
+
+// chosenPlacement returns the placement that the options or the configuration ask for, or "".
+func (c *Catalog) chosenPlacement() skill.Placement {
+	return cmp.Or(c.options.Placement, c.config.Placement)
+}
+
+// Placement returns where a new stamp goes: where it was asked for, or else where it suits the project's skills.
+func (c *Catalog) Placement() skill.Placement {
+	return c.placementFor(nil)
+}
+
+// placementFor takes one more skill into account, which an editor may hold and the catalog not.
+func (c *Catalog) placementFor(s *skill.Skill) skill.Placement {
+	if chosen := c.chosenPlacement(); chosen != "" {
+		return chosen
+	}
+	tally := c.stampTally()
+	tally.add(s)
+	return tally.placement()
+}
+
+// PlacementAmong returns where a new stamp goes among these skills if nothing is configured.
+func PlacementAmong(entries []*Entry) skill.Placement {
+	return tallyOf(entries).placement()
+}
+
+// A stampTally sums up what decides the placement.
+type stampTally struct {
+	top, metadata int // stamps
+	skills, valid int // of which valid have only the specification's keys
+}
+
+func tallyOf(entries []*Entry) (t stampTally) {
+	for _, e := range entries {
+		t.add(e.Skill)
+	}
+	return t
+}
+
+func (t *stampTally) add(s *skill.Skill) {
+	if s == nil {
+		return
+	}
+	t.skills++
+	switch {
+	case s.Placement() == skill.Top:
+		t.top++
+	case s.Placement() == skill.Metadata:
+		t.metadata++
+	case s.HasOnlySpecKeys():
+		t.valid++
+	}
+}
+
+// placement follows most of the stamps. The first ones go under metadata: if the top level would make a valid
+// skill invalid, or there is no skill to go by. Else they go to the top, where Apache Magpie's tools read them.
+func (t stampTally) placement() skill.Placement {
+	if t.top > t.metadata || t.metadata+t.valid == 0 && t.skills > 0 {
+		return skill.Top
+	}
+	return skill.Metadata
+}
+
+// resetTally has the skills tallied when a stamp is first added, since that may take a search.
+func (c *Catalog) resetTally() {
+	c.stampTally = sync.OnceValue(func() stampTally { return tallyOf(slices.Concat(c.Entries, c.peers())) })
+}
+
+// findPeers returns the skills that Options.Paths leaves out: the neighbours of those
+// named, and the project's. A root that is no project may be a whole home folder, and is not searched.
+func (c *Catalog) findPeers() []*Entry {
+	if len(c.options.Paths) == 0 {
+		return nil
+	}
+	f := c.newFinder(files.Skill)
+	if _, err := os.Stat(filepath.Join(c.Root, ConfigName)); err == nil || files.IsCheckout(c.Root) {
+		f = c.discover(nil)
+	}
+	searched := map[string]bool{}
+	for _, e := range c.Entries {
+		if parent := filepath.Join(c.Root, e.Path, "..", ".."); !searched[parent] && files.KindOf(e.Path) == files.Skill {
+			searched[parent] = true
+			f.start(search{depth: 1, links: 1, takesAll: true}, parent)
+		}
+	}
+	return c.measureOthers(f)
 }

@@ -4,9 +4,16 @@
 package replay
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // The values of the options that are left at zero.
@@ -78,4 +85,155 @@ func Calls(options Options) ([]Call, error) {
 
 func (j job) call() Call {
 	return Call{j.ID, j.Mode, j.Skill, j.repetition, tokens.Count(j.prompt())}
+}
+
+// maxCalls bounds a run, and so what a slip of the finger can cost.
+const maxCalls = 5000
+
+func errTooManyCalls() error {
+	return fmt.Errorf("the run needs more than the limit of %s", show.Plural(maxCalls, "call"))
+}
+
+// A plan is a corpus whose every case has been checked against its skill.
+// It holds the skills' text, so an edit during the run cannot reach a prompt.
+type plan struct {
+	root      string // resolved
+	corpus    *corpus
+	scenarios []*scenario
+	position  map[string]int    // in the corpus, by case id
+	hashes    map[string]string // of all the skills' files, by path
+}
+
+// A job is a call that is yet to be made.
+type job struct {
+	*scenario
+	repetition int
+}
+
+func newPlan(options Options) (*plan, error) {
+	if options.Repetitions < 0 || options.Workers < 0 || options.Timeout < 0 {
+		return nil, errors.New("repetitions, workers and timeout cannot be negative")
+	}
+	project, err := openProject(options.Root)
+	if err != nil {
+		return nil, err
+	}
+	root := project.root
+	if options.Corpus == "" {
+		if options.Corpus, err = findCorpus(root); err != nil {
+			return nil, err
+		}
+	}
+	c, err := readCorpus(options.Corpus)
+	if err != nil {
+		return nil, err
+	}
+
+	p := &plan{root: root, corpus: c, position: map[string]int{}, hashes: map[string]string{}}
+	context := c.context()
+	skills := map[string]*sources{}
+	for i, each := range c.Cases {
+		s := skills[each.Skill]
+		if s == nil {
+			if s, err = project.readSources(each.Skill); err != nil {
+				return nil, fmt.Errorf("case %q: %w", each.ID, err)
+			}
+			skills[each.Skill] = s
+			maps.Copy(p.hashes, s.hashes)
+		}
+		if s.mode != each.Mode {
+			return nil, fmt.Errorf("mode mismatch: case %q has %s, but skill %q has %s", each.ID, describeMode(each.Mode), each.Skill, describeMode(s.mode))
+		}
+		p.scenarios = append(p.scenarios, &scenario{each, s, context})
+		p.position[each.ID] = i
+	}
+	return p, nil
+}
+
+func describeMode(mode string) string {
+	if mode == "" {
+		return "no mode"
+	}
+	return fmt.Sprintf("mode %q", mode)
+}
+
+// open returns the results that a run starts from: none yet, or those that it resumes.
+func (p *plan) open(options Options) (*Results, error) {
+	results := &Results{document{
+		Schema:     schema,
+		Kind:       kind,
+		Model:      cmp.Or(options.Model, DefaultModel),
+		CorpusFile: filepath.Base(p.corpus.path),
+		CorpusHash: p.corpus.hash,
+		Sources:    p.hashes,
+		Records:    []record{},
+	}}
+	if options.Resume {
+		var err error
+		if results, err = Open(options.Records); err != nil {
+			return nil, err
+		}
+		if err := p.checkResume(&results.document, options); err != nil {
+			return nil, fmt.Errorf("cannot resume %s: %w", options.Records, err)
+		}
+	}
+	d := &results.document
+	d.Repetitions = cmp.Or(options.Repetitions, d.Repetitions, DefaultRepetitions)
+	if d.Repetitions > maxCalls/len(p.scenarios) {
+		return nil, errTooManyCalls()
+	}
+	d.Planned = d.Repetitions * len(p.scenarios)
+	return results, nil
+}
+
+// checkResume refuses to put calls that measure different things in one file.
+func (p *plan) checkResume(d *document, options Options) error {
+	const restore = "restore it, or start a new records file"
+	switch file := firstDifference(d.Sources, p.hashes); {
+	case d.Repetitions < 1:
+		return errors.New("another tool wrote it, with other prompts; start a new records file")
+	case d.CorpusHash != p.corpus.hash:
+		return fmt.Errorf("the corpus has changed: %s is not the %s that the run began with; %s", p.corpus.path, show.OneLine(d.CorpusFile), restore)
+	case file != "":
+		return fmt.Errorf("the skill file %s has changed since the run began; %s", show.OneLine(file), restore)
+	case options.Model != "" && options.Model != d.Model:
+		return fmt.Errorf("the run began with the model %q, not %q", d.Model, options.Model)
+	case options.Repetitions != 0 && options.Repetitions < d.Repetitions:
+		return fmt.Errorf("the run began with %s, which can only be raised", show.Plural(d.Repetitions, "repetition"))
+	}
+	for _, r := range d.Records {
+		if i, ok := p.position[r.Case]; !ok || r.PromptHash != p.scenarios[i].promptHash() {
+			return fmt.Errorf("the prompt of case %q has changed; start a new records file", r.Case)
+		}
+	}
+	return nil
+}
+
+// pending lists the calls that have no record: every case once, then every case again.
+func (p *plan) pending(results *Results) []job {
+	type key struct {
+		id         string
+		repetition int
+	}
+	done := map[key]bool{}
+	for _, r := range results.document.Records {
+		done[key{r.Case, r.Repetition}] = true
+	}
+	var jobs []job
+	for repetition := 1; repetition <= results.document.Repetitions; repetition++ {
+		for _, s := range p.scenarios {
+			if !done[key{s.ID, repetition}] {
+				jobs = append(jobs, job{s, repetition})
+			}
+		}
+	}
+	return jobs
+}
+
+// insert keeps records in the order of pending, whichever call ends first.
+func (p *plan) insert(records []record, r record) []record {
+	i, _ := slices.BinarySearchFunc(records, r, func(a, b record) int {
+		return cmp.Or(a.Repetition-b.Repetition, p.position[a.Case]-p.position[b.Case])
+	})
+	return slices.Insert(records, i, r)
 }

@@ -4,9 +4,16 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
+	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
@@ -160,4 +167,75 @@ func (c Check) checkoutPath(f skill.Finding, e *catalog.Entry) string {
 		}
 	}
 	return f.Path
+}
+
+// SearchNotes returns a sentence for each way in which the search may not have found what the user expects.
+func SearchNotes(c *catalog.Catalog) []string {
+	var notes []string
+	if leftOut := c.LeftOut(); len(leftOut) > 0 {
+		notes = append(notes, fmt.Sprintf("Left out %s outside skills/*: %s. To take every skill, pass --all or set skills in %s, which tokenstamp init writes.",
+			show.Plural(len(leftOut), "skill"), places(leftOut), catalog.ConfigName))
+	}
+	if ignored := c.Ignored(); len(ignored) > 0 {
+		notes = append(notes, fmt.Sprintf("Left out %s that git ignores: %s. To take them, name their folder, or set skills in %s.",
+			show.Plural(len(ignored), "skill"), places(ignored), catalog.ConfigName))
+	}
+	if err := c.IgnoreError(); err != nil {
+		notes = append(notes, "Files that git ignores were not left out: "+show.OneLine(err.Error()))
+	}
+	return notes
+}
+
+// places names the folders of a few skills. Of many it names the folders that hold most of them.
+func places(files []string) string {
+	const shown = 3
+	var names []string
+	byParent := map[string]int{}
+	for _, file := range files {
+		names = append(names, show.OneLine(path.Dir(file)))
+		byParent[path.Dir(path.Dir(file))]++
+	}
+	if len(files) <= shown {
+		return strings.Join(names, ", ")
+	}
+	parents := slices.Sorted(maps.Keys(byParent))
+	slices.SortStableFunc(parents, func(a, b string) int { return byParent[b] - byParent[a] })
+	names = nil
+	others := len(files)
+	for _, parent := range parents[:min(shown, len(parents))] {
+		names = append(names, fmt.Sprintf("%s in %s/", show.Comma(byParent[parent]), show.OneLine(parent)))
+		others -= byParent[parent]
+	}
+	if others > 0 {
+		names = append(names, show.Comma(others)+" elsewhere")
+	}
+	return strings.Join(names, ", ")
+}
+
+// ShellPath writes a path so that a shell passes it on as it is, and it is not taken for a flag.
+func ShellPath(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	quoted, _ := syntax.Quote(filepath.ToSlash(path), syntax.LangBash) // fails only for a NUL, which no path has
+	return quoted
+}
+
+// escapeControls spells out the characters that could steer a terminal or a log viewer.
+// It leaves line breaks, for which an annotation has escapes of its own.
+func escapeControls(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\r' && r != '\n' {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// escapePath percent-encodes all but the slashes and unreserved characters of a path.
+func escapePath(path string) string {
+	return strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(path))
 }

@@ -1,14 +1,12 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -66,22 +64,12 @@ func (d Diff) Sum() catalog.Size {
 	return sum
 }
 
-func (d Diff) isEmpty() bool { return len(d.Skills)+len(d.Files) == 0 }
-
-func (d Diff) header() []string {
-	first := "Skill"
-	if len(d.Files) > 0 {
-		first = "Skill or file"
-	}
-	return []string{first, "Status", "Before", "After", "Change", "Always", "On use", "On demand"}
-}
-
 // span words the revision: a range is not something that a change comes after.
-func (d Diff) span(escape func(string) string) string {
+func (d Diff) span() show.Text {
 	if strings.Contains(d.Revision, "..") {
-		return "in " + escape(d.Revision)
+		return show.Join("in ", d.Revision)
 	}
-	return "since " + escape(d.Revision)
+	return show.Join("since ", d.Revision)
 }
 
 func add(sum *catalog.Size, size catalog.Size, sign int) {
@@ -95,41 +83,39 @@ func add(sum *catalog.Size, size catalog.Size, sign int) {
 func (d Diff) JSON(w io.Writer) error { return rawjson.Write(w, d) }
 
 // Text writes the diff in columns.
-func (d Diff) Text(w io.Writer) error {
-	if d.isEmpty() {
-		return d.unchanged(w, show.OneLine)
-	}
-	rows := append([][]string{d.header()}, d.rows(show.OneLine)...)
-	_, err := io.WriteString(w, show.Align(rows))
-	return err
-}
+func (d Diff) Text(w io.Writer) error { return d.page(false).WriteText(w) }
 
 // Markdown writes the diff as a table, for a pull request or a job summary.
-func (d Diff) Markdown(w io.Writer) error {
-	if d.isEmpty() {
-		return d.unchanged(w, markdown.Escape)
-	}
-	var table strings.Builder
-	fmt.Fprintf(&table, "Skill tokens (`%s`) %s:\n\n", d.Encoding, d.span(markdown.Escape))
-	table.WriteString(markdown.Row(d.header()...) + "|---|---|---:|---:|---:|---:|---:|---:|\n")
-	for _, cells := range d.rows(markdown.Escape) {
-		table.WriteString(markdown.Row(cells...))
-	}
-	_, err := io.WriteString(w, table.String())
-	return err
-}
+func (d Diff) Markdown(w io.Writer) error { return d.page(true).WriteMarkdown(w) }
 
-func (d Diff) unchanged(w io.Writer, escape func(string) string) error {
-	_, err := fmt.Fprintf(w, "No skill's tokens changed %s.\n", d.span(escape))
-	return err
-}
-
-func (d Diff) rows(escape func(string) string) [][]string {
-	var rows [][]string
+// page says what is compared if it is to stand alone, with no command above it.
+func (d Diff) page(standsAlone bool) *show.Page {
+	var page show.Page
+	section := page.Section()
+	if len(d.Skills)+len(d.Files) == 0 {
+		section.Line("No skill's tokens changed ", d.span(), ".")
+		return &page
+	}
+	if standsAlone {
+		section.Line("Skill tokens (", show.Code(d.Encoding), ") ", d.span(), ":")
+	}
+	headings := []any{"Skill", "Status"}
+	if len(d.Files) > 0 {
+		headings[0] = "Skill or file"
+	}
+	for _, heading := range []show.Right{"Before", "After", "Change", "Always", "On use", "On demand"} {
+		if standsAlone {
+			headings = append(headings, heading)
+		} else {
+			headings = append(headings, string(heading))
+		}
+	}
+	table := section.Table(headings...)
 	for _, s := range slices.Concat(d.Skills, d.Files) {
-		rows = append(rows, append([]string{escape(Name(s.Path)), s.Status, count(s.Before), count(s.After)}, deltas(s.Delta)...))
+		table.Row(append([]any{Name(s.Path), s.Status, count(s.Before), count(s.After)}, deltas(s.Delta)...)...)
 	}
-	return append(rows, append([]string{"Total", "", "", ""}, deltas(d.Sum())...))
+	table.Row(append([]any{"Total", "", "", ""}, deltas(d.Sum())...)...)
+	return &page
 }
 
 func count(size *catalog.Size) string {
@@ -139,8 +125,8 @@ func count(size *catalog.Size) string {
 	return show.Comma(size.Tokens)
 }
 
-func deltas(size catalog.Size) []string {
-	var cells []string
+func deltas(size catalog.Size) []any {
+	var cells []any
 	for _, n := range []int{size.Tokens, size.Always, size.OnUse, size.OnDemand} {
 		if n > 0 {
 			cells = append(cells, "+"+show.Comma(n))

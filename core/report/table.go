@@ -11,19 +11,15 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
-const tableNote = "Tokenizer: `" + tokens.Encoding + "`, as OpenAI's tiktoken counts; other models' tokenizers give other numbers.\n" +
-	"Method: the whole file as UTF-8 with LF line endings, less its `measured_tokens:` line.\n\n"
-
 // TableOptions choose the columns and the order of a table.
 type TableOptions struct {
-	Tiers   bool   // adds each skill's tiers, largest section and budgets
-	Totals  bool   // adds a last row of sums
-	NoLinks bool   // gives plain names, for a page that is in no folder
-	SortBy  string // one of SortColumns; by name if it is empty
+	Tiers     bool   // adds each skill's tiers, largest section and budgets
+	Totals    bool   // adds a last row of sums
+	ForEditor bool   // gives plain names and short titles, for a page that is in no folder and has a window to fit
+	SortBy    string // one of SortColumns; by name if it is empty
 }
 
 // SortColumns are the columns by which a table can be sorted. After the name they are in the order of counts.
@@ -37,39 +33,40 @@ type tableRow struct {
 	counts counts
 }
 
-// Table returns the Markdown table of counts. Its links suit a page one folder below the root.
-func Table(c *catalog.Catalog, options TableOptions) string {
-	var table strings.Builder
-	table.WriteString(tableNote)
-	if options.Tiers {
-		table.WriteString("| Skill file | Measured tokens | Always loaded | On use | On demand | Largest section | Budgets used |\n")
-		table.WriteString("|---|---:|---:|---:|---:|---|---|\n")
-	} else {
-		table.WriteString("| Skill file | Measured tokens |\n|---|---:|\n")
+// Table returns the table of counts. Its links suit a page one folder below the root.
+func Table(c *catalog.Catalog, options TableOptions) *show.Page {
+	var page show.Page
+	options.AddTo(page.Section(), c)
+	return &page
+}
+
+// AddTo adds the table of counts to a section.
+func (o TableOptions) AddTo(section *show.Section, c *catalog.Catalog) {
+	section.Line("Tokenizer: ", show.Code(tokens.Encoding), ", as OpenAI's tiktoken counts; other models' tokenizers give other numbers.")
+	section.Line("Method: the whole file as UTF-8 with LF line endings, less its ", show.Code("measured_tokens:"), " line.")
+	headings := []any{"Skill file", show.Right("Measured tokens")}
+	if o.Tiers {
+		headings = append(headings, show.Right("Always loaded"), show.Right("On use"), show.Right("On demand"), "Largest section", "Budgets used")
 	}
+	table := section.Table(headings...)
 	var total counts
-	for _, r := range options.rows(c) {
-		name := markdown.Escape(Name(r.entry.Path))
-		if !options.NoLinks {
-			name = fmt.Sprintf("[%s](../%s)", name, escapePath(r.entry.Path))
+	for _, r := range o.rows(c) {
+		name := show.Link(Name(r.entry.Path), "../"+escapePath(r.entry.Path))
+		if o.ForEditor {
+			name = show.Join(Name(r.entry.Path))
 		}
-		cells := options.cells(name, r.counts)
-		if options.Tiers {
-			cells = append(cells, largestSectionCell(r.entry.Skill), budgetsCell(c.Budgets(r.entry)))
+		cells := o.cells(name, r.counts)
+		if o.Tiers {
+			cells = append(cells, o.largestSectionCell(r.entry.Skill), budgetsCell(c.Budgets(r.entry)))
 		}
-		table.WriteString(markdown.Row(cells...))
+		table.Row(cells...)
 		for i, n := range r.counts {
 			total[i] += n
 		}
 	}
-	if options.Totals {
-		cells := options.cells("**Total**", total)
-		if options.Tiers {
-			cells = append(cells, "", "")
-		}
-		table.WriteString(markdown.Row(cells...))
+	if o.Totals {
+		table.Row(o.cells(show.Bold("Total"), total)...)
 	}
-	return table.String()
 }
 
 // rows measures the skills, and sorts them with the largest first.
@@ -92,22 +89,26 @@ func (o TableOptions) rows(c *catalog.Catalog) []tableRow {
 	return rows
 }
 
-func (o TableOptions) cells(name string, numbers counts) []string {
-	cells := []string{name, show.Comma(numbers[0])}
-	if o.Tiers {
-		for _, tier := range numbers[1:] {
-			cells = append(cells, show.Comma(tier))
-		}
+func (o TableOptions) cells(name show.Text, numbers counts) []any {
+	if !o.Tiers {
+		return []any{name, numbers[0]}
 	}
-	return cells
+	return []any{name, numbers[0], numbers[1], numbers[2], numbers[3]}
 }
 
-func largestSectionCell(s *skill.Skill) string {
+// editorTitleLength keeps a title that cannot wrap, such as a path, from pushing the last column out of the window.
+const editorTitleLength = 24
+
+func (o TableOptions) largestSectionCell(s *skill.Skill) show.Text {
 	largest := largestSections(s, 1)
 	if len(largest) == 0 {
-		return ""
+		return show.Text{}
 	}
-	return fmt.Sprintf("%s (%s)", markdown.Escape(largest[0].Title), show.Comma(largest[0].Own))
+	title := largest[0].Title
+	if letters := []rune(title); o.ForEditor && len(letters) > editorTitleLength {
+		title = string(letters[:editorTitleLength-1]) + "…"
+	}
+	return show.Join(title, " (", largest[0].Own, ")")
 }
 
 func budgetsCell(budgets []catalog.Budget) string {
@@ -128,4 +129,42 @@ func Name(file string) string {
 
 func share(part, whole int) string {
 	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(max(whole, 1)))
+}
+
+// Breakdown says where one file's tokens go.
+func Breakdown(c *catalog.Catalog, e *catalog.Entry) *show.Page {
+	var page show.Page
+	section := page.Section()
+	count := show.Join(show.Bold(show.Plural(e.Skill.Tokens, "token")), " (", show.Code(tokens.Encoding), ")")
+	if e.Skill.IsPlain() {
+		section.Line(count)
+	} else {
+		files := c.Files(e)
+		tiers := e.Tiers(files)
+		always := "name, description, when_to_use"
+		if !e.Skill.IsListed() {
+			always = "nothing, since only the user can call it"
+		}
+		section.Line(count, ", stamp ", e.Status())
+		table := section.Table("Tier", show.Right("Tokens"), "What")
+		table.Row("Always loaded", tiers.Always, always)
+		table.Row("On use", tiers.OnUse, "the body")
+		table.Row("On demand", tiers.OnDemand, show.Plural(len(files), "other file"))
+	}
+	sections := section.Table("Largest sections", show.Right("Tokens"), show.Right("Of the body"))
+	for _, s := range largestSections(e.Skill, 5) {
+		sections.Row(s.Title, s.Own, share(s.Own, e.Skill.OnUse))
+	}
+	budgets := section.Table("Budget", show.Right("Tokens"), show.Right("Used"))
+	for _, b := range c.Budgets(e) {
+		budgets.Row(b.Name, show.Join(b.Used, " of ", b.Limit), share(b.Used, b.Limit))
+	}
+	return &page
+}
+
+// largestSections ranks sections without their subsections, or a title would always win.
+func largestSections(s *skill.Skill, n int) []skill.Section {
+	sections := s.Outline().Sections
+	slices.SortStableFunc(sections, func(a, b skill.Section) int { return cmp.Compare(b.Own, a.Own) })
+	return sections[:min(n, len(sections))]
 }

@@ -43,14 +43,14 @@ func (w Write) remark(o catalog.Outcome) string {
 		return ", but the body has a merge conflict too; resolve that, then restamp"
 	case isConflicted:
 		return ", which resolves its merge conflict"
-	case before.Status() == skill.Missing && w.Catalog.Placement() == skill.Metadata && PlacementAfter(before, o.Fix) == skill.Top:
+	case before.Status() == skill.Missing && w.Catalog.Placement() == skill.Metadata && placementAfter(before, o.Fix) == skill.Top:
 		return ", at the top level, because its metadata: is not a mapping"
 	}
 	return ""
 }
 
-// PlacementAfter returns where a skill's stamp stands once a fix is made.
-func PlacementAfter(s *skill.Skill, fix skill.Fix) skill.Placement {
+// placementAfter returns where a skill's stamp stands once a fix is made.
+func placementAfter(s *skill.Skill, fix skill.Fix) skill.Placement {
 	stamped, err := s.Reparse(string(fix.Apply(s.Source)))
 	if err != nil {
 		return ""

@@ -3,6 +3,12 @@ package skill
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Rules is what Check holds a skill to, beyond its stamp and the specification.
@@ -71,4 +77,121 @@ func (s *Skill) checkStamp(placement Placement) []Finding {
 		f.Fixable = true
 	}
 	return []Finding{f}
+}
+
+// The limits of the Agent Skills specification. Lengths are in characters.
+const (
+	maxNameLen          = 64
+	maxDescriptionLen   = 1024
+	maxCompatibilityLen = 500
+	advisedBodyTokens   = 5000
+)
+
+// specKeys are the top-level keys that the specification has. Its validator rejects any other.
+var specKeys = []string{"name", "description", "license", "compatibility", metadataKey, "allowed-tools"}
+
+// HasOnlySpecKeys reports whether the skill has a frontmatter that a top-level stamp would make invalid.
+func (s *Skill) HasOnlySpecKeys() bool {
+	isOther := func(e entry) bool { return !slices.Contains(specKeys, e.key) }
+	return s.front.exists() && !slices.ContainsFunc(s.front.entries, isOther)
+}
+
+// checkSpec holds the frontmatter to the Agent Skills specification.
+func (s *Skill) checkSpec(rules Rules) []Finding {
+	if c := s.front.conflict; !s.front.exists() || c != nil && !c.inStamps {
+		return nil
+	}
+	if s.fields.err != nil {
+		span, cause := s.yamlProblem()
+		return []Finding{{Code: InvalidYAML, Span: span, Message: "the frontmatter is invalid YAML: " + cause}}
+	}
+	var findings []Finding
+	add := func(code Code, key, problem string) {
+		if problem != "" {
+			span, _ := s.FieldLine(key)
+			findings = append(findings, Finding{Code: code, Span: span, Message: key + " " + problem})
+		}
+	}
+	add(BadName, "name", nameProblem(s.Field("name"), rules.Folders))
+	add(BadDescription, "description", lengthProblem(s.Field("description"), maxDescriptionLen))
+	if _, ok := s.fields.values["compatibility"]; ok {
+		add(BadCompatibility, "compatibility", lengthProblem(s.Field("compatibility"), maxCompatibilityLen))
+	}
+	for _, key := range []string{"name", "description", "when_to_use", "compatibility"} {
+		node, ok := s.fields.values[key]
+		if !ok {
+			continue
+		}
+		add(NotText, key, typeProblem(node))
+		if key != "name" { // a name holds no space, so what follows one is meant as a comment
+			add(CutText, key, s.commentProblem(key, node))
+		}
+	}
+	return findings
+}
+
+// typeProblem finds a value that looks like text, and that a host's YAML reader does not give as text.
+func typeProblem(node *yaml.Node) string {
+	var reading string
+	switch node.Tag {
+	case "!!int", "!!float":
+		reading = "a number"
+	case "!!bool":
+		reading = "a truth value"
+	case "!!timestamp":
+		reading = "a date"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("is not text: YAML reads %.60s as %s; put quotes around it", node.Value, reading)
+}
+
+// commentProblem finds a # that ends a value which has no quotes.
+func (s *Skill) commentProblem(key string, node *yaml.Node) string {
+	e, ok := s.front.entry(key)
+	if !ok || node.Kind != yaml.ScalarNode || node.Style != 0 {
+		return ""
+	}
+	// A comment can stand only on the last line of such a value.
+	last := e.lastLine()
+	if len(e.lines) == 1 {
+		last = e.value
+	}
+	at := strings.Index(strings.ReplaceAll(last.text, "\t", " "), " #")
+	if at < 0 {
+		return ""
+	}
+	return fmt.Sprintf("is cut at %.30q, which YAML reads as a comment; put quotes around the value", last.text[at+1:])
+}
+
+func nameProblem(name string, folders []string) string {
+	// macOS can store a folder's accents as characters of their own.
+	name = norm.NFC.String(name)
+	isName := func(folder string) bool { return norm.NFC.String(folder) == name }
+	if problem := lengthProblem(name, maxNameLen); problem != "" {
+		return problem
+	}
+	switch {
+	case strings.ContainsFunc(name, notInName):
+		return fmt.Sprintf("%q may hold only lower-case letters, digits and hyphens", name)
+	case slices.Contains(strings.Split(name, "-"), ""):
+		return fmt.Sprintf("%q may not have a hyphen first, last or doubled", name)
+	case len(folders) > 0 && !slices.ContainsFunc(folders, isName):
+		return fmt.Sprintf("%q differs from its folder, %q", name, folders[0])
+	}
+	return ""
+}
+
+func notInName(r rune) bool {
+	return r != '-' && !unicode.In(r, unicode.Letter, unicode.Number) || unicode.ToLower(r) != r
+}
+
+func lengthProblem(text string, limit int) string {
+	switch length := utf8.RuneCountInString(text); {
+	case length == 0:
+		return "is missing, empty or not text"
+	case length > limit:
+		return fmt.Sprintf("has %d characters; the limit is %d", length, limit)
+	}
+	return ""
 }

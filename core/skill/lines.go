@@ -2,7 +2,9 @@ package skill
 
 import (
 	"iter"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -86,4 +88,9 @@ func position(src string, offset int) (line, column int) {
 	breaks := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
 	onLine := before[strings.LastIndexAny(before, "\r\n")+1:]
 	return breaks + 1, len(utf16.Encode([]rune(onLine))) + 1
+}
+
+// lazyPattern compiles a pattern when it is first used, so that no command pays for it as it starts.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

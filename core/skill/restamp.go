@@ -1,11 +1,9 @@
 package skill
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,7 +134,7 @@ func (s *Skill) fixFor(placement Placement, tokens int) Fix {
 	if !kept {
 		edits = append(edits, s.front.insertStamp(placement, tokens)...)
 	}
-	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	sortEdits(edits)
 	return Fix{edits, tokens}
 }
 
@@ -167,11 +165,11 @@ func (f frontmatter) insertStamp(placement Placement, tokens int) []Edit {
 	return []Edit{insertAfter(anchor, indent+text)}
 }
 
-var writtenNull = regexp.MustCompile(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
+var writtenNull = lazyPattern(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
 
 // removeNull removes a null that is spelled out as e's value, under which no key could stand.
 func (e entry) removeNull() []Edit {
-	at := writtenNull.FindStringSubmatchIndex(e.value.text)
+	at := writtenNull().FindStringSubmatchIndex(e.value.text)
 	if at == nil {
 		return nil
 	}

@@ -1,10 +1,13 @@
 package skill
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
@@ -168,6 +171,54 @@ func TestOutline(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, s.Outline()); diff != "" {
 			t.Errorf("with %q (-want +got):\n%s", eol, diff)
+		}
+	}
+}
+
+func drawText(t *rapid.T, label string) string {
+	pieces := []string{"# Title\n", "#", "\n", "\r\n", "\r", " ", "\u00a0", "\u2028", "\x1c", "word.", "語", "12", strings.Repeat("some text. ", 100)}
+	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 60).Draw(t, label), "")
+}
+
+func TestStretchesAddUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		head, middle, tail := "---\n"+valid+"---\n"+drawText(t, "head"), drawText(t, "middle"), drawText(t, "tail")
+		s, err := parse(t, head+tail).Reparse(head + middle + tail)
+		if err != nil || s.Tokens != Count(s.Source) || s.OnUse != Count(s.text(s.Body())) {
+			t.Fatalf("%v: %d tokens and %d in the body, want %d and %d", err, s.Tokens, s.OnUse, Count(s.Source), Count(s.text(s.Body())))
+		}
+		for _, span := range []Span{{0, len(head)}, {len(head), len(head + middle)}, {len(head), len(s.Source)}} {
+			if got, want := s.count(span), Count(s.text(span)); got != want {
+				t.Fatalf("%v has %d tokens, want %d", span, got, want)
+			}
+		}
+
+		// Without stretches, every line is counted on the way to the one where a budget runs out.
+		lineByLine := *s
+		lineByLine.stretches = nil
+		limit := rapid.IntRange(1, s.Tokens).Draw(t, "limit")
+		rules := Rules{Budget: Budget{OnUse: limit, File: limit, Exclude: []Markers{{"語", "12"}}}}
+		if got, want := s.Check(rules), lineByLine.Check(rules); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestLongLineIsCountedInStretches(t *testing.T) {
+	words := []string{"word", "It's", "a.b", "end.", "end...", "x.'s", "3.5", "é.", " ", "  ", ".", "\t", "(call).", "line.\r"}
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var long strings.Builder
+		for range 4000 {
+			long.WriteString(words[random.IntN(len(words))])
+		}
+		body := "First.\n" + strings.ReplaceAll(long.String(), "\r", " ") + "\n# Title\n" + long.String()
+		s := parse(t, "---\nname: a\n---\n"+body)
+		if s.OnUse != Count(body) || len(s.stretches) < 10 {
+			t.Fatalf("counted %d in %d stretches, want %d", s.OnUse, len(s.stretches), Count(body))
+		}
+		if line, _ := s.Position(s.runsOut([]Span{s.Body()}, s.OnUse/3).Start); line != 5 {
+			t.Fatalf("a third of the tokens runs out on line %d", line)
 		}
 	}
 }
