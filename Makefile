@@ -37,6 +37,7 @@ lint: .lint/node_modules editors/vscode/node_modules
 e2e: build vsix
 	testdata/install-tools.sh nvim code-server playwright codex claude opencode opencode-v1 node pi pre-commit actionlint \
 		ai-sdk anthropic-sdk openai-sdk gemini-sdk bedrock-sdk typescript
+	go mod download # the tests build for Windows too, with no network
 	go test -tags e2e -count 1 -p 1 -timeout 30m -exec $(CURDIR)/internal/dev/e2e/isolate.sh -run '$(RUN)' ./internal/dev/e2e/$(SUITE:%=%/)...
 
 # SKILLS is a folder that holds skills/; CORPUS is a folder of transcripts.

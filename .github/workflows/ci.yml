@@ -35,19 +35,21 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: make lint
 
-  vet:
-    runs-on: ubuntu-latest
+  # What wine cannot show, such as junctions, and all of macOS.
+  platform:
+    runs-on: ${{ matrix.system }}
     strategy:
+      fail-fast: false
       matrix:
-        system: [linux, darwin, windows]
+        system: [windows-latest, macos-latest]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
       - run: go vet ./...
-        env:
-          GOOS: ${{ matrix.system }}
+      - run: go build -o bin/ ./cmd/tokenstamp
+      - run: go test -v -tags e2e ./internal/dev/e2e/platform
 
   skills:
     runs-on: ubuntu-latest

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 )
 
 // Cause drops the operation and path from an error, for a message that names the file already.
@@ -30,13 +32,40 @@ func Leaves(root, path string) bool {
 	return err == nil && Within(root, path) && !Within(root, actual)
 }
 
-// Resolve returns the absolute path, without links, of a file or folder that exists.
+// Resolve returns the one spelling of a file or folder that exists: absolute, without links, and in the disk's own case.
 func Resolve(path string) (string, error) {
-	abs, err := filepath.Abs(path)
+	abs, err := filepath.Abs(withoutLongPrefix(path))
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(abs)
+	resolved, err := filepath.EvalSymlinks(withoutLongPrefix(abs))
+	if err != nil {
+		return "", err
+	}
+	return storedCase(resolved), nil
+}
+
+// SamePath reports whether two absolute paths are spellings of one. It follows no links.
+func SamePath(a, b string) bool {
+	if runtime.GOOS == "windows" {
+		return strings.EqualFold(filepath.Clean(withoutLongPrefix(a)), filepath.Clean(withoutLongPrefix(b)))
+	}
+	return a == b
+}
+
+// withoutLongPrefix turns Windows' \\?\C:\work into C:\work. Package os adds the prefix where a path needs it.
+func withoutLongPrefix(path string) string {
+	rest, isLong := strings.CutPrefix(path, `\\?\`)
+	if !isLong || runtime.GOOS != "windows" {
+		return path
+	}
+	if share, ok := strings.CutPrefix(rest, `UNC\`); ok {
+		return `\\` + share
+	}
+	if filepath.IsAbs(rest) {
+		return rest
+	}
+	return path
 }
 
 // Destination returns the file that a write to path must replace, so that a link stays a link.

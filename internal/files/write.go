@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/natefinch/atomic"
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Create writes a file that must not exist yet. If that fails, it leaves none behind.
@@ -58,8 +58,9 @@ func ReplaceWith(path string, perm fs.FileMode, write func(io.Writer) error) err
 	return nil
 }
 
+// rename tries for two seconds on Windows, which refuses while any process has the old file open.
 func rename(draft, path string) error {
-	err := atomic.ReplaceFile(draft, path)
+	err := robustio.Rename(draft, path)
 	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
 		return linkErr.Err // without the draft's name, which means nothing to the user
 	}

@@ -20,6 +20,9 @@ func URI(path string) string {
 
 func pathOf(uri string) string {
 	path, _ := url.PathUnescape(strings.TrimPrefix(uri, "file://"))
+	if drive := filepath.VolumeName(strings.TrimPrefix(path, "/")); drive != "" {
+		path = strings.ToUpper(drive) + path[len("/")+len(drive):]
+	}
 	return filepath.FromSlash(path)
 }
 
