@@ -74,10 +74,18 @@ func checkHooks(s *install.Status, from source, hooks, restoring []handler) {
 	}
 }
 
+// isTrusted allows for the spellings of a folder that Codex has on Windows, where it lowers the case.
+func isTrusted(config gjson.Result, folder string) bool {
+	for key, project := range config.Get("projects").ForEach {
+		if files.SamePath(key.Str, folder) && project.Get("trust_level").Str == "trusted" {
+			return true
+		}
+	}
+	return false
+}
+
 func checkTrust(s *install.Status, from source, hooks []handler, config gjson.Result) bool {
-	if from.project != "" && !slices.ContainsFunc(install.ProjectFolders(from.project), func(dir string) bool {
-		return config.Get("projects."+gjson.Escape(dir)+".trust_level").Str == "trusted"
-	}) {
+	if from.project != "" && !slices.ContainsFunc(install.ProjectFolders(from.project), func(dir string) bool { return isTrusted(config, dir) }) {
 		s.Problem("Codex does not read "+from.path+", because the project is not trusted", trustProjectFix)
 		return false
 	}

@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -141,7 +143,14 @@ func (s *launch) readConfig() {
 
 	root, _ := s.Root(c.RootMarks...)
 	s.folders = s.Downwards(root)
-	s.trust = cmp.Or(c.Projects[s.Folder].Trust, c.Projects[root].Trust, c.Projects[s.MainCheckout()].Trust)
+	for _, folder := range []string{s.Folder, root, s.MainCheckout()} {
+		// Sorted, so that two spellings of one folder always give the same answer.
+		for _, key := range slices.Sorted(maps.Keys(c.Projects)) {
+			if files.SamePath(key, folder) {
+				s.trust = cmp.Or(s.trust, c.Projects[key].Trust)
+			}
+		}
+	}
 	if s.Home == "" {
 		s.trust = "trusted" // as by those who work on the project
 	}

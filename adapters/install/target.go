@@ -37,10 +37,7 @@ func NewTarget(forProject bool) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	project, err := os.Getwd()
-	if err == nil {
-		project, err = filepath.EvalSymlinks(project) // hosts know a project by its real path
-	}
+	project, err := files.Resolve(".") // hosts know a project by its real path
 	if err != nil {
 		return Target{}, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -115,14 +116,13 @@ func (s selection) fixCommand(c *catalog.Catalog, e *catalog.Entry) string {
 
 // checkoutFolder returns the folder from which a CI service expects paths.
 func checkoutFolder() string {
-	folder, _ := filepath.EvalSymlinks(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), workingFolder()))
+	folder, _ := files.Resolve(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), workingFolder()))
 	return folder
 }
 
 // workingFolder returns the current folder, with links resolved as they are in a catalog's root.
 func workingFolder() string {
-	folder, _ := os.Getwd()
-	folder, _ = filepath.EvalSymlinks(folder)
+	folder, _ := files.Resolve(".")
 	return cmp.Or(folder, ".") // if it is gone, opening it gives the error
 }
 

@@ -78,11 +78,11 @@ func gitFolder(project string) string {
 
 // RealPath returns an absolute path without links. One that no longer exists keeps its links.
 func RealPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := files.Resolve(path); err == nil {
 		return resolved
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
 	}
 	return path
 }

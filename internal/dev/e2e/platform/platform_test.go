@@ -45,7 +45,10 @@ func newUser(t *testing.T) *user {
 	must(t, err)
 	binary, err = filepath.Abs(binary)
 	must(t, err)
-	top, err := filepath.EvalSymlinks(t.TempDir())
+	top, err := os.MkdirTemp("", "platform")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(top) }) // which wine 8 cannot do, so t.TempDir would fail the test
+	top, err = filepath.EvalSymlinks(top)
 	must(t, err)
 	u := &user{t: t, binary: binary, home: filepath.Join(top, "Home"), project: filepath.Join(top, "My Straße")}
 	must(t, os.MkdirAll(filepath.Join(u.project, ".git"), 0o755))
