@@ -24,8 +24,8 @@ for name in "$@"; do
 	gemini-sdk) pin="npm @google/genai@3.12.0" ;;
 	openai-sdk) pin="npm openai@7.79.0" ;;
 	opencode) pin="npm @opencode/cli-linux-x64@2.2.5" ;;
-	opencode-v1) pin="npm opencode-linux-x64@1.19.5" ;;
-	pi) pin="npm @earendil-works/pi-coding-agent@1.10.0" ;;
+	opencode-v1) pin="npm opencode-linux-x64@1.19.6" ;;
+	pi) pin="npm @earendil-works/pi-coding-agent@1.11.0" ;;
 	playwright) pin="npm playwright-core@1.66.1" ;;
 	typescript) pin="npm typescript@5.9.3" ;;
 	*)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -43,6 +45,7 @@ func AsText(messages []*compaction.Message, archive compaction.Archive) ([]*comp
 			if part = attachments.asText(part); part == nil {
 				continue
 			}
+			attachments.renew(part)
 			role := message.Role
 			if part.FromHost || role == compaction.RoleUser && compaction.IsMark(part.Text) {
 				role = compaction.RoleTool
@@ -96,6 +99,21 @@ func (a *attachments) asText(part *compaction.Part) *compaction.Part {
 		return result
 	default:
 		return compaction.Text(text)
+	}
+}
+
+// attachmentMark matches what Attachment.Mark writes. Its group is the id.
+var attachmentMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` KB\): tokenstamp recall (\d+)\]`)
+})
+
+// renew keeps the attachments that an earlier summary names from expiring, since reading one counts as a use.
+func (a *attachments) renew(part *compaction.Part) {
+	if a.archive == nil {
+		return
+	}
+	for _, mark := range attachmentMark().FindAllStringSubmatch(part.Text+string(part.Output), -1) {
+		_, _ = a.archive.Get(mark[1]) // one that is new or gone needs no renewing
 	}
 }
 

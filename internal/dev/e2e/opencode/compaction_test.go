@@ -131,3 +131,15 @@ func TestPackedPluginWithOptions(t *testing.T) {
 		t.Error("Jev was not told the goal")
 	}
 }
+
+// The fixture has cuts as version 1 stores them with a session.
+func TestStoredCutsOutlastAFork(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, object{}).install()
+	u.say(firstWords, u.reads(1000, "a", "b", "c")...)
+	metadata := u.Read(harness.Checkout("testdata/opencode/cuts-v1.json"))
+	u.Run(cli(), "api", "--standalone", "patch", "/api/session/"+sessionID, "--data", `{"metadata":`+metadata+"}")
+
+	u.Run(cli(), "run", "--standalone", "--session", sessionID, "--fork", "Go on.")
+	u.seesOnce("I will look at a.\n[tool calls removed]\nI will look at b.\n[cut from 200 lines", logOf("c"))
+}

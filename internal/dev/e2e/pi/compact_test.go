@@ -133,3 +133,12 @@ func TestStoredSessionsOpen(t *testing.T) {
 		harness.Counts(t, u.sent(), 1, compaction.ContextTag, "Never touch prod.yaml.", "Reading alpha0.log.")
 	}
 }
+
+func TestStoredEditsOpen(t *testing.T) {
+	t.Parallel()
+	u := installed(t)
+	u.Write("edits.jsonl", strings.Replace(u.Read(harness.Checkout("testdata/stored/pi/edits.jsonl")), "/home/dev/shop", u.Project, 1))
+	u.say("--session", "./edits.jsonl", "Go on.")
+	harness.Lacks(t, u.sent(), "request 1 took")
+	harness.Counts(t, gjson.Get(u.last.Load().Body, `messages.#(role=="user")#`).Raw, 1, "[tool calls removed]")
+}
