@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
@@ -35,10 +37,10 @@ const (
 	usageHalfLifeDays   = 7    // of a skill's claim to its description
 	minUsageWeight      = 0.1
 
+	// Claude Code gives an older model the small window unless its name ends in [1m], and one that it does not know the large.
 	smallWindow, largeWindow               = 200_000, 1_000_000
 	olderCharsPerToken, newerCharsPerToken = 4, 3
 	ownModels                              = `claude-(3|opus|sonnet|haiku|fable)`
-	olderModels                            = `claude-3|claude-(sonnet|opus|haiku)-4(-[0-6]\b|-\d{8}|[^-]|$)`
 )
 
 // textExtensions are those of the files that can be imported. So can a file without one.
@@ -86,9 +88,20 @@ func isBuiltIn(name string) bool {
 	return slices.Contains(otherBuiltIns[:], name) || slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
 }
 
+var ownModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ownModels) })
+
+// aliasVariables name the variable that can give each alias another model.
+var aliasVariables = map[string]string{
+	"default": "ANTHROPIC_DEFAULT_OPUS_MODEL", "opus": "ANTHROPIC_DEFAULT_OPUS_MODEL",
+	"opusplan": "ANTHROPIC_DEFAULT_SONNET_MODEL", "sonnet": "ANTHROPIC_DEFAULT_SONNET_MODEL",
+	"haiku": "ANTHROPIC_DEFAULT_HAIKU_MODEL", "fable": "ANTHROPIC_DEFAULT_FABLE_MODEL",
+}
+
+const largeSuffix = "[1m]"
+
 func knowsModel(model string) bool {
-	aliases := []string{"default", "opus", "opusplan", "sonnet", "haiku", "fable"}
-	return regexp.MustCompile(ownModels).MatchString(model) || slices.Contains(aliases, strings.TrimSuffix(model, "[1m]"))
+	model = strings.ToLower(model)
+	return ownModel().MatchString(model) || aliasVariables[strings.TrimSuffix(model, largeSuffix)] != ""
 }
 
 // A launch is Claude Code as it starts.
@@ -97,6 +110,8 @@ type launch struct {
 	user     string // the user's own .claude folder
 	settings startupSettings
 	state    savedState
+	// instructionFiles is the option of the built-in plugin that loads AGENTS.md.
+	instructionFiles string
 	// givenBy has the last file that gives each setting.
 	givenBy map[string]string
 	// charsPerToken is how Claude Code reckons the listing for this model.
@@ -106,15 +121,103 @@ type launch struct {
 func loadStartup(scan *startup.Scan) {
 	s := &launch{Scan: scan, user: scan.Personal(claudeFolder(host.TargetOf(scan), ""))}
 	s.readSettings()
-	s.Model = cmp.Or(s.Model, s.variable("ANTHROPIC_MODEL"), s.settings.Model, "default")
+	s.chooseModel()
 	s.chooseWindow()
+	s.nameWhatIsNotModelled()
 
 	s.loadInstructions()
+	if s.instructionFiles == "managed-only" {
+		s.omitAll("instructionFiles is managed-only", startup.Instructions)
+	}
 	s.loadMemory()
+	if s.isOn("CLAUDE_CODE_DISABLE_CLAUDE_MDS") {
+		s.omitAll("CLAUDE_CODE_DISABLE_CLAUDE_MDS is set", startup.Instructions)
+	}
 	plugins := s.findPlugins()
 	s.loadOutputStyle(plugins)
 	s.listSkills(plugins)
 	s.listAgents(plugins)
+	s.findServers(plugins)
+	if s.denies("Skill") || s.denies("Skill(*)") {
+		s.omitAll("a deny rule takes away the Skill tool", startup.Skill, startup.Command)
+	}
+	if slices.ContainsFunc([]string{"Agent", "Agent(*)", "Task", "Task(*)"}, s.denies) {
+		s.omitAll("a deny rule takes away the Agent tool", startup.Agent)
+	}
+}
+
+// omitAll takes back every item of some kinds.
+func (s *launch) omitAll(reason string, kinds ...startup.Kind) {
+	for i, item := range s.Items {
+		if slices.Contains(kinds, item.Kind) {
+			item.Shorten, item.StopsAtLine = nil, 0
+			s.Items[i] = item.Omit(startup.Intended(reason))
+		}
+	}
+}
+
+// nameWhatIsNotModelled looks for the settings that are known to change the first request in other ways.
+func (s *launch) nameWhatIsNotModelled() {
+	for _, key := range []string{"agent", "modelOverrides"} {
+		if path := s.givenBy[key]; path != "" {
+			s.CannotModel(key, path)
+		}
+	}
+	variables := []string{
+		"CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
+		"CLAUDE_CODE_PLUGIN_DIRS", "CLAUDE_CODE_PLUGIN_CACHE_DIR", "CLAUDE_CODE_PLUGIN_SEED_DIR",
+	}
+	if aliasVariables[strings.TrimSuffix(s.Model, largeSuffix)] != "" { // each provider has its own model for an alias
+		variables = append(variables, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+	}
+	for _, name := range variables {
+		if value := s.variable(name); value != "" && value != "0" && value != "false" {
+			s.CannotModel(name, s.givenBy["env."+name])
+		}
+	}
+	for _, path := range append(managedFiles(), filepath.Join(managedFolder(), "CLAUDE.md")) {
+		if s.Read(s.Personal(path)) != nil {
+			s.CannotModel("an administrator's policy", path)
+		}
+	}
+}
+
+// chooseModel resolves an alias if a variable says what it stands for.
+func (s *launch) chooseModel() {
+	s.Model = cmp.Or(s.Model, s.variable("ANTHROPIC_MODEL"), s.settings.Model, "default")
+	if s.Model == "default" {
+		s.Model = cmp.Or(s.variable("ANTHROPIC_DEFAULT_MODEL"), s.Model)
+	}
+	alias, isLarge := strings.CutSuffix(strings.ToLower(s.Model), largeSuffix)
+	if model := s.variable(aliasVariables[alias]); model != "" {
+		s.Model = model
+		if (isLarge || alias == "default") && !strings.HasSuffix(strings.ToLower(model), largeSuffix) {
+			s.Model += largeSuffix
+		}
+	}
+}
+
+func (s *launch) chooseWindow() {
+	isOwn, isLarge := knowsModel(s.Model), strings.HasSuffix(strings.ToLower(s.Model), largeSuffix)
+	s.Window, s.charsPerToken = largeWindow, newerCharsPerToken
+	if isOwn {
+		model := window.ModelNamed(strings.TrimSuffix(strings.ToLower(s.Model), largeSuffix))
+		switch {
+		case model.HasOldTokenizer && isLarge:
+			s.charsPerToken = olderCharsPerToken
+		case model.HasOldTokenizer:
+			s.Window, s.charsPerToken = smallWindow, olderCharsPerToken
+		case model.IsKnown:
+			s.Window = int(model.Window)
+		}
+	}
+	if s.isOn("CLAUDE_CODE_DISABLE_1M_CONTEXT") {
+		s.Window = smallWindow
+	}
+	given, _ := strconv.Atoi(s.variable("CLAUDE_CODE_MAX_CONTEXT_TOKENS"))
+	if given > 0 && (!isOwn && !isLarge || s.isOn("DISABLE_COMPACT")) {
+		s.Window, s.IsWindowGiven = given, true
+	}
 }
 
 // projectFolders returns the project's folders of a name in .claude, such as skills, the nearest first.
@@ -136,20 +239,6 @@ func (s *launch) projectFolders(name string) []string {
 		}
 	}
 	return folders
-}
-
-// chooseWindow takes a model that it does not know for one of the newer, as Claude Code does.
-func (s *launch) chooseWindow() {
-	s.Window, s.charsPerToken = largeWindow, newerCharsPerToken
-	if regexp.MustCompile(olderModels).MatchString(s.Model) {
-		s.charsPerToken = olderCharsPerToken
-		if !strings.HasSuffix(s.Model, "[1m]") {
-			s.Window = smallWindow
-		}
-	}
-	if s.isOn("CLAUDE_CODE_DISABLE_1M_CONTEXT") {
-		s.Window = smallWindow
-	}
 }
 
 // listingBudget returns the room for the listing of skills and commands, in columns of text.
@@ -189,9 +278,10 @@ type startupSettings struct {
 	NoBuiltIns          bool              `json:"disableBundledSkills"`
 	SkillOverrides      map[string]string `json:"skillOverrides"`
 
-	Plugins      pluginSwitches         `json:"enabledPlugins"`
-	Marketplaces map[string]marketplace `json:"extraKnownMarketplaces"`
-	Permissions  struct {
+	Plugins        pluginSwitches         `json:"enabledPlugins"`
+	Marketplaces   map[string]marketplace `json:"extraKnownMarketplaces"`
+	RefusedServers growingList            `json:"disabledMcpjsonServers"`
+	Permissions    struct {
 		Deny growingList `json:"deny"`
 	} `json:"permissions"`
 }
@@ -237,9 +327,14 @@ func (p *pluginSwitches) isOff(id string) bool {
 // savedState is what Claude Code remembers in .claude.json.
 type savedState struct {
 	SkillUsage map[string]skillUse `json:"skillUsage"`
+	Servers    json.RawMessage     `json:"mcpServers"`
 	Projects   map[string]struct {
 		ApprovesImports bool `json:"hasClaudeMdExternalIncludesApproved"`
 		IsTrusted       bool `json:"hasTrustDialogAccepted"`
+
+		Servers         json.RawMessage `json:"mcpServers"`
+		RefusedServers  []string        `json:"disabledMcpjsonServers"`
+		DisabledServers []string        `json:"disabledMcpServers"`
 	} `json:"projects"`
 }
 
@@ -259,13 +354,20 @@ func (s *launch) readSettings() {
 		if !startup.Decode(s.Scan, path, unmarshalSettings, &s.settings) {
 			continue
 		}
-		var keys map[string]json.RawMessage
-		startup.Decode(s.Scan, path, json.Unmarshal, &keys)
-		for key := range keys {
-			s.givenBy[key] = path
+		all := s.ReadJSON(path, json.Unmarshal)
+		for key := range all.ForEach {
+			s.givenBy[key.Str] = path
+		}
+		for name := range all.Get("env").ForEach {
+			s.givenBy["env."+name.Str] = path
+		}
+		if path == startup.Join(s.user, "settings.json") { // a project cannot choose this
+			configs := all.Get("pluginConfigs").Map()
+			s.instructionFiles = cmp.Or(configs[agentsPlugin].Get("options.instructionFiles").Str, configs["agents-md@builtin"].Get("options.instructionFiles").Str)
 		}
 	}
 	startup.Decode(s.Scan, s.Personal(stateFile(host.TargetOf(s.Scan))), json.Unmarshal, &s.state)
+	s.settings.NoBuiltIns = s.settings.NoBuiltIns || s.isOn("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
 }
 
 // unmarshalSettings also refuses the values for which Claude Code passes over a whole file.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -36,20 +37,20 @@ func (s *launch) loadInstructions() {
 
 	l.mayLeave = s.state.Projects[filepath.ToSlash(s.MainCheckout())].ApprovesImports
 	folders := s.Downwards("")
-	hasOwn := slices.ContainsFunc(folders, s.hasClaudeFile)
+	whyNoAgents, loadsAgents := s.agentsRule(folders)
 	for _, folder := range folders {
 		shared := s.sharedFolder(folder)
 		l.add(s.Read(startup.Join(shared, "CLAUDE.md")), nil)
 		l.add(s.Read(startup.Join(shared, ".claude", "CLAUDE.md")), nil)
-		for _, name := range []string{"AGENTS.md", ".claude/AGENTS.md"} {
-			if doc := s.Read(startup.Join(shared, name)); hasOwn {
-				l.skip(doc, startup.Cause{Reason: "Claude Code reads AGENTS.md only where there is no CLAUDE.md", Remedy: "add the line @AGENTS.md to CLAUDE.md", Intended: true})
-			} else {
-				l.add(doc, nil)
-			}
-		}
 		l.addRules(startup.Join(shared, ".claude"))
 		l.add(s.Read(s.Personal(filepath.Join(folder, "CLAUDE.local.md"))), nil)
+		for _, name := range []string{"AGENTS.md", ".claude/AGENTS.md"} {
+			if doc := s.Read(startup.Join(shared, name)); loadsAgents {
+				l.add(doc, nil)
+			} else {
+				l.skip(doc, whyNoAgents)
+			}
+		}
 	}
 	for _, item := range l.skipped {
 		if !l.seen[item.File] {
@@ -57,6 +58,22 @@ func (s *launch) loadInstructions() {
 			s.Add(item)
 		}
 	}
+}
+
+// agentsPlugin is built into Claude Code, and loads AGENTS.md.
+const agentsPlugin = "cc-plugin-agents-md@builtin"
+
+// agentsRule says whether AGENTS.md loads from the folders, and if not, why.
+func (s *launch) agentsRule(folders []string) (whyNot startup.Cause, loads bool) {
+	switch {
+	case s.settings.Plugins.isOff(agentsPlugin):
+		return startup.Intended("enabledPlugins turns off " + agentsPlugin), false
+	case s.instructionFiles == "claude-md":
+		return startup.Intended("instructionFiles is claude-md"), false
+	case s.instructionFiles != "claude-md-and-agents-md" && slices.ContainsFunc(folders, s.hasClaudeFile):
+		return startup.Cause{Reason: "Claude Code reads AGENTS.md only where there is no CLAUDE.md", Remedy: "add the line @AGENTS.md to CLAUDE.md", Intended: true}, false
+	}
+	return startup.Cause{}, true
 }
 
 // sharedFolder returns a folder whose checked-in files load. It is empty for
@@ -232,8 +249,9 @@ func (s *launch) loadMemory() {
 	}))
 }
 
-// slug returns the name of a project's folder under ~/.claude/projects.
+// slug returns the name of a project's folder under ~/.claude/projects. A long one is cut, and gets a hash of the path.
 func slug(path string) string {
+	const maxLength = 200
 	var name strings.Builder
 	for _, r := range path {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
@@ -242,7 +260,14 @@ func slug(path string) string {
 			name.WriteString(strings.Repeat("-", utf16.RuneLen(r)))
 		}
 	}
-	return name.String()
+	if name.Len() <= maxLength {
+		return name.String()
+	}
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(path)) {
+		hash = 31*hash + int32(unit)
+	}
+	return name.String()[:maxLength] + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
 }
 
 // loadOutputStyle adds the style that the settings select, if it is one of the user's or of a plugin.
@@ -254,7 +279,7 @@ func (s *launch) loadOutputStyle(plugins []plugin) {
 	folders := append(s.projectFolders("output-styles"), startup.Join(s.user, "output-styles"))
 	for _, p := range plugins {
 		if name, isIts := strings.CutPrefix(s.settings.OutputStyle, p.name+":"); isIts {
-			wanted, folders = name, []string{startup.Join(p.folder, "output-styles")}
+			wanted, folders = name, []string{startup.Join(p.Folder, "output-styles")}
 		}
 	}
 	for _, styles := range folders {

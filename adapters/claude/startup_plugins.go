@@ -3,9 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -21,34 +20,13 @@ import (
 // skillsFolderMarket stands for the marketplace in the id of a plugin that lies among the skills.
 const skillsFolderMarket = "@skills-dir"
 
-// A plugin is one that is enabled. Its entry in a marketplace adds to what its own manifest lists.
+// A plugin is one that is enabled.
 type plugin struct {
-	name, folder    string
-	manifest, entry manifest
+	catalog.Plugin
+	name string
 }
 
-// A manifest is a plugin.json, or an entry of a marketplace. Each part is a path or a list of paths.
-type manifest struct {
-	Name     string          `json:"name"`
-	Skills   json.RawMessage `json:"skills"`
-	Commands json.RawMessage `json:"commands"` // or an object, by the commands' names
-	Agents   json.RawMessage `json:"agents"`
-
-	// Only an entry has these.
-	Source   any   `json:"source"` // a path, if the plugin lies in its marketplace
-	IsStrict *bool `json:"strict"`
-}
-
-func pathsOf(part json.RawMessage) []string {
-	var paths []string
-	for _, value := range gjson.ParseBytes(part).Array() {
-		if value.Type == gjson.String {
-			paths = append(paths, value.Str)
-		}
-	}
-	return paths
-}
-
+// A marketplace is where the settings or known_marketplaces.json say that one is.
 type marketplace struct {
 	Source struct {
 		Kind string `json:"source"`
@@ -87,10 +65,10 @@ func (s *launch) findPlugins() []plugin {
 		}
 		for _, copied := range installed.Plugins[id] {
 			if copied.Project == "" || files.Within(copied.Project, s.Folder) {
-				p.folder = cmp.Or(p.folder, copied.Path)
+				p.Folder = cmp.Or(p.Folder, copied.Path)
 			}
 		}
-		if _, err := os.Stat(p.folder); err != nil {
+		if _, err := os.Stat(p.Folder); err != nil {
 			if s.user != "" && !strings.HasSuffix(id, skillsFolderMarket) {
 				s.Report(startup.Join(s.user, "plugins"), "does not hold the plugin %s, which the settings enable", id)
 			}
@@ -110,8 +88,8 @@ func (s *launch) pluginsAmongSkills() []plugin {
 	var plugins []plugin
 	for _, folder := range slices.Compact(folders) {
 		for _, child := range s.ReadDir(folder) {
-			p := plugin{name: child.Name(), folder: filepath.Join(folder, child.Name())}
-			if _, err := os.Stat(p.manifestPath()); err == nil && s.readManifest(&p) && !s.settings.Plugins.isOff(p.name+skillsFolderMarket) {
+			p := plugin{name: child.Name(), Plugin: catalog.Plugin{Folder: filepath.Join(folder, child.Name())}}
+			if _, err := os.Stat(p.ManifestFile()); err == nil && s.readManifest(&p) && !s.settings.Plugins.isOff(p.name+skillsFolderMarket) {
 				plugins = append(plugins, p)
 			}
 		}
@@ -119,50 +97,21 @@ func (s *launch) pluginsAmongSkills() []plugin {
 	return plugins
 }
 
-func (p plugin) manifestPath() string {
-	return startup.Join(p.folder, files.PluginMark, "plugin.json")
-}
-
 // readManifest reports whether Claude Code loads the plugin. It needs no manifest, but refuses a faulty one.
 func (s *launch) readManifest(p *plugin) bool {
-	path := p.manifestPath()
+	path := p.ManifestFile()
 	if s.Read(path) == nil {
 		return true
 	}
-	if !startup.Decode(s.Scan, path, json.Unmarshal, &p.manifest) {
+	if !startup.Decode(s.Scan, path, json.Unmarshal, &p.Manifest) {
 		return false
 	}
-	if fault := p.fault(); fault != "" {
+	if fault := p.Fault(); fault != "" {
 		s.Report(path, "keeps Claude Code from loading the plugin: %s", fault)
 		return false
 	}
-	p.name = p.manifest.Name
+	p.name = p.Manifest.Name
 	return true
-}
-
-func (p plugin) fault() string {
-	entry := p.entry
-	if entry.IsStrict != nil && !*entry.IsStrict && (entry.Skills != nil || entry.Commands != nil || entry.Agents != nil) {
-		return `its entry in the marketplace lists files too, and has "strict": false`
-	}
-	return p.manifest.fault()
-}
-
-func (m manifest) fault() string {
-	if m.Name == "" {
-		return "it needs a name"
-	}
-	for _, path := range slices.Concat(pathsOf(m.Skills), pathsOf(m.Commands), pathsOf(m.Agents)) {
-		if path != "." && !strings.HasPrefix(path, "./") {
-			return fmt.Sprintf("the path %q must begin with ./", path)
-		}
-	}
-	for _, path := range pathsOf(m.Agents) {
-		if !startup.IsMarkdown(path, 0) {
-			return fmt.Sprintf("agents must name .md files, and %q is none", path)
-		}
-	}
-	return ""
 }
 
 // marketEntry returns what a marketplace says of a plugin. One in a local folder is read in place.
@@ -175,30 +124,24 @@ func (s *launch) marketEntry(market marketplace, name string) (p plugin, isRefus
 	if folder != "" {
 		folder = s.Follow(market.givenBy, s.Folder, folder)
 	}
-	var listing struct {
-		Plugins  []manifest
-		Metadata struct{ PluginRoot string }
-	}
+	var listing catalog.Marketplace
 	p.name = name
 	path := startup.Join(folder, files.PluginMark, "marketplace.json")
 	if !startup.Decode(s.Scan, path, json.Unmarshal, &listing) {
 		return p, false
 	}
-	i := slices.IndexFunc(listing.Plugins, func(entry manifest) bool { return entry.Name == name })
+	i := slices.IndexFunc(listing.Plugins, func(entry catalog.Manifest) bool { return entry.Name == name })
 	if i < 0 {
 		s.Report(path, "does not list the plugin %s, which the settings enable", name)
 		return p, true
 	}
-	p.entry = listing.Plugins[i]
-	if fault := p.entry.fault(); fault != "" {
+	p.Entry = listing.Plugins[i]
+	if fault := p.Entry.Fault(); fault != "" {
 		s.Report(path, "keeps Claude Code from loading the plugin %s: %s", name, fault)
 		return p, true
 	}
-	if source, isPath := p.entry.Source.(string); isPath && isLocal {
-		if !strings.HasPrefix(source, ".") {
-			source = filepath.Join(listing.Metadata.PluginRoot, source)
-		}
-		p.folder = s.Follow(path, folder, source)
+	if source, isPath := listing.FolderOf(p.Entry); isPath && isLocal {
+		p.Folder = s.Follow(path, folder, source)
 	}
 	return p, false
 }
@@ -245,27 +188,19 @@ func (s *launch) commandsIn(folder string, inPlugin bool) []namedFile {
 
 func (s *launch) pluginCommands(p plugin) []namedFile {
 	inFolder := func(folder string) []namedFile { return s.commandsIn(folder, true) }
-	return s.pluginFiles(p, inFolder, orFolder(p.manifest.Commands, "commands"), p.entry.Commands)
+	return s.pluginFiles(p, inFolder, p.CommandParts())
 }
 
 func (s *launch) pluginAgents(p plugin) []namedFile {
-	return s.pluginFiles(p, s.markdownIn, orFolder(p.manifest.Agents, "agents"), p.entry.Agents)
-}
-
-// orFolder returns the usual folder for a part that a manifest does not name.
-func orFolder(part json.RawMessage, usual string) json.RawMessage {
-	if part == nil {
-		return json.RawMessage(startup.Quote(usual))
-	}
-	return part
+	return s.pluginFiles(p, s.markdownIn, p.AgentParts())
 }
 
 // pluginFiles returns the commands or the sub-agents that some parts name, each file once.
-func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts ...json.RawMessage) []namedFile {
+func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts []json.RawMessage) []namedFile {
 	var files []namedFile
 	for _, part := range parts {
-		for _, listed := range pathsOf(part) {
-			if listed = s.Follow(p.folder, p.folder, listed); !startup.IsMarkdown(listed, 0) {
+		for _, listed := range catalog.PathsOf(part) {
+			if listed = s.Follow(p.Folder, p.Folder, listed); !startup.IsMarkdown(listed, 0) {
 				files = append(files, inFolder(listed)...)
 			} else if doc := s.Read(listed); doc != nil {
 				files = append(files, namedFile{Document: doc, name: doc.Relative(filepath.Dir(listed))})
@@ -273,27 +208,12 @@ func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts 
 		}
 		for name, command := range gjson.ParseBytes(part).ForEach {
 			if source := command.Get("source").Str; source != "" {
-				files = append(files, namedFile{s.Read(s.Follow(p.folder, p.folder, source)), name.Str, command.Get("description").Str})
+				files = append(files, namedFile{s.Read(s.Follow(p.Folder, p.Folder, source)), name.Str, command.Get("description").Str})
 			}
 		}
 	}
 	seen := startup.Seen{}
 	return slices.DeleteFunc(files, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
-}
-
-// skillPaths returns where a plugin's skills are. Each path is one skill, or a folder of them.
-func (p plugin) skillPaths() []string {
-	ofEntry := pathsOf(p.entry.Skills)
-	if source, isPath := p.entry.Source.(string); isPath && path.Clean(source) == "." && len(ofEntry) > 0 {
-		return ofEntry // the marketplace's plugins share its folder, and each picks its own
-	}
-	listed := append(pathsOf(p.manifest.Skills), ofEntry...)
-	if _, err := os.Stat(filepath.Join(p.folder, "skills")); err != nil && len(listed) == 0 {
-		if _, err := os.Stat(filepath.Join(p.folder, files.SkillFile)); err == nil {
-			return []string{"."}
-		}
-	}
-	return append([]string{"skills"}, listed...)
 }
 
 var notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\w-]`) })
@@ -303,8 +223,8 @@ func plainName(name string) string { return notInName().ReplaceAllString(name, "
 // pluginSkills names each skill by its folder. Only one that has a path of its own goes by its frontmatter.
 func (s *launch) pluginSkills(p plugin) []namedFile {
 	var skills []namedFile
-	for _, listed := range p.skillPaths() {
-		folder := s.Follow(p.folder, p.folder, listed)
+	for _, listed := range p.SkillPaths() {
+		folder := s.Follow(p.Folder, p.Folder, listed)
 		if doc := s.Read(startup.Join(folder, files.SkillFile)); doc != nil {
 			name := strings.TrimPrefix(dialect.Parse(doc.Text).Text("name"), p.name+":")
 			skills = append(skills, namedFile{Document: doc, name: plainName(cmp.Or(name, doc.Folder()))})
@@ -315,4 +235,27 @@ func (s *launch) pluginSkills(p plugin) []namedFile {
 		}
 	}
 	return skills
+}
+
+// findServers names the MCP servers of the user, the project and the plugins.
+func (s *launch) findServers(plugins []plugin) {
+	project := s.state.Projects[filepath.ToSlash(s.MainCheckout())]
+	for _, folder := range s.Downwards("") {
+		s.AddServers(s.ReadJSON(filepath.Join(folder, ".mcp.json"), json.Unmarshal).Get("mcpServers"))
+	}
+	for _, name := range slices.Concat(s.settings.RefusedServers, project.RefusedServers) {
+		s.RemoveServer(name)
+	}
+	s.AddServers(gjson.ParseBytes(s.state.Servers))
+	s.AddServers(gjson.ParseBytes(project.Servers))
+	for _, p := range plugins {
+		first := len(s.Servers)
+		s.AddPluginServers(p.Folder, p.Manifest)
+		for i := first; i < len(s.Servers); i++ {
+			s.Servers[i] = "plugin:" + p.name + ":" + s.Servers[i]
+		}
+	}
+	for _, name := range project.DisabledServers {
+		s.RemoveServer(name)
+	}
 }

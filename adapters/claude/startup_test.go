@@ -180,3 +180,39 @@ func TestRemedyForAHugeCatalog(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestStartupWindowFollowsVariables(t *testing.T) {
+	for env, want := range map[string]int{
+		"ANTHROPIC_MODEL=sonnet ANTHROPIC_DEFAULT_SONNET_MODEL=claude-sonnet-4-6":     200_000,
+		"ANTHROPIC_MODEL=sonnet[1m] ANTHROPIC_DEFAULT_SONNET_MODEL=claude-sonnet-4-6": 1_000_000,
+		"ANTHROPIC_DEFAULT_MODEL=claude-sonnet-4-6":                                   200_000,
+		"ANTHROPIC_MODEL=claude-sonnet-4-6[1M]":                                       1_000_000,
+		"ANTHROPIC_MODEL=glm-5 CLAUDE_CODE_MAX_CONTEXT_TOKENS=500000":                 500_000,
+		"CLAUDE_CODE_MAX_CONTEXT_TOKENS=500000":                                       1_000_000,
+		"CLAUDE_CODE_MAX_CONTEXT_TOKENS=500000 DISABLE_COMPACT=1":                     500_000,
+	} {
+		if p := expectLoaded(t, startuptest.Files{}, "", "", strings.Fields(env)...); p.Window != want || p.Assumption != "" {
+			t.Errorf("%s: got %d %s, want %d", env, p.Window, p.Assumption, want)
+		}
+	}
+}
+
+func TestStartupSettingsThatTakeAwayOrAdd(t *testing.T) {
+	const both = `{"pluginConfigs": {"cc-plugin-agents-md@builtin": {"options": {"instructionFiles": "claude-md-and-agents-md"}}}}`
+	for settings, want := range map[string]string{
+		both:                                   "CLAUDE.md full, AGENTS.md full, a full",
+		`{"permissions": {"deny": ["Skill"]}}`: "CLAUDE.md full, AGENTS.md omitted, a omitted",
+		`{"env": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}}`: "CLAUDE.md omitted, AGENTS.md omitted, a full",
+	} {
+		expectLoaded(t, startuptest.Files{
+			"home/.claude/settings.json": settings, "work/CLAUDE.md": "One.", "work/AGENTS.md": "Two.", "work/.claude/skills/a/SKILL.md": startuptest.Described(5),
+		}, want, "")
+	}
+}
+
+// The hash is that of Java's strings: 31 times the hash so far, plus the next UTF-16 unit.
+func TestSlugOfALongPath(t *testing.T) {
+	if got, want := slug("/"+strings.Repeat("a", 200)), "-"+strings.Repeat("a", 199)+"-b6ymvl"; got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -36,7 +37,7 @@ const (
 	usualWindow, largestWindow = 272_000, 872_000
 )
 
-// A modelQuirks is one that differs from the usual.
+// A modelQuirks is what Codex's own list says of a model, where that differs from the table of models.
 type modelQuirks struct {
 	name              string
 	window, maxWindow int
@@ -80,7 +81,12 @@ type startupConfig struct {
 	RootMarks   []string `toml:"project_root_markers"`
 	MaxDocBytes int      `toml:"project_doc_max_bytes"`
 	Fallbacks   []string `toml:"project_doc_fallback_filenames"`
-	Features    struct {
+
+	Prompt     string `toml:"instructions"`
+	PromptFile string `toml:"model_instructions_file"`
+	Developer  string `toml:"developer_instructions"`
+
+	Features struct {
 		Memories         bool `toml:"memories"`
 		Plugins          bool `toml:"plugins"`
 		OmitDescriptions bool `toml:"omit_skill_descriptions"`
@@ -112,6 +118,8 @@ type launch struct {
 	config  startupConfig
 	folders []string // from the project's root down to the working folder
 	trust   string
+	// givenBy has the last file that gives each setting.
+	givenBy map[string]string
 	model   modelQuirks
 	// switches are those of the user's own config.toml, by a skill's name or file. A project's have no effect.
 	switches map[string]skillSwitch
@@ -121,13 +129,17 @@ func loadStartup(scan *startup.Scan) {
 	s := &launch{Scan: scan, user: scan.Personal(codexHome(host.TargetOf(scan)))}
 	s.readConfig()
 	s.Model = cmp.Or(s.Model, s.config.Model, defaultModel)
-	s.model = modelQuirks{s.Model, usualWindow, largestWindow, false}
+	s.model = modelQuirks{name: s.Model, window: usualWindow, maxWindow: largestWindow}
+	if known := window.ModelNamed(s.Model); known.IsKnown && strings.HasPrefix(s.Model, "gpt-") {
+		s.model.window = int(known.Window)
+	}
 	for _, m := range unusualModels {
 		if m.name == s.Model {
 			s.model = m
 		}
 	}
 	s.Window = min(cmp.Or(s.config.Window, s.model.window), s.model.maxWindow)
+	s.IsWindowGiven = s.config.Window > 0
 	s.loadInstructions()
 	s.listSkills()
 	s.listAgents()
@@ -138,7 +150,8 @@ func (s *launch) readConfig() {
 	c.RootMarks, c.MaxDocBytes = []string{".git"}, maxProjectBytes
 	c.Features.Plugins, c.Features.OmitDescriptions = true, true
 	c.Skills.IsListed, c.Skills.Bundled.Enabled = true, true
-	startup.Decode(s.Scan, startup.Join(s.user, "config.toml"), toml.Unmarshal, c)
+	s.givenBy = map[string]string{}
+	s.readConfigFile(startup.Join(s.user, "config.toml"))
 	s.indexSwitches()
 
 	root, _ := s.Root(c.RootMarks...)
@@ -156,7 +169,28 @@ func (s *launch) readConfig() {
 	}
 	for _, folder := range s.folders {
 		if s.trust == "trusted" && folder != s.Home {
-			startup.Decode(s.Scan, startup.Join(folder, ".codex", "config.toml"), toml.Unmarshal, c)
+			s.readConfigFile(startup.Join(folder, ".codex", "config.toml"))
+		}
+	}
+}
+
+func (s *launch) readConfigFile(path string) {
+	if !startup.Decode(s.Scan, path, toml.Unmarshal, &s.config) {
+		return
+	}
+	all, _ := parseConfig(s.Read(path).Text) // it was valid just now
+	for key := range all.ForEach {
+		s.givenBy[key.Str] = path
+	}
+	s.AddServers(all.Get("mcp_servers"))
+	for _, key := range []string{"model_catalog_json", "profile"} {
+		if all.Get(key).Exists() {
+			s.CannotModel(key, path)
+		}
+	}
+	for _, agent := range all.Get("agents").ForEach {
+		if agent.IsObject() {
+			s.CannotModel("agents", path)
 		}
 	}
 }
@@ -184,6 +218,12 @@ var dialect = startup.Dialect{
 var instructionNames = []string{"AGENTS.override.md", "AGENTS.md"}
 
 func (s *launch) loadInstructions() {
+	if from := s.givenBy["model_instructions_file"]; s.config.PromptFile == "" {
+		s.addSetting("instructions", s.config.Prompt)
+	} else if doc := s.Read(s.Follow(from, filepath.Dir(from), s.config.PromptFile)); doc != nil {
+		s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(strings.TrimSpace(doc.Text)))
+	}
+	s.addSetting("developer_instructions", s.config.Developer)
 	for _, name := range instructionNames {
 		if s.addUserFile(name) {
 			break
@@ -192,6 +232,13 @@ func (s *launch) loadInstructions() {
 	s.loadProjectFiles()
 	if s.config.Features.Memories {
 		s.addUserFile("memories/memory_summary.md")
+	}
+}
+
+// addSetting adds instructions that are written in a config.toml.
+func (s *launch) addSetting(key, text string) {
+	if doc := s.Read(s.givenBy[key]); doc != nil && text != "" {
+		s.Add(doc.Item(startup.Instructions, key+" in "+s.Short(doc.Path)).Whole(text))
 	}
 }
 
@@ -241,7 +288,7 @@ func (s *launch) findProjectFiles() []*startup.Document {
 	for _, folder := range s.folders {
 		var first *startup.Document
 		for _, name := range slices.Concat(instructionNames, s.config.Fallbacks) {
-			switch doc := s.Read(s.Follow(filepath.Join(folder, ".codex", "config.toml"), folder, name)); {
+			switch doc := s.Read(s.Follow(s.givenBy["project_doc_fallback_filenames"], folder, name)); {
 			case doc == nil:
 			case first == nil:
 				first = doc

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
 
+	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -73,8 +73,9 @@ func (l *skillLister) ofPlugin(folder string) []*listingEntry {
 		l.Report(folder, "has no valid plugin.json, so Codex does not load the plugin")
 		return nil
 	}
+	l.AddPluginServers(folder, m)
 	var entries []*listingEntry
-	for _, root := range m.skillFolders(folder) {
+	for _, root := range skillFolders(m, folder) {
 		entries = append(entries, l.under(root, startup.Skill)...)
 	}
 	// Installing a plugin makes skills of its commands.
@@ -316,11 +317,6 @@ func overBudget(budget, needed int) startup.Cause {
 	return startup.Cause{Reason: reason, Remedy: remedy}
 }
 
-type manifest struct {
-	Name   string          `json:"name"`
-	Skills json.RawMessage `json:"skills"` // a path, or a list of paths
-}
-
 // findPlugins returns the folders of the enabled plugins.
 func (s *launch) findPlugins() []string {
 	if s.user == "" || !s.config.Features.Plugins {
@@ -341,20 +337,20 @@ func (s *launch) findPlugins() []string {
 }
 
 // readManifest takes Claude Code's too, as Codex does.
-func (s *launch) readManifest(folder string) (m manifest, found bool) {
+func (s *launch) readManifest(folder string) (m catalog.Manifest, found bool) {
 	for _, mark := range []string{".codex-plugin", files.PluginMark} {
 		if startup.Decode(s.Scan, filepath.Join(folder, mark, "plugin.json"), json.Unmarshal, &m) {
 			return m, true
 		}
 	}
-	return manifest{}, false
+	return catalog.Manifest{}, false
 }
 
 // skillFolders returns the manifest's paths that begin with ./ and lead into the plugin, or else skills/.
-func (m manifest) skillFolders(plugin string) []string {
+func skillFolders(m catalog.Manifest, plugin string) []string {
 	var folders []string
-	for _, listed := range gjson.ParseBytes(m.Skills).Array() {
-		if path, ok := strings.CutPrefix(listed.Str, "./"); ok && filepath.IsLocal(path) {
+	for _, listed := range catalog.PathsOf(m.Skills) {
+		if path, ok := strings.CutPrefix(listed, "./"); ok && filepath.IsLocal(path) {
 			folders = append(folders, filepath.Join(plugin, path))
 		}
 	}

@@ -90,3 +90,10 @@ func TestStartupStopsInTheNearestFile(t *testing.T) {
 		t.Errorf("the unsaved text is short, yet %s", outcome.Sentence())
 	}
 }
+
+func TestStartupInstructionsInSettings(t *testing.T) {
+	expectLoaded(t, startuptest.Files{
+		"home/.codex/config.toml": "developer_instructions = 'Be brief.'\ninstructions = 'Loses to the file.'\n",
+		"work/.codex/config.toml": "model_instructions_file = 'base.md'\n", "work/.codex/base.md": "You load vans.",
+	}, ".codex/base.md full, developer_instructions in ~/.codex/config.toml full", "")
+}

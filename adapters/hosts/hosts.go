@@ -29,9 +29,7 @@ func StartupRules() startup.Hosts {
 	var all startup.Hosts
 	for _, h := range All() {
 		h.Startup.Name, h.Startup.Title = h.Name, h.Title
-		if h.Startup.Load != nil {
-			all = append(all, h.Startup)
-		}
+		all = append(all, h.Startup)
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -13,12 +14,21 @@ type permissions []permission
 // A permission's action and resource may have wildcards.
 type permission struct{ action, resource, effect string }
 
-// add appends the rules of one file: the table of OpenCode V1, which V2 still obeys, and then the list of V2.
+// add appends the rules of one file or agent: the two tables of OpenCode V1, which V2 still obeys, and then the list of V2.
 func (rules *permissions) add(config gjson.Result) {
-	for action, value := range config.Get("permission").ForEach {
-		if action.Str == "task" {
-			action.Str = "subagent" // its name in V2
+	inV2 := func(action string) string {
+		if action == "task" {
+			return "subagent"
 		}
+		return cmp.Or(action, "*") // one effect can stand for the whole table
+	}
+	for tool, isOn := range config.Get("tools").ForEach {
+		if effect := map[string]string{"true": "allow", "false": "deny"}[isOn.String()]; effect != "" {
+			*rules = append(*rules, permission{inV2(tool.Str), "*", effect})
+		}
+	}
+	for action, value := range config.Get("permission").ForEach {
+		action.Str = inV2(action.Str)
 		if !value.IsObject() {
 			*rules = append(*rules, permission{action.Str, "*", value.Str})
 			continue

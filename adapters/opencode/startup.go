@@ -51,49 +51,106 @@ type launch struct {
 	skillFolders []string
 	permissions  permissions
 	agents       []agent // the nearest first
+	mainAgent    string
 }
 
 func loadStartup(scan *startup.Scan) {
-	s := &launch{Scan: scan, user: scan.Personal(openCodeFolder(host.TargetOf(scan), ""))}
+	s := &launch{Scan: scan, user: scan.Personal(openCodeFolder(host.TargetOf(scan), "")), mainAgent: "build"}
 	asked := s.Model
-	s.readConfig(s.user)
-	for _, folder := range s.Downwards("") {
-		s.readConfig(folder)
-		s.readConfig(filepath.Join(folder, ".opencode"))
-	}
+	s.readConfigs()
 	s.Model = cmp.Or(asked, s.Model, "any")
+	s.findAgents()
+	s.loadMainAgent()
 	s.loadInstructions()
 	s.listSkills()
 	s.listAgents()
 }
 
-func (s *launch) readConfig(folder string) {
-	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-		var raw json.RawMessage
-		file := startup.Join(folder, name)
-		if !startup.Decode(s.Scan, file, unmarshalWithComments, &raw) {
-			continue
+func (s *launch) isOn(variables ...string) bool {
+	return slices.ContainsFunc(variables, func(name string) bool { return startup.IsYes(s.Getenv(name)) })
+}
+
+func (s *launch) ignoresProject() bool {
+	return s.isOn("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE")
+}
+
+// projectFolders is Upwards, unless OpenCode is told to read nothing of the project's.
+func (s *launch) projectFolders(top string) []string {
+	if s.ignoresProject() {
+		return nil
+	}
+	return s.Upwards(top)
+}
+
+func (s *launch) readConfigs() {
+	named := s.Getenv("OPENCODE_CONFIG")
+	for _, file := range configFiles(s.user, s.Folder, s.Getenv) {
+		if file == named {
+			s.readConfig(s.Follow("", s.Folder, named))
+		} else if !s.ignoresProject() || filepath.Dir(file) == s.user {
+			s.readConfig(file)
 		}
-		config := gjson.ParseBytes(raw)
-		s.Model = cmp.Or(config.Get("model").Str, s.Model)
-		if globs := config.Get("instructions"); globs.IsArray() {
-			for _, glob := range globs.Array() {
-				for _, above := range s.Upwards(s.Repository()) {
-					if !isURL(glob.Str) {
-						s.instructions = append(s.instructions, s.Glob(file, above, glob.Str)...)
-					}
-				}
-			}
+	}
+	var content json.RawMessage
+	if unmarshalWithComments([]byte(s.Getenv(contentVariable)), &content) == nil {
+		s.addConfig("", gjson.ParseBytes(content))
+		if rawjson.First(gjson.ParseBytes(content), "agents", "agent").Exists() {
+			s.CannotModel(contentVariable, "")
 		}
-		// The first version of OpenCode has the list under "paths".
-		for _, path := range rawjson.First(config, "skills.paths", "skills").Array() {
-			if path.Str != "" && !isURL(path.Str) {
-				s.skillFolders = append(s.skillFolders, s.Follow(file, s.Folder, path.Str))
-			}
-		}
-		s.permissions.add(config)
+	}
+	for _, file := range filesIn(systemFolder()) {
+		s.readConfig(s.Personal(file))
+	}
+}
+
+func (s *launch) readConfig(file string) {
+	if config := s.ReadJSON(file, unmarshalWithComments); config.Exists() {
+		s.addConfig(file, config)
 		s.agents = append(readAgents(s.Read(file), config), s.agents...)
 	}
+}
+
+// addConfig also takes the spellings of OpenCode V1, which V2 still obeys.
+func (s *launch) addConfig(file string, config gjson.Result) {
+	s.Model = cmp.Or(config.Get("model").Str, s.Model)
+	s.mainAgent = cmp.Or(config.Get("default_agent").Str, s.mainAgent)
+	s.permissions.add(config)
+	s.AddServers(rawjson.First(config, "mcp.servers", "mcp"))
+
+	if globs := config.Get("instructions"); globs.IsArray() {
+		folders := s.projectFolders(s.Repository())
+		if s.ignoresProject() {
+			folders = []string{s.user}
+		}
+		for _, glob := range s.localPaths(globs, "instructions", file) {
+			for _, folder := range folders {
+				s.instructions = append(s.instructions, s.Glob(file, folder, glob)...)
+			}
+		}
+	}
+	for _, path := range s.localPaths(rawjson.First(config, "skills.paths", "skills"), "skills", file) {
+		s.skillFolders = append(s.skillFolders, s.Follow(file, s.Folder, path))
+	}
+	if len(config.Get("skills.urls").Array()) > 0 {
+		s.CannotModel("skills.urls", file)
+	}
+}
+
+// localPaths returns the paths of a list. It names the setting if that also has addresses, or {env:…} and {file:…} for OpenCode to fill in.
+func (s *launch) localPaths(list gjson.Result, key, file string) []string {
+	var paths []string
+	for _, entry := range list.Array() {
+		if strings.Contains(entry.Str, "://") || isFilledIn(entry.Str) {
+			s.CannotModel(key, file)
+		} else if entry.Str != "" {
+			paths = append(paths, entry.Str)
+		}
+	}
+	return paths
+}
+
+func isFilledIn(text string) bool {
+	return strings.Contains(text, "{env:") || strings.Contains(text, "{file:")
 }
 
 func unmarshalWithComments(data []byte, into any) error {
@@ -104,23 +161,20 @@ func unmarshalWithComments(data []byte, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-func isURL(path string) bool { return strings.Contains(path, "://") }
-
 func (s *launch) loadInstructions() {
 	top := s.Repository()
 	if s.Home != "" && files.Within(s.Home, s.Folder) {
 		top = s.Home
 	}
 	paths := []string{startup.Join(s.user, "AGENTS.md")}
-	for _, folder := range s.Upwards(top) {
+	for _, folder := range s.projectFolders(top) {
 		paths = append(paths, filepath.Join(folder, "AGENTS.md"))
 	}
 	paths = append(paths, s.instructions...)
 	seen := startup.Seen{}
 	for _, path := range paths {
-		if doc := s.Read(path); doc != nil && doc.Text != "" && seen.First(doc) {
-			_, text := files.CutMark(doc.Text)
-			s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(text))
+		if doc := s.Read(path); doc != nil && seen.First(doc) {
+			s.AddInstructions(doc)
 		}
 	}
 }
@@ -141,7 +195,7 @@ const skillEntry = "  <skill>\n    <id>%s</id>\n    <name>%s</name>\n    <descri
 // ownFolders returns OpenCode's own folders of a name, which it reads in the singular too. An earlier one wins.
 func (s *launch) ownFolders(name string) []string {
 	var folders []string
-	for _, folder := range s.Upwards("") {
+	for _, folder := range s.projectFolders("") {
 		folders = append(folders, filepath.Join(folder, ".opencode", name+"s"), filepath.Join(folder, ".opencode", name))
 	}
 	return append(folders, startup.Join(s.user, name+"s"), startup.Join(s.user, name))
@@ -149,8 +203,12 @@ func (s *launch) ownFolders(name string) []string {
 
 func (s *launch) findSkills() []*startup.Document {
 	folders := slices.Concat(s.skillFolders, s.ownFolders("skill"))
-	for _, other := range []string{".agents", ".claude"} {
-		for _, folder := range s.Upwards("") {
+	others := []string{".agents", ".claude"}
+	if s.isOn("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS") {
+		others = others[:1]
+	}
+	for _, other := range others {
+		for _, folder := range s.projectFolders("") {
 			if folder != s.Home {
 				folders = append(folders, filepath.Join(folder, other, "skills"))
 			}
@@ -210,39 +268,67 @@ func (s *launch) skillItem(item startup.Item, front startup.Frontmatter) startup
 	return item.Whole(fmt.Sprintf(skillEntry, item.Name, cmp.Or(front.Text("name"), item.Name), front.Text("description")))
 }
 
+func (a agent) isSubagent() bool { return a.field("mode") == "subagent" || a.field("mode") == "all" }
+
 // An agent is defined by a file's frontmatter, or by an entry of the configuration.
 type agent struct {
 	startup.Item
-	field func(key string) string
+	fields gjson.Result
+	prompt string
+	isFile bool
 }
 
-func (a agent) isSubagent() bool { return a.field("mode") == "subagent" || a.field("mode") == "all" }
+func (a agent) field(key string) string { return a.fields.Get(key).String() }
 
-// readAgents returns the sub-agents of a configuration file. Its other entries mostly adjust OpenCode's own agents.
 func readAgents(doc *startup.Document, config gjson.Result) []agent {
 	var agents []agent
 	for _, key := range []string{"agents", "agent"} {
 		for name, fields := range config.Get(key).ForEach {
-			a := agent{doc.Item(startup.Agent, name.Str), func(key string) string { return fields.Get(key).String() }}
-			if a.isSubagent() {
-				agents = append(agents, a)
-			}
+			agents = append(agents, agent{Item: doc.Item(startup.Agent, name.Str), fields: fields, prompt: rawjson.First(fields, "system", "prompt").Str})
 		}
 	}
 	return agents
 }
 
-// listAgents adds the sub-agents, which OpenCode describes in one of its tools.
-func (s *launch) listAgents() {
+// findAgents puts the agents that have files before those of the configuration.
+func (s *launch) findAgents() {
 	var agents []agent
 	for _, folder := range s.ownFolders("agent") {
 		for _, doc := range s.Find(folder, startup.Search{Takes: startup.IsMarkdown}) {
 			front := dialect.Parse(doc.Text)
-			agents = append(agents, agent{doc.Item(startup.Agent, doc.Relative(folder)), func(key string) string { return front.Text(key) }})
+			agents = append(agents, agent{Item: doc.Item(startup.Agent, doc.Relative(folder)), fields: front.Object(), prompt: strings.TrimSpace(front.Body), isFile: true})
 		}
 	}
+	s.agents = append(agents, s.agents...)
+}
+
+// loadMainAgent applies the agent that a session begins with. Its permissions win over the general ones, and its prompt replaces OpenCode's.
+func (s *launch) loadMainAgent() {
+	var prompted agent
+	for _, a := range slices.Backward(s.agents) {
+		if a.Name != s.mainAgent {
+			continue
+		}
+		s.permissions.add(a.fields)
+		if a.prompt != "" {
+			prompted = a
+		}
+	}
+	switch {
+	case !prompted.isFile && isFilledIn(prompted.prompt):
+		s.CannotModel("the main agent's prompt", prompted.Path)
+	case prompted.prompt != "":
+		prompted.Kind, prompted.Name = startup.Instructions, "prompt in "+s.Short(prompted.Path)
+		s.Add(prompted.Whole(prompted.prompt))
+	}
+}
+
+// listAgents adds the sub-agents, which OpenCode describes in one of its tools.
+func (s *launch) listAgents() {
+	// Entries of the configuration mostly adjust OpenCode's own agents.
+	agents := slices.DeleteFunc(s.agents, func(a agent) bool { return !a.isSubagent() && (!a.isFile || a.Name == s.mainAgent) })
 	owners := map[string]string{}
-	for _, a := range startup.SortedBy(append(agents, s.agents...), func(a agent) string { return a.Name }) {
+	for _, a := range startup.SortedBy(agents, func(a agent) string { return a.Name }) {
 		if owner := owners[a.Name]; owner != "" {
 			s.Add(a.Omit(s.Shadowed(owner)))
 			continue

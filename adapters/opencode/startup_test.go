@@ -35,3 +35,20 @@ func TestStartupRules(t *testing.T) {
 func TestStartupTakesAnotherUserFolder(t *testing.T) {
 	expectLoaded(t, startuptest.Files{"home/.config/opencode/AGENTS.md": "Usual.", "home/other/AGENTS.md": "Other."}, "~/other/AGENTS.md full", "", "OPENCODE_CONFIG_DIR=$ROOT/home/other")
 }
+
+func TestStartupFollowsVariablesAndTheMainAgent(t *testing.T) {
+	skill := startuptest.Described(5)
+	for env, want := range map[string]string{
+		"OPENCODE_CONFIG=$ROOT/home/other.json":               "notes.md full, a full, b omitted",
+		"OPENCODE_DISABLE_CLAUDE_CODE=1":                      "b omitted",
+		"OPENCODE_DISABLE_PROJECT_CONFIG=true":                "",
+		`OPENCODE_CONFIG_CONTENT={"default_agent": "plan"}`:   "a full, b full, build omitted",
+		`OPENCODE_CONFIG_CONTENT={"tools": {"skill": false}}`: "a omitted, b omitted",
+	} {
+		expectLoaded(t, startuptest.Files{
+			"home/other.json": `{"instructions": ["notes.md"]}`, "work/notes.md": "Be brief.",
+			"work/.claude/skills/a/SKILL.md": skill, "work/.agents/skills/b/SKILL.md": skill,
+			"work/.opencode/agents/build.md": "---\npermission:\n  skill:\n    'b*': deny\n---\n",
+		}, want, "", env)
+	}
+}

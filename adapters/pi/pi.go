@@ -11,10 +11,11 @@ const name = "pi"
 // Host describes pi.
 func Host() host.Host {
 	return host.Host{
-		Name:  name,
-		Title: name,
-		Hook:  host.Protocol{Handle: handle, Decline: decline},
-		Setup: host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
-		Logs:  logs(),
+		Name:    name,
+		Title:   name,
+		Hook:    host.Protocol{Handle: handle, Decline: decline},
+		Setup:   host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
+		Logs:    logs(),
+		Startup: startupRules(),
 	}
 }

@@ -19,6 +19,8 @@ type Model struct {
 	KeepsThinking bool
 	// BindsThinking says that thinking is refused once anything before it has changed.
 	BindsThinking bool
+	// HasOldTokenizer is true for Claude before 4.7, which counts fewer tokens for the same text.
+	HasOldTokenizer bool
 	// IsKnown is false if the figures are the default, and not this model's own.
 	IsKnown bool
 }
@@ -139,7 +141,7 @@ func claudeModel(words []string) Model {
 	m := fromTable(words, version)
 	m.Prices.Lifetime = 5 * time.Minute
 	if version < 407 {
-		m.Rate = oldClaudeRate
+		m.Rate, m.HasOldTokenizer = oldClaudeRate, true
 	}
 	if slices.Contains(words, "haiku") && version >= 505 {
 		m.Prices.LongAbove, m.Prices.LongFactor = 100_000, 5

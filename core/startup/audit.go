@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,8 +59,14 @@ func (a *Audit) checkHosts(unsaved map[string]string) {
 			continue
 		}
 		options := Options{Hosts: a.hosts, Folder: c.Root, Host: rules.Host, Models: configuredModels(c), Files: read}
-		if rules.Host == "" && rules.Startup == 0 && !failsOnLosses(c) {
-			continue
+		if rules.Host == "" {
+			if rules.Startup == 0 && !failsOnLosses(c) {
+				continue
+			}
+			options.Hosts = slices.DeleteFunc(slices.Clone(a.hosts), func(h Rules) bool {
+				_, err := os.Lstat(filepath.Join(c.Root, h.ProjectMark))
+				return err != nil
+			})
 		}
 		for _, h := range predict(options).Hosts {
 			a.addNotes(h, rules)
@@ -80,12 +87,20 @@ func (a *Audit) addNotes(h Prediction, rules catalog.HostRules) {
 	if rules.Model != "" && h.Assumption != "" {
 		a.Problems = append(a.Problems, catalog.ConfigNote(rules.HeaderLine, h.Assumption))
 	}
+	relative := func(path string) string {
+		path, _ = filepath.Rel(a.catalog.Root, path) // both are absolute
+		return filepath.ToSlash(path)
+	}
+	for _, setting := range h.NotModelled {
+		note := catalog.ConfigNote(1, fmt.Sprintf("%s is not modelled, so what %s loads may differ from what is checked", setting.Name, h.Title))
+		note.Path = relative(setting.Path)
+		a.Problems = append(a.Problems, note)
+	}
 	for _, problem := range h.Problems {
 		if !problem.isOutside {
 			continue
 		}
-		path, _ := filepath.Rel(a.catalog.Root, problem.Path) // both are absolute
-		note := catalog.OutsideNote(filepath.ToSlash(path))
+		note := catalog.OutsideNote(relative(problem.Path))
 		note.Message = problem.Message
 		if !slices.Contains(a.Problems, note) && !slices.Contains(a.catalog.Problems(), note) {
 			a.Problems = append(a.Problems, note)

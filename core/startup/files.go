@@ -16,6 +16,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
 
@@ -310,6 +311,13 @@ func Decode[T any](s *Scan, path string, unmarshal func([]byte, any) error, into
 		return false
 	}
 	return unmarshal(data, into) == nil
+}
+
+// ReadJSON is Decode for settings that are looked up by their keys. A file that is missing or faulty is empty.
+func (s *Scan) ReadJSON(path string, unmarshal func([]byte, any) error) gjson.Result {
+	var raw json.RawMessage
+	Decode(s, path, unmarshal, &raw)
+	return gjson.ParseBytes(raw)
 }
 
 // explain points to the place in the user's file, where a decoder would name our Go types.

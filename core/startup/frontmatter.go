@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -147,6 +148,35 @@ func (f Frontmatter) IsOtherThan(yamlType, key string) bool {
 func (f Frontmatter) IsCollection(keys ...string) bool {
 	kind := f.find(keys...).Kind
 	return kind == yaml.SequenceNode || kind == yaml.MappingNode
+}
+
+// IsTrue reports whether a key has YAML's own value true, which "yes" is not.
+func (f Frontmatter) IsTrue(key string) bool {
+	return !f.IsOtherThan("!!bool", key) && IsYes(f.Text(key))
+}
+
+// Object returns the fields as JSON in their order, for a host that takes the same settings from frontmatter and from JSON.
+func (f Frontmatter) Object() gjson.Result {
+	return gjson.ParseBytes(appendJSON(nil, f.find()))
+}
+
+// appendJSON writes every single value as text, and follows no alias.
+func appendJSON(out []byte, node *yaml.Node) []byte {
+	if node.Kind != yaml.MappingNode && node.Kind != yaml.SequenceNode {
+		return gjson.AppendJSONString(out, node.Value)
+	}
+	brackets, separators := "[]", ",,"
+	if node.Kind == yaml.MappingNode {
+		brackets, separators = "{}", ",:"
+	}
+	out = append(out, brackets[0])
+	for i, child := range node.Content {
+		if i > 0 {
+			out = append(out, separators[i%2])
+		}
+		out = appendJSON(out, child)
+	}
+	return append(out, brackets[1])
 }
 
 // IsYes reports whether a value or a variable turns something on.

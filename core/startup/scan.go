@@ -1,13 +1,18 @@
 package startup
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A Scan is one host's look at one working folder.
@@ -25,7 +30,10 @@ type Scan struct {
 	Files     *Files
 
 	// Window is the model's in tokens, as the rules took it. It is 0 if nothing depends on it.
-	Window   int
+	Window int
+	// IsWindowGiven says that a setting gives the window, so that nothing was assumed of the model.
+	IsWindowGiven bool
+
 	Items    []Item
 	Problems []Problem
 	// Servers are the names of the MCP servers that the host would start.
@@ -38,6 +46,42 @@ type Scan struct {
 
 // Add appends items.
 func (s *Scan) Add(items ...Item) { s.Items = append(s.Items, items...) }
+
+// AddInstructions adds a file that the host sends as it is, but for a byte order mark.
+func (s *Scan) AddInstructions(doc *Document) {
+	if _, text := files.CutMark(doc.Text); text != "" {
+		s.Add(doc.Item(Instructions, s.Short(doc.Path)).Whole(text))
+	}
+}
+
+// AddServers takes a table of MCP servers by name. An entry that is turned off also removes an earlier one of its name.
+func (s *Scan) AddServers(table gjson.Result) {
+	for name, server := range table.ForEach {
+		if !table.IsObject() || !server.IsObject() {
+			continue
+		}
+		if server.Get("enabled").Type == gjson.False || server.Get("disabled").Bool() {
+			s.RemoveServer(name.Str)
+		} else {
+			s.Servers = append(s.Servers, name.Str)
+		}
+	}
+}
+
+// AddPluginServers takes the servers of a plugin's .mcp.json, and those that its manifest holds or names a file of.
+func (s *Scan) AddPluginServers(folder string, manifest catalog.Manifest) {
+	s.AddServers(gjson.ParseBytes(manifest.Servers))
+	for _, listed := range append(catalog.PathsOf(manifest.Servers), ".mcp.json") {
+		if filepath.Ext(listed) == ".json" { // the others are archives
+			s.AddServers(rawjson.First(s.ReadJSON(s.Follow(folder, folder, listed), json.Unmarshal), "mcpServers", "@this"))
+		}
+	}
+}
+
+// RemoveServer takes back a server that a later setting turns off.
+func (s *Scan) RemoveServer(name string) {
+	s.Servers = slices.DeleteFunc(s.Servers, func(server string) bool { return server == name })
+}
 
 // CannotModel notes a setting whose effect the rules do not work out. The path is empty for a variable.
 func (s *Scan) CannotModel(name, path string) {

@@ -86,11 +86,11 @@ func predict(options Options) *Report {
 		scan := options.NewScan()
 		scan.Model = options.Models[h.Name]
 		h.Load(scan)
-		isKnown := h.Knows(scan.Model)
+		isKnown := h.Knows(scan.Model) || scan.IsWindowGiven
 		scan.hideForeignText()
 
 		hasFile := slices.ContainsFunc(scan.Items, func(item Item) bool { return item.Path != "" })
-		if !hasFile && len(scan.Problems) == 0 && options.Host == "" {
+		if !hasFile && len(scan.Problems)+len(scan.Servers) == 0 && options.Host == "" {
 			continue
 		}
 		slices.Sort(scan.Servers)

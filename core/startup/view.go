@@ -33,7 +33,7 @@ func (v View) JSON(w io.Writer) error {
 
 // What a screen has room for. The rows are shared among the hosts.
 const (
-	rowsShown     = 12
+	rowsShown     = 16
 	lossesShown   = 3
 	targetsShown  = 5
 	problemsShown = 5
@@ -204,6 +204,9 @@ func (h Prediction) shares() string {
 	}
 	if own := h.sent(func(item Item) bool { return item.Path == "" }); len(own) > 0 {
 		parts = append(parts, show.Comma(tokensOf(own))+" for its own skills")
+	}
+	if len(parts) == 0 {
+		return "No instruction file or skill is loaded"
 	}
 	if h.BilledTokens > 0 {
 		return fmt.Sprintf("%s; billed as about %s", strings.Join(parts, ", "), show.Comma(h.BilledTokens))

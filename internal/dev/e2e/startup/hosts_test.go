@@ -4,6 +4,8 @@ package startup
 
 import (
 	"fmt"
+	"html"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -112,6 +114,28 @@ func startOpenCode(t *testing.T, u *harness.User, model string) sent {
 	entry := regexp.MustCompile(`(?s)  <skill>\n    <id>(.*?)</id>.*?<description>(.*?)</description>\n  </skill>\n`)
 	for _, match := range entry.FindAllStringSubmatch(s.all, -1) {
 		s.listing = append(s.listing, listed{match[1], match[2], match[0]})
+	}
+	return s
+}
+
+func startPi(t *testing.T, u *harness.User, model string) sent {
+	bodies := make(chan string, 1)
+	url := mock.NewChat(t, func(request mock.ChatRequest) mock.ChatReply {
+		firstOf(bodies, request.Body)
+		return mock.ChatReply{Text: "Done."}
+	})
+	u.Write(u.Home+"/.pi/agent/models.json", fmt.Sprintf(`{"providers": {"mock": {"baseUrl": %q, "api": "openai-completions",
+		"apiKey": "dummy", "models": [{"id": "m", "contextWindow": 1000000, "maxTokens": 1000}]}}}`, url))
+	u.Env = append(u.Env, "PI_OFFLINE=1", "PATH="+harness.Tool("node/bin")+":"+os.Getenv("PATH"))
+	u.Run(harness.Tool("pi/node_modules/.bin/pi"), "--model", model, "-p", "Hello.")
+
+	s := sent{all: stringsOf(gjson.Parse(<-bodies))}
+	for _, match := range regexp.MustCompile(`(?s)<project_instructions path=".*?">\n(.*?)\n</project_instructions>`).FindAllStringSubmatch(s.all, -1) {
+		s.instructions = append(s.instructions, match[1])
+	}
+	entry := regexp.MustCompile(`(?s)  <skill>\n    <name>(.*?)</name>\n    <description>(.*?)</description>.*?</skill>\n`)
+	for _, match := range entry.FindAllStringSubmatch(s.all, -1) {
+		s.listing = append(s.listing, listed{match[1], html.UnescapeString(match[2]), match[0]})
 	}
 	return s
 }

@@ -122,6 +122,11 @@ func writeAwkwardProject(t *testing.T, u *harness.User) {
 		"skills/explicit/agents/openai.yaml":  "policy:\n  allow_implicit_invocation: false\n",
 		home(".claude/skills/twice/SKILL.md"): skillFile("name: twice", "description: The user's own."),
 		home(".agents/skills/mine/SKILL.md"):  skillFile("name: mine", "description: In the home folder."),
+		"app/.pi/skills/flat.md":              skillFile("description: One file, named by its folder."),
+		"app/.pi/settings.json":               `{"skills": ["../more", "!denie*", "!quiet", "+skills/quiet"]}`,
+		"app/more/extra/SKILL.md":             skillFile("name: extra", `description: Is "named" by a setting.`),
+		"skills/group/single.md":              skillFile("name: single", "description: One file in a folder."),
+		home(".pi/agent/AGENTS.md"):           prose("pi-user", 9),
 		"app/.opencode/skills/flat.md":        skillFile("name: flat", "description: One file."),
 
 		".claude/commands/ship/fast.md":  skillFile("description: Ships at once."),

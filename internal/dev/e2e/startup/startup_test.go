@@ -41,12 +41,14 @@ var setups = []setup{
 	{"codex with descriptions", "codex", "gpt-5.5", startCodex, described, "shortened"},
 	{"codex with little room", "codex", "gpt-5.5", startCodex, described + "[skills]\nmax_context_tokens = 900\n", "omitted"},
 	{"opencode", "opencode", "mock/m", startOpenCode, "", "full"},
+	{"pi", "pi", "mock/m", startPi, "", "full"},
 }
 
 func (s setup) newUser(t *testing.T) *harness.User {
 	u := harness.NewUser(t)
 	u.Run("git", "init", "--quiet")
 	u.Write(filepath.Join(u.Home, ".codex/config.toml"), s.codexConfig)
+	u.Write(filepath.Join(u.Home, ".pi/agent/trust.json"), fmt.Sprintf(`{%q: true}`, u.Project))
 	return u
 }
 
@@ -58,7 +60,9 @@ func TestAwkwardProject(t *testing.T) {
 			writeAwkwardProject(t, u)
 			installPlugin(t, u, s.host)
 			u.Project = filepath.Join(u.Project, "app")
-			s.compare(t, u)
+			if states := s.compare(t, u); len(states) < 2 {
+				t.Errorf("want some skills listed and some not, got %v", states)
+			}
 		})
 	}
 }
@@ -90,6 +94,37 @@ func TestCatalogueOverTheBudget(t *testing.T) {
 	}
 }
 
+// After each description is cut to its target, the host sends every one whole.
+func TestPlanMakesTheListingFit(t *testing.T) {
+	for _, s := range setups {
+		if s.name != "claude" && s.name != "codex with descriptions" {
+			continue
+		}
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			u := s.newUser(t)
+			writeLargeCatalogue(t, u)
+			s.followPlan(t, u)
+		})
+	}
+}
+
+func (s setup) followPlan(t *testing.T, u *harness.User) {
+	plan := s.predict(u).Get("items.#(shorten)#").Array()
+	for _, item := range plan {
+		path, target := item.Get("path").Str, int(item.Get("shorten.target").Int())
+		description := strings.Repeat("Loads a van. ", target)[:target-1] + "."
+		parsed, _ := skill.Parse(u.Read(path))
+		u.Write(path, skillFile("name: "+parsed.Field("name"), "description: "+description))
+	}
+	if states := s.compare(t, u); states["shortened"]+states["name-only"] > 0 {
+		t.Errorf("after %d descriptions were shortened, the skills are %v", len(plan), states)
+	}
+	if len(plan) > 0 {
+		t.Logf("shortened %d descriptions, the first to %d", len(plan), plan[0].Get("shorten.target").Int())
+	}
+}
+
 // With "make e2e SUITE=startup PROJECTS=FOLDER", each FOLDER/*/skills is compared too.
 func TestOtherProjects(t *testing.T) {
 	if os.Getenv("E2E_PROJECTS") == "" {
@@ -103,15 +138,22 @@ func TestOtherProjects(t *testing.T) {
 				u.Run("cp", "-R", catalogue, "skills")
 				linkCatalogue(t, u)
 				s.compare(t, u)
+				if s.predict(u).Get("items.#(shorten)").Exists() {
+					s.followPlan(t, u)
+				}
 			})
 		}
 	}
 }
 
+func (s setup) predict(u *harness.User) gjson.Result {
+	return gjson.Get(u.Run(harness.Binary(), "context", "--host", s.host, "--model", s.model, "--format", "json"), "hosts."+s.host)
+}
+
 // compare starts the host, checks the prediction against its request, and returns how many skills have each state.
 func (s setup) compare(t *testing.T, u *harness.User) map[string]int {
 	request := s.start(t, u, s.model)
-	report := gjson.Get(u.Run(harness.Binary(), "context", "--host", s.host, "--model", s.model, "--format", "json"), "hosts."+s.host)
+	report := s.predict(u)
 
 	var files, listing, agents []gjson.Result
 	states := map[string]int{}
@@ -141,6 +183,10 @@ func (s setup) compare(t *testing.T, u *harness.User) map[string]int {
 	for _, l := range request.listing {
 		sentListing += tokens.Count(l.entry)
 	}
+	// A text that goes into the host's own prompt has no heading to find it by.
+	for _, prompt := range regexp.MustCompile(`FILE-prompt.*`).FindAllString(request.all, -1) {
+		sentFiles += tokens.Count(prompt)
+	}
 	near(t, "the instructions", tokensOf(files), sentFiles)
 	near(t, "the listing", tokensOf(listing), sentListing)
 	t.Logf("%v; tokens predicted and sent: instructions %d and %d, listing %d and %d", states, tokensOf(files), sentFiles, tokensOf(listing), sentListing)
@@ -168,7 +214,7 @@ func sameListing(t *testing.T, host string, request []listed, items []gjson.Resu
 	for _, item := range items {
 		predictedNames = append(predictedNames, item.Get("name").Str)
 	}
-	if len(sentNames) == 0 || !slices.Equal(sentNames, predictedNames) {
+	if !slices.Equal(sentNames, predictedNames) {
 		t.Fatalf("the request lists\n%q, and the prediction\n%q", sentNames, predictedNames)
 	}
 	for i, l := range request {
