@@ -149,3 +149,18 @@ func TestDetectWithoutTools(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualShowsAnExampleThatCompiles(t *testing.T) {
+	manual, err := os.ReadFile("../docs/library.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples, err := os.ReadFile("example_test.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, code, _ := strings.Cut(string(manual), "```go\n")
+	if code, _, _ = strings.Cut(code, "```"); code == "" || !strings.Contains(string(examples), code) {
+		t.Errorf("example_test.go lacks the manual's code:\n%s", code)
+	}
+}

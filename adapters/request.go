@@ -247,8 +247,10 @@ func requireForMistral(messages []*compaction.Message) {
 // requireAlternation is for an API whose roles must alternate. A turn of calls
 // and the turn of their results must then both be left, or both be gone.
 func requireAlternation(messages []*compaction.Message) {
-	// Thinking goes with the last call of its turn, if that may go at all.
-	stays := func(part *compaction.Part) bool { return !isCall(part) && !isResult(part) && !isClaudeThinking(part) }
+	// Thinking goes with the last call of its turn, if that may go at all. A mark joins the turn before.
+	stays := func(part *compaction.Part) bool {
+		return !isCall(part) && !isResult(part) && !isClaudeThinking(part) && !compaction.IsMark(part.Text)
+	}
 	all := turns(messages)
 	for i := 1; i < len(all); i++ {
 		if slices.ContainsFunc(all[i-1], stays) != slices.ContainsFunc(all[i], stays) {

@@ -201,7 +201,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 		cmd.PrintErrln("tokenstamp:", note)
 	}
 	// A loop runs this before every request, and most of those have no news.
-	if f.trigger > 0 && result.Stats.TokensAfter == result.Stats.TokensBefore && !s.JevWasAsked() {
+	if f.trigger > 0 && (result.Repeated || result.Stats.TokensAfter == result.Stats.TokensBefore) && !s.JevWasAsked() {
 		return nil
 	}
 	if unused := s.UnusedKey("add --scorer auto"); unused != "" {
