@@ -18,7 +18,7 @@ import (
 )
 
 // rulesVersion is the release whose requests the end-to-end tests compare with these rules.
-const rulesVersion = "1.10.0"
+const rulesVersion = "1.11.0"
 
 const skillEntry = "  <skill>\n    <name>%s</name>\n    <description>%s</description>\n    <location>%s</location>\n  </skill>\n"
 

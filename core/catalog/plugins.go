@@ -33,7 +33,8 @@ type plugin struct {
 
 // loadPlugins finds what each plugin adds to a host's lists, whether or not the catalog holds it.
 func (c *Catalog) loadPlugins() ([]plugin, []skill.Finding) {
-	market, err := c.readManifest(filepath.Join(c.Root, marketplacePath))
+	var market Marketplace
+	text, err := c.readManifest(filepath.Join(c.Root, marketplacePath), &market)
 	if errors.Is(err, fs.ErrNotExist) {
 		line := c.config.lines.of("budget." + pluginBudget)
 		return nil, []skill.Finding{ConfigNote(line, "budget."+pluginBudget+" applies to nothing: there is no "+marketplacePath)}
@@ -44,82 +45,61 @@ func (c *Catalog) loadPlugins() ([]plugin, []skill.Finding) {
 	var plugins []plugin
 	var problems []skill.Finding
 	line, counted := 1, 0
-	base := gjson.Get(market, "metadata.pluginRoot").Str
-	gjson.Get(market, "plugins").ForEach(func(_, listing gjson.Result) bool {
-		line, counted = line+strings.Count(market[counted:listing.Index], "\n"), listing.Index
-		name, source := listing.Get("name").Str, listing.Get("source")
-		if source.Type != gjson.String {
-			return true // it is fetched from elsewhere
+	listings := gjson.Get(text, "plugins").Array()
+	for i, entry := range market.Plugins[:min(len(market.Plugins), len(listings))] {
+		start := max(listings[i].Index, counted)
+		line, counted = line+strings.Count(text[counted:start], "\n"), start
+		folder, isLocal := market.FolderOf(entry)
+		if !isLocal {
+			continue
 		}
-		folder := source.Str
-		if !strings.HasPrefix(folder, ".") {
-			folder = filepath.Join(base, folder)
-		}
-		entries, err := c.pluginEntries(filepath.Join(c.Root, folder), listing)
+		entries, err := c.pluginEntries(Plugin{Folder: filepath.Join(c.Root, folder), Entry: entry})
 		if err != nil {
-			problems = append(problems, findingAt(marketplacePath, line, skill.BadFile, fmt.Sprintf("plugin %q: %v", name, err)))
+			problems = append(problems, findingAt(marketplacePath, line, skill.BadFile, fmt.Sprintf("plugin %q: %v", entry.Name, err)))
 		}
-		plugins = append(plugins, plugin{name, line, entries})
-		return true
-	})
+		plugins = append(plugins, plugin{entry.Name, line, entries})
+	}
 	return plugins, problems
 }
 
-func (c *Catalog) readManifest(file string) (string, error) {
+// readManifest decodes a file, and returns its text. A value of the wrong type is passed over.
+func (c *Catalog) readManifest(file string, into any) (string, error) {
 	text, err := readInside(c.Root, file, maxManifestSize)
 	if err != nil {
 		return "", err
 	}
-	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, into)); ok {
 		line := 1 + bytes.Count(text[:max(fault.Offset-1, 0)], []byte("\n"))
 		return "", fmt.Errorf("not valid JSON on line %d: %w", line, fault)
 	}
 	return string(text), nil
 }
 
-// pluginEntries measures the plugin in a folder. Its listing in the marketplace and its manifest can both name paths.
-func (c *Catalog) pluginEntries(folder string, listing gjson.Result) ([]*Entry, error) {
-	if _, err := os.Stat(folder); err != nil || !files.Within(c.Root, folder) || files.Leaves(c.Root, folder) {
-		return nil, fmt.Errorf("its source, %s, is not a folder under the root", c.relative(folder))
+// pluginEntries reads a plugin's own manifest, and measures the files that it and the marketplace name.
+func (c *Catalog) pluginEntries(p Plugin) ([]*Entry, error) {
+	if _, err := os.Stat(p.Folder); err != nil || !files.Within(c.Root, p.Folder) || files.Leaves(c.Root, p.Folder) {
+		return nil, fmt.Errorf("its source, %s, is not a folder under the root", c.relative(p.Folder))
 	}
-	manifest, err := c.readManifest(filepath.Join(folder, manifestPath))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := c.readManifest(p.ManifestFile(), &p.Manifest); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", manifestPath, files.Cause(err))
 	}
-	places := func(object gjson.Result, key string) []string {
-		var paths []string
-		for _, value := range object.Get(key).Array() {
-			if value.Type == gjson.String {
-				paths = append(paths, filepath.Join(folder, value.Str))
-			}
-		}
-		return paths
-	}
-	own := gjson.Parse(manifest)
 
 	f := c.newFinder(files.Skill)
-	isOutside := func(place string) bool {
-		if files.Within(c.Root, place) && !files.Leaves(c.Root, place) {
-			return false
+	places := func(paths []string) (inside []string) {
+		for _, path := range paths {
+			if place := filepath.Join(p.Folder, path); files.Within(c.Root, place) && !files.Leaves(c.Root, place) {
+				inside = append(inside, place)
+			} else {
+				f.outside = append(f.outside, c.relative(place))
+			}
 		}
-		f.outside = append(f.outside, c.relative(place))
-		return true
+		return inside
 	}
-	// Plugins whose source is the root share its skills/, and the listing of each says which are its own.
-	skills := places(listing, skillsFolder)
-	if len(skills) == 0 || folder != c.Root {
-		skills = slices.Concat(skills, places(own, skillsFolder), []string{filepath.Join(folder, skillsFolder)})
-	}
-	for _, place := range slices.DeleteFunc(skills, isOutside) {
+	for _, place := range places(p.SkillPaths()) {
 		f.start(search{depth: 1, links: 1}, place)
 	}
-	for kind, key := range map[files.Kind]string{files.Command: "commands", files.Agent: "agents"} {
-		// The manifest's paths replace the usual folder, and the listing's add to it.
-		usual := places(own, key)
-		if !own.Get(key).Exists() {
-			usual = []string{filepath.Join(folder, key)}
-		}
-		for _, place := range slices.DeleteFunc(append(usual, places(listing, key)...), isOutside) {
+	for kind, parts := range map[files.Kind][]json.RawMessage{files.Command: p.CommandParts(), files.Agent: p.AgentParts()} {
+		for _, place := range places(append(PathsOf(parts[0]), PathsOf(parts[1])...)) {
 			_ = filepath.WalkDir(place, func(file string, _ fs.DirEntry, err error) error {
 				if err == nil && filepath.Ext(file) == ".md" {
 					f.addPlain(file, kind)
