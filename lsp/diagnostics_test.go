@@ -66,17 +66,18 @@ func TestBufferWinsOverTheDiskUntilItIsClosed(t *testing.T) {
 
 func TestBudgetsFollowTheBuffer(t *testing.T) {
 	s := newSession(t)
-	s.write(".tokenstamp.toml", "disable = ['missing-stamp']\n[budget]\non_use = 12\ncatalog = 14\n")
-	a, b := s.save("a", unstamped("a")), s.save("b", unstamped("b"))
+	config := s.write(".tokenstamp.toml", "disable = ['missing-stamp']\n[budget]\non_use = 12\ncatalog = 14\n")
+	a := s.save("a", unstamped("a"))
+	s.save("b", unstamped("b"))
 	s.Initialize(modern, s.root)
 	s.Open(a, unstamped("a")+"Smile.\nThen go on, and on, and on.\nStop.\n")
 	s.equal(s.AwaitCodes(a, "over-budget").Get("0.[severity,range.start.line]").Raw, "[2,10]")
 
 	s.Change(a, 2, nil, strings.Replace(unstamped("a"), "Greets", "Warmly and kindly greets", 1))
 	s.AwaitCodes(a)
-	s.AwaitCodes(b, "over-catalog-budget")
+	s.equal(s.AwaitCodes(config, "over-catalog-budget").Get("0.range.start.line").Raw, "3")
 	s.Change(a, 3, nil, unstamped("a"))
-	s.AwaitCodes(b)
+	s.AwaitCodes(config)
 }
 
 func TestFoldersComeAndGo(t *testing.T) {

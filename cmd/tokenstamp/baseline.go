@@ -44,7 +44,7 @@ Exit status: 0 if the baseline is written, 2 for invalid input.`,
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), describeChanges(c.Baseline(), written))
+			_, err = io.WriteString(cmd.OutOrStdout(), describeChanges(c, written))
 			for _, p := range slices.Concat(c.Problems(), audit.Problems) {
 				if p.Code == catalog.OutsideNote(p.Path).Code {
 					fmt.Fprintln(cmd.ErrOrStderr(), show.OneLine(p.Path), show.OneLine(p.Message))
@@ -69,11 +69,14 @@ func baselineSummary(allowed, over int) string {
 	return fmt.Sprintf("nothing is over a budget in %s, so there is no %s", catalog.ConfigName, catalog.BaselineName)
 }
 
-func describeChanges(before, after catalog.Baseline) string {
-	either := catalog.Baseline{}
+func describeChanges(c *catalog.Catalog, after catalog.Baseline) string {
+	before, either := c.Baseline(), catalog.Baseline{}
 	maps.Copy(either, before)
 	maps.Copy(either, after)
 	var lines strings.Builder
+	for _, r := range c.Renamed() {
+		fmt.Fprintf(&lines, "%s: renamed from %s\n", show.OneLine(r.To), show.OneLine(r.From))
+	}
 	for _, charge := range either.Sorted() {
 		var change string
 		switch old, now := before[charge], after[charge]; {

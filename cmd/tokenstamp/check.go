@@ -42,14 +42,15 @@ Exit status: 0 if all is well, 1 for findings, 2 for invalid input.`,
 // makeCheck gives a command the flags and the action of check. The root command has them too.
 func makeCheck(cmd *cobra.Command) {
 	var (
-		skills        selection
-		strict, quiet bool
-		format        string
+		skills                 selection
+		strict, quiet, verbose bool
+		format                 string
 	)
 	addSelectionFlags(cmd, &skills)
 	addPlacementFlag(cmd, &skills)
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on notes too: invalid YAML, a large body, a bad name or description")
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "leave out notes")
+	cmd.Flags().BoolVar(&verbose, "verbose", false, "list every note, where those of one code would be grouped")
 	cmd.Flags().StringVar(&format, "format", "text", "text, json, github or sarif")
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -62,7 +63,7 @@ func makeCheck(cmd *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		check.Strict, check.Quiet = strict, quiet
+		check.Strict, check.Quiet, check.Verbose = strict, quiet, verbose
 		if err := write(check, cmd.OutOrStdout()); err != nil {
 			return err
 		}

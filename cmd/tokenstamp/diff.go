@@ -29,8 +29,8 @@ func newDiffCommand() *cobra.Command {
 		GroupID: groupSkills,
 		Short:   "Show how the tokens of skills and instruction files changed since a git revision",
 		Long: `Diff lists the skills, instruction files, rules, commands and sub-agents that were
-added, removed or changed, with the change in each tier. It counts both sides afresh,
-so stamps play no part.
+added, removed, renamed or changed, with the change in each tier. It counts both sides
+afresh, so stamps play no part.
 
 REF is a git revision to compare the working tree with. As in git diff, A..B compares
 two commits, and A...B shows what B has done since it branched from A.

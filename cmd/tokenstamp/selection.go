@@ -72,6 +72,10 @@ func (s selection) check() (check report.Check, notes []string, err error) {
 	case len(s.paths) == 0:
 		result := hosts.StartupRules().Audit(c)
 		check.OfHosts = result.Problems
+		if renamed := c.Renamed(); len(renamed) > 0 {
+			notes = append(notes, fmt.Sprintf("The baseline has an old path for %s, such as %s; run: %s",
+				show.Plural(len(renamed), "file"), show.OneLine(renamed[0].To), s.command("baseline --tighten", "")))
+		}
 		if slack := result.Slack(); slack > 0 && len(c.ConfigErrors) == 0 {
 			notes = append(notes, fmt.Sprintf("The baseline allows more than is used in %s; run: %s", show.Plural(slack, "place"), s.command("baseline --tighten", "")))
 		}

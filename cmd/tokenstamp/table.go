@@ -8,12 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/core/report"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newTableCommand() *cobra.Command {
 	var (
-		skills  selection
-		options report.TableOptions
+		skills   selection
+		options  report.TableOptions
+		sections bool
 	)
 	cmd := &cobra.Command{
 		Use:     "table [PATH...]",
@@ -23,9 +25,12 @@ func newTableCommand() *cobra.Command {
 suit a page one folder below the root, such as docs/skills.md.
 
 With --tiers it also shows when an agent pays: always (name, description and
-when_to_use), on use (the body) or on demand (the skill's other text files).`,
+when_to_use), on use (the body) or on demand (the skill's other text files).
+
+With --sections it lists a file's sections instead, the largest first.`,
 		Example: `  tokenstamp table
-  tokenstamp table --tiers --sort always --totals`,
+  tokenstamp table --tiers --sort always --totals
+  tokenstamp table --sections skills/release-notes`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if !slices.Contains(report.SortColumns, options.SortBy) {
 				return fmt.Errorf("unknown column %q; use one of %s", options.SortBy, strings.Join(report.SortColumns, ", "))
@@ -35,7 +40,13 @@ when_to_use), on use (the body) or on demand (the skill's other text files).`,
 			if err != nil {
 				return err
 			}
-			if err := report.Table(c, options).WriteMarkdown(cmd.OutOrStdout()); err != nil {
+			var page *show.Page
+			if sections {
+				page = report.Sections(c)
+			} else {
+				page = report.Table(c, options)
+			}
+			if err := page.WriteMarkdown(cmd.OutOrStdout()); err != nil {
 				return err
 			}
 			printNotes(cmd, report.SearchNotes(c)...)
@@ -46,5 +57,9 @@ when_to_use), on use (the body) or on demand (the skill's other text files).`,
 	cmd.Flags().BoolVar(&options.Tiers, "tiers", false, "add each skill's tiers, largest section and budgets")
 	cmd.Flags().StringVar(&options.SortBy, "sort", "name", "the `column` to sort by, largest first: "+strings.Join(report.SortColumns, ", "))
 	cmd.Flags().BoolVar(&options.Totals, "totals", false, "add a row of totals")
+	cmd.Flags().BoolVar(&sections, "sections", false, "list the sections of each file by size")
+	for _, other := range []string{"tiers", "sort", "totals"} {
+		cmd.MarkFlagsMutuallyExclusive("sections", other)
+	}
 	return cmd
 }

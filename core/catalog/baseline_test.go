@@ -53,7 +53,7 @@ func TestEveryBudgetCanBeFrozen(t *testing.T) {
 		ConfigName:      "disable = ['missing-stamp']\nbudget = {always = 1, on_use = 1, on_demand = 1, file = 1, other_file = 1, catalog = 1, instructions = 1, plugin_catalog = 1}",
 	}.load(t, Options{})
 	failures := func(c *Catalog) int {
-		return len(messages(c, skill.OverBudget)) + len(messages(c, skill.OverCatalogBudget)) + len(c.Problems())
+		return len(messages(c, skill.OverBudget)) + len(c.Problems())
 	}
 	if failures(c) != 8 || len(c.Excess()) != 8 {
 		t.Fatalf("%d failures, and an excess of %v", failures(c), c.Excess())

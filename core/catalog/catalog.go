@@ -53,7 +53,8 @@ type Catalog struct {
 	problems       []skill.Finding // that no edit of a skill can change
 	plugins        []plugin        // loaded only if a budget needs them
 	alwaysOfOthers int             // always-loaded tokens of the skills that Options.Paths leaves out
-	overflow       overflow        // where the catalog's budget runs out
+	renamed        []Rename
+	always         int // the always-loaded tokens of all skills
 	stampTally     func() stampTally
 	peers          func() []*Entry // findPeers, once
 	// defaultListings are the children of skills/ and of each folder in it. They are
@@ -103,7 +104,10 @@ func (c *Catalog) load(earlier *Catalog) {
 		plugins, problems := c.loadPlugins()
 		c.plugins, c.problems = plugins, append(c.problems, problems...)
 	}
-	c.overflow = c.findOverflow()
+	c.always = c.alwaysOfOthers + alwaysLoaded(c.Entries)
+	if len(c.baseline) > 0 {
+		c.followRenames()
+	}
 }
 
 // take makes what was found the catalog's entries, and measures them.
@@ -312,7 +316,7 @@ func (c *Catalog) With(edited map[string]*Entry) *Catalog {
 			list[i] = e
 		}
 	}
-	view.overflow = view.findOverflow()
+	view.always = view.alwaysOfOthers + alwaysLoaded(view.Entries)
 	view.resetTally()
 	return &view
 }

@@ -55,12 +55,14 @@ func expect(t *testing.T, got []string, want ...string) {
 
 // messages returns "path: message" for each finding with a code.
 func messages(c *Catalog, code skill.Code) []string {
-	var list []string
+	findings := c.Problems()
 	for _, e := range slices.Concat(c.Entries, c.Instructions) {
-		for _, f := range c.Findings(e) {
-			if f.Code == code {
-				list = append(list, e.Path+": "+f.Message)
-			}
+		findings = append(findings, c.Findings(e)...)
+	}
+	var list []string
+	for _, f := range findings {
+		if f.Code == code {
+			list = append(list, f.Path+": "+f.Message)
 		}
 	}
 	return list
@@ -82,16 +84,16 @@ func TestReloadCountsOnlyWhatChanged(t *testing.T) {
 func TestCatalogBudget(t *testing.T) {
 	files := tree{"skills/a/SKILL.md": unstamped, "skills/b/SKILL.md": unstamped, "skills/c/SKILL.md": unstamped}
 	files[ConfigName] = "budget.catalog = 9"
-	const over = "/SKILL.md: the always-loaded text of all skills has 15 tokens, 6 over the budget of 9"
-	expect(t, messages(files.load(t, Options{}), skill.OverCatalogBudget), "skills/b"+over)
-	expect(t, messages(files.load(t, Options{Paths: []string{"skills/a"}}), skill.OverCatalogBudget), "skills/a"+over)
+	const over = ".tokenstamp.toml: the always-loaded text of all skills has 15 tokens, 6 over the budget of 9"
+	expect(t, messages(files.load(t, Options{}), skill.OverCatalogBudget), over)
+	expect(t, messages(files.load(t, Options{Paths: []string{"skills/a"}}), skill.OverCatalogBudget), over)
 
 	files[ConfigName] = "budget.catalog = 15"
 	c := files.load(t, Options{})
 	expect(t, messages(c, skill.OverCatalogBudget))
 	edited := c.Edit(c.Entries[0].File, []byte(strings.Replace(unstamped, "one", "one more", 1)))
 	expect(t, messages(c.With(map[string]*Entry{edited.File: edited}), skill.OverCatalogBudget),
-		"skills/c/SKILL.md: the always-loaded text of all skills has 16 tokens, 1 over the budget of 15")
+		".tokenstamp.toml: the always-loaded text of all skills has 16 tokens, 1 over the budget of 15")
 }
 
 func TestAnInvalidEntryHasNoBudgets(t *testing.T) {

@@ -74,12 +74,7 @@ func (c *Catalog) check(e *Entry) []skill.Finding {
 func folderName(file string) string { return filepath.Base(filepath.Dir(file)) }
 
 // Findings returns all that is wrong with an entry. The editor and the command line both report these.
-func (c *Catalog) Findings(e *Entry) []skill.Finding {
-	if e != c.overflow.entry {
-		return e.findings
-	}
-	return append(slices.Clip(e.findings), c.overflow.finding)
-}
+func (c *Catalog) Findings(e *Entry) []skill.Finding { return e.findings }
 
 // findingAt returns a finding about a whole line of a file that is no entry, with its code's usual severity.
 func findingAt(path string, line int, code skill.Code, message string) skill.Finding {
@@ -99,9 +94,9 @@ func ConfigNote(line int, message string) skill.Finding {
 }
 
 // Problems returns the findings that belong to no entry: the faults of the configuration and
-// the baseline, the globs that match nothing, and the plugins that are over their budget.
+// the baseline, the globs that match nothing, and the catalog or the plugins if they are over their budget.
 func (c *Catalog) Problems() []skill.Finding {
-	return slices.Concat(c.ConfigErrors, c.problems, c.checkPlugins())
+	return slices.Concat(c.ConfigErrors, c.problems, c.checkTotal(), c.checkPlugins())
 }
 
 // idleGlobs finds the globs that had no effect on a search of the whole project.
@@ -213,8 +208,8 @@ func (c *Catalog) fileSpending(e *Entry, r rules) []spending {
 	return all
 }
 
-func (c *Catalog) catalogSpending(always int) spending {
-	return c.spend(".", catalogBudget, always, c.config.Budget.Catalog)
+func (c *Catalog) catalogSpending() spending {
+	return c.spend(".", catalogBudget, c.always, c.config.Budget.Catalog)
 }
 
 // checkFiles holds a skill's other files to their budgets. It reports on the skill's first line.
@@ -231,33 +226,14 @@ func (c *Catalog) checkFiles(e *Entry, r rules) []skill.Finding {
 	return findings
 }
 
-// An overflow is the always-loaded text of the whole catalog, and the skill with
-// which it passes its budget, if it does.
-type overflow struct {
-	always  int
-	entry   *Entry
-	finding skill.Finding
-}
-
-func (c *Catalog) findOverflow() overflow {
-	o := overflow{always: c.alwaysOfOthers + alwaysLoaded(c.Entries)}
-	s := c.catalogSpending(o.always)
-	if !s.isOver() {
-		return o
+// checkTotal reports on the budget's own line, since no one skill is at fault.
+func (c *Catalog) checkTotal() []skill.Finding {
+	s := c.catalogSpending()
+	if !s.isOver() || c.IsDisabled(skill.OverCatalogBudget, ConfigName) {
+		return nil
 	}
-	used := c.alwaysOfOthers
-	for _, e := range c.Entries {
-		if e.Skill == nil {
-			continue
-		}
-		used += e.Skill.Always
-		if s.limit.IsExceededBy(used) && !c.IsDisabled(skill.OverCatalogBudget, e.Path) {
-			span, _ := e.Skill.FieldLine("description")
-			o.entry, o.finding = e, s.finding(e, skill.OverCatalogBudget, span, "the always-loaded text of all skills")
-			break
-		}
-	}
-	return o
+	message := s.limit.Excess("the always-loaded text of all skills", s.used)
+	return []skill.Finding{findingAt(ConfigName, c.config.lines.of("budget."+catalogBudget), skill.OverCatalogBudget, message)}
 }
 
 func alwaysLoaded(entries []*Entry) int {
@@ -287,7 +263,7 @@ func (c *Catalog) Excess() Baseline {
 		}
 	}
 	if !slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
-		add(c.catalogSpending(c.overflow.always))
+		add(c.catalogSpending())
 		for _, p := range c.plugins {
 			add(c.pluginSpending(p))
 		}
@@ -317,7 +293,7 @@ func (c *Catalog) Budgets(e *Entry) []Budget {
 		for _, f := range e.files {
 			largest = max(largest, f.charged)
 		}
-		budgets = append(budgets, Budget{otherFileBudget, largest, r.otherFile}, Budget{catalogBudget, c.overflow.always, c.config.Budget.Catalog})
+		budgets = append(budgets, Budget{otherFileBudget, largest, r.otherFile}, Budget{catalogBudget, c.always, c.config.Budget.Catalog})
 	}
 	return slices.DeleteFunc(budgets, func(b Budget) bool { return b.Limit == 0 })
 }

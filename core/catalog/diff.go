@@ -19,11 +19,12 @@ type Size struct {
 	Tiers
 }
 
-// A Change is a skill, or another file that hosts load, whose size differs between two revisions.
+// A Change is a skill, or another file that hosts load, whose size or path differs between two revisions.
 type Change struct {
 	Path   string
-	Before *Size // nil for an added file
-	After  *Size // nil for a removed one
+	From   string // its earlier path, if it was renamed
+	Before *Size  // nil for an added file
+	After  *Size  // nil for a removed one
 	// Kind is empty for a skill, and else instructions (which an import is too), rule, command or agent.
 	Kind string
 }
@@ -44,6 +45,7 @@ type side struct {
 type sizedFile struct {
 	size *Size
 	kind files.Kind
+	text string
 }
 
 // Diff compares the working tree with a git revision, or two revisions that are written A..B or
@@ -117,7 +119,7 @@ func (c *Catalog) sizes(include func(file string) bool, fetch func(files []strin
 		}
 		folder := c.relative(filepath.Dir(e.File))
 		files := slices.DeleteFunc(c.Files(e), func(f File) bool { return !include(path.Join(folder, f.Path)) })
-		sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, e.Tiers(files)}, e.plainKind}
+		sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, e.Tiers(files)}, e.plainKind, e.Skill.Source}
 		if e.plainKind.IsInstructions() && e.appliesInRoot() {
 			importers = append(importers, e)
 		}
@@ -126,14 +128,32 @@ func (c *Catalog) sizes(include func(file string) bool, fetch func(files []strin
 	return sizes, err
 }
 
+// without returns the files that another side lacks.
+func (s side) without(other side) map[string]fingerprint {
+	only := map[string]fingerprint{}
+	for path, file := range s.files {
+		if other.files[path].size == nil {
+			only[path] = fingerprintOf(file.text)
+		}
+	}
+	return only
+}
+
 func compare(before, after side) *Comparison {
 	either := map[string]sizedFile{}
 	maps.Copy(either, before.files)
 	maps.Copy(either, after.files)
+	renamedFrom := map[string]string{}
+	isSameKind := func(r Rename) bool { return before.files[r.From].kind == after.files[r.To].kind }
+	for _, r := range pairAlike(before.without(after), after.without(before), isSameKind) {
+		renamedFrom[r.To] = r.From
+		delete(either, r.From)
+	}
 	var list []Change
 	for _, path := range slices.SortedFunc(maps.Keys(either), comparePaths) {
-		if b, a := before.files[path].size, after.files[path].size; b == nil || a == nil || *b != *a {
-			list = append(list, Change{path, b, a, string(either[path].kind)})
+		from := renamedFrom[path]
+		if b, a := before.files[cmp.Or(from, path)].size, after.files[path].size; from != "" || b == nil || a == nil || *b != *a {
+			list = append(list, Change{Path: path, From: from, Before: b, After: a, Kind: string(either[path].kind)})
 		}
 	}
 	outside := slices.Concat(before.outside, after.outside)

@@ -35,7 +35,7 @@ func (c *Catalog) addImports(sizes *side, importers []*Entry, include func(file 
 			}
 			seen[e.File] = true
 			if e.read(nil); e.Skill != nil {
-				sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions}
+				sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions, e.Skill.Source}
 				importers = append(importers, e)
 			}
 		}

@@ -28,6 +28,7 @@ type Check struct {
 	OfHosts []skill.Finding
 	Strict  bool // a skill.StrictNote fails too
 	Quiet   bool // notes that do not fail are left out
+	Verbose bool // notes of one code are not grouped
 	// Checkout is the folder from which annotations and SARIF give paths.
 	Checkout string
 	// FixCommand, if set, returns the command that restamps a skill.
@@ -124,35 +125,80 @@ func (c Check) Invalid() []error {
 	return invalid
 }
 
-// Text writes a line for each finding. Errors come last, where a log's reader looks.
-func (c Check) Text(w io.Writer) error {
-	var notes, errors strings.Builder
-	for f := range c.all {
-		lines := &errors
-		if !f.Severity.Fails() {
-			lines = &notes
+// A row is a finding as text and annotations show it.
+type row struct {
+	skill.Finding
+	entry *catalog.Entry
+	alike int // how many later notes of the same code it stands for
+}
+
+// minGroup is how many notes of one code are shown as one.
+const minGroup = 3
+
+// rows returns every error, and the notes with each group as its first.
+func (c Check) rows() (errors, notes []row) {
+	count := map[skill.Code]int{}
+	for f, e := range c.all {
+		if f.Severity.Fails() {
+			errors = append(errors, row{Finding: f, entry: e})
+			continue
 		}
-		fmt.Fprintf(lines, "%s:%d: %s[%s]: %s\n", show.OneLine(f.Path), f.Line, level(f), f.Code, show.OneLine(f.Message))
+		notes = append(notes, row{Finding: f, entry: e})
+		// The project's own notes are few, and each says something else.
+		if e != nil && !c.Verbose {
+			count[f.Code]++
+		}
 	}
-	_, err := io.WriteString(w, notes.String()+errors.String())
+	var grouped []row
+	isShown := map[skill.Code]bool{}
+	for _, note := range notes {
+		if note.entry != nil && count[note.Code] >= minGroup {
+			if isShown[note.Code] {
+				continue
+			}
+			isShown[note.Code], note.alike = true, count[note.Code]-1
+		}
+		grouped = append(grouped, note)
+	}
+	return errors, grouped
+}
+
+func (r row) more() string {
+	if r.alike == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %s more like it; --verbose lists them)", show.Comma(r.alike))
+}
+
+// Text writes a line for each row. Errors come last, where a log's reader looks.
+func (c Check) Text(w io.Writer) error {
+	var text strings.Builder
+	errors, notes := c.rows()
+	for _, r := range append(notes, errors...) {
+		fmt.Fprintf(&text, "%s:%d: %s[%s]: %s%s\n", show.OneLine(r.Path), r.Line, level(r.Finding), r.Code, show.OneLine(r.Message), r.more())
+	}
+	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-// GitHub writes a workflow annotation for each finding.
+// GitHub writes a workflow annotation for each row. GitHub marks only the first ten of a step, and shows
+// the others in the log without their properties. So errors come first, and each message says where it is.
 func (c Check) GitHub(w io.Writer) error {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	for f, e := range c.all {
+	var text strings.Builder
+	errors, notes := c.rows()
+	for _, r := range append(errors, notes...) {
 		level := "error"
-		if !f.Severity.Fails() {
+		if !r.Severity.Fails() {
 			level = "notice"
 		}
-		file := property.Replace(escapeControls(c.checkoutPath(f, e)))
-		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", level, file, f.Line, f.Code, message.Replace(escapeControls(f.Message))); err != nil {
-			return err
-		}
+		file := c.checkoutPath(r.Finding, r.entry)
+		placed := fmt.Sprintf("%s:%d: %s%s", show.OneLine(file), r.Line, r.Message, r.more())
+		fmt.Fprintf(&text, "::%s file=%s,line=%d,title=%s::%s\n", level, property.Replace(escapeControls(file)), r.Line, r.Code, message.Replace(escapeControls(placed)))
 	}
-	return nil
+	_, err := io.WriteString(w, text.String())
+	return err
 }
 
 // checkoutPath returns the path by which git knows a finding's file, which is not the one through a link.

@@ -24,6 +24,7 @@ type Diff struct {
 
 type diffRow struct {
 	Path   string        `json:"path"`
+	From   string        `json:"from,omitzero"`
 	Kind   string        `json:"kind,omitzero"`
 	Status string        `json:"status"`
 	Before *catalog.Size `json:"before"`
@@ -35,7 +36,10 @@ type diffRow struct {
 func NewDiff(revision string, changes []catalog.Change) Diff {
 	d := Diff{Encoding: tokens.Encoding, Revision: revision, Skills: []diffRow{}}
 	for _, c := range changes {
-		r := diffRow{Path: c.Path, Kind: c.Kind, Status: "changed", Before: c.Before, After: c.After}
+		r := diffRow{Path: c.Path, From: c.From, Kind: c.Kind, Status: "changed", Before: c.Before, After: c.After}
+		if c.From != "" {
+			r.Status = "renamed"
+		}
 		if c.Before == nil {
 			r.Status = "added"
 		} else {
@@ -112,7 +116,11 @@ func (d Diff) page(standsAlone bool) *show.Page {
 	}
 	table := section.Table(headings...)
 	for _, s := range slices.Concat(d.Skills, d.Files) {
-		table.Row(append([]any{Name(s.Path), s.Status, count(s.Before), count(s.After)}, deltas(s.Delta)...)...)
+		name := show.Join(Name(s.Path))
+		if s.From != "" {
+			name = show.Join(Name(s.From), " → ", name)
+		}
+		table.Row(append([]any{name, s.Status, count(s.Before), count(s.After)}, deltas(s.Delta)...)...)
 	}
 	table.Row(append([]any{"Total", "", "", ""}, deltas(d.Sum())...)...)
 	return &page

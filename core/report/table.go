@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
@@ -158,6 +159,36 @@ func Breakdown(c *catalog.Catalog, e *catalog.Entry) *show.Page {
 	budgets := section.Table("Budget", show.Right("Tokens"), show.Right("Used"))
 	for _, b := range c.Budgets(e) {
 		budgets.Row(b.Name, show.Join(b.Used, " of ", b.Limit), share(b.Used, b.Limit))
+	}
+	return &page
+}
+
+// Sections lists the sections of each file, the largest first.
+func Sections(c *catalog.Catalog) *show.Page {
+	var page show.Page
+	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+		if e.Skill == nil {
+			continue
+		}
+		file, body := e.Skill, e.Skill.Body()
+		sections := file.Outline().Sections
+		opening := skill.Section{Title: "(before the first heading)", Heading: skill.Span{Start: body.Start}}
+		if len(sections) > 0 {
+			body.End = sections[0].Heading.Start
+		}
+		if text := file.Source[body.Start:body.End]; strings.TrimSpace(text) != "" {
+			opening.Own = skill.Count(text)
+			opening.Tokens = opening.Own
+			sections = slices.Insert(sections, 0, opening)
+		}
+		slices.SortStableFunc(sections, func(a, b skill.Section) int { return cmp.Compare(b.Own, a.Own) })
+
+		section := page.Section(e.Path, ": ", show.Plural(file.OnUse, "token"), " in the body")
+		table := section.Table("Section", show.Right("Line"), show.Right("Tokens"), show.Right("Of the body"), show.Right("With subsections"))
+		for _, s := range sections {
+			line, _ := file.Position(s.Heading.Start)
+			table.Row(s.Title, strconv.Itoa(line), s.Own, share(s.Own, file.OnUse), s.Tokens)
+		}
 	}
 	return &page
 }

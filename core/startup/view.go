@@ -44,7 +44,7 @@ const (
 func (v View) Text(w io.Writer) error {
 	return v.page(func(s *show.Section, h Prediction) {
 		v.addLargest(s, h)
-		v.addLosses(s, h)
+		v.addLosses(s, h, v.All)
 	}).WriteText(w)
 }
 
@@ -53,7 +53,7 @@ func (v View) Markdown(w io.Writer) error {
 	v.All = true
 	return v.page(func(s *show.Section, h Prediction) {
 		s.Line()
-		v.addLosses(s, h)
+		v.addLosses(s, h, false) // the table has every name
 		v.addItems(s, h)
 	}).WriteMarkdown(w)
 }
@@ -135,14 +135,14 @@ func (v View) addItems(s *show.Section, h Prediction) {
 }
 
 // addLosses says what the model misses, what to cut, and what the figures leave out.
-func (v View) addLosses(s *show.Section, h Prediction) {
+func (v View) addLosses(s *show.Section, h Prediction, namesAll bool) {
 	losses, more := some(v.All, h.losses(), lossesShown)
 	for _, l := range losses {
 		if l.Intended && l.Remedy == "" {
-			s.Item(l.headline(v.All), " (", l.Reason, ")")
+			s.Item(l.headline(namesAll), " (", l.Reason, ")")
 			continue
 		}
-		s.Item(show.Bold(l.headline(v.All)))
+		s.Item(show.Bold(l.headline(namesAll)))
 		s.Detail("Why: ", l.Reason, ".")
 		s.Detail("Fix: ", l.Remedy, ".")
 	}

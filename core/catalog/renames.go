@@ -1,0 +1,184 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"hash/maphash"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Rename is a file that is gone, and the one that took its place. Both are paths from the root.
+type Rename struct{ From, To string }
+
+// maxRenames bounds the files on each side that are compared, since each may be compared with every other.
+const maxRenames = 2000
+
+// A fingerprint has the length of each distinct line of a text, by its hash.
+type fingerprint map[uint64]int
+
+var lineSeed = maphash.MakeSeed()
+
+// fingerprintOf leaves out the lines that every skill has, and those that a rename changes.
+func fingerprintOf(text string) fingerprint {
+	lines := fingerprint{}
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if line != "" && line != "---" && !strings.HasPrefix(line, "name:") && !strings.HasPrefix(line, "measured_tokens:") {
+			lines[maphash.String(lineSeed, line)] = len(line)
+		}
+	}
+	return lines
+}
+
+func (f fingerprint) size() int {
+	total := 0
+	for _, length := range f {
+		total += length
+	}
+	return total
+}
+
+// pairAlike pairs files that are gone with new ones that share at least half of their text, the most alike first.
+func pairAlike(gone, added map[string]fingerprint, mayPair func(Rename) bool) []Rename {
+	if len(gone) > maxRenames || len(added) > maxRenames {
+		return nil
+	}
+	holders, sizes := map[uint64][]string{}, map[string]int{}
+	for path, lines := range gone {
+		sizes[path] = lines.size()
+		for line := range lines {
+			holders[line] = append(holders[line], path)
+		}
+	}
+	likeness := map[Rename]float64{}
+	for to, lines := range added {
+		shared, size := map[string]int{}, lines.size()
+		for line, length := range lines {
+			for _, from := range holders[line] {
+				shared[from] += length
+			}
+		}
+		for from, common := range shared {
+			if share := float64(common) / float64(max(size, sizes[from])); share >= 0.5 && mayPair(Rename{from, to}) {
+				likeness[Rename{from, to}] = share
+			}
+		}
+	}
+	return bestPairs(likeness)
+}
+
+// bestPairs takes the pairs with the highest scores, so that no file is in two.
+func bestPairs(scores map[Rename]float64) []Rename {
+	pairs := slices.SortedFunc(maps.Keys(scores), func(a, b Rename) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), comparePaths(a.From, b.From), comparePaths(a.To, b.To))
+	})
+	isTaken := map[string]bool{}
+	var best []Rename
+	for _, r := range pairs {
+		if !isTaken[r.From] && !isTaken[r.To] {
+			isTaken[r.From], isTaken[r.To] = true, true
+			best = append(best, r)
+		}
+	}
+	return best
+}
+
+// Renamed returns the files that the baseline still knows by an old path. Baseline has them under the new one.
+func (c *Catalog) Renamed() []Rename { return c.renamed }
+
+var fileBudgets = []string{alwaysBudget, onUseBudget, onDemandBudget, fileBudget, otherFileBudget, instructionsBudget}
+
+// followRenames moves the sizes of files that are gone to the files that they became, if those need them.
+func (c *Catalog) followRenames() {
+	listed, excess := map[string]bool{}, c.Excess()
+	for charge := range c.baseline {
+		listed[charge.Subject] = listed[charge.Subject] || slices.Contains(fileBudgets, charge.Budget)
+	}
+	added := map[string]fingerprint{}
+	for charge := range excess {
+		if slices.Contains(fileBudgets, charge.Budget) && !listed[charge.Subject] {
+			added[charge.Subject] = nil
+		}
+	}
+	var gone []string
+	for path, isFile := range listed {
+		if isFile && len(added) > 0 && filepath.IsLocal(path) {
+			if _, err := os.Lstat(filepath.Join(c.Root, path)); errors.Is(err, fs.ErrNotExist) {
+				gone = append(gone, path)
+			}
+		}
+	}
+	if len(gone) == 0 || len(gone) > maxRenames {
+		return
+	}
+	c.renamed = c.findRenames(gone, added, excess)
+	for _, r := range c.renamed {
+		for _, budget := range fileBudgets {
+			if size, ok := c.baseline[Charge{r.From, budget}]; ok {
+				delete(c.baseline, Charge{r.From, budget})
+				c.baseline[Charge{r.To, budget}] = size
+			}
+		}
+	}
+	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+		e.findings = c.check(e)
+	}
+}
+
+// findRenames compares texts where git has the old one. A shallow clone does not, and
+// there a file is known by its size, which a new name changes by a few tokens at most.
+func (c *Catalog) findRenames(gone []string, added map[string]fingerprint, excess Baseline) []Rename {
+	const nameTokens = 5
+	// distance is the largest difference between the sizes that both files have.
+	distance := func(r Rename) (tokens int, isComparable bool) {
+		for _, budget := range fileBudgets {
+			if before, after := c.baseline[Charge{r.From, budget}], excess[Charge{r.To, budget}]; before > 0 && after > 0 {
+				tokens, isComparable = max(tokens, before-after, after-before), true
+			}
+		}
+		return tokens, isComparable
+	}
+	for path := range added {
+		text, _ := c.readText(filepath.Join(c.Root, path))
+		added[path] = fingerprintOf(text)
+	}
+	old := map[string]fingerprint{}
+	for _, path := range gone {
+		if text, err := (repository{root: c.Root}).lastText(path); err == nil {
+			old[path] = fingerprintOf(text)
+		}
+	}
+	renames := pairAlike(old, added, func(r Rename) bool {
+		_, isComparable := distance(r)
+		return isComparable
+	})
+	for _, r := range renames {
+		delete(added, r.To)
+	}
+	closeness := map[Rename]float64{}
+	for _, from := range slices.DeleteFunc(gone, func(path string) bool { return old[path] != nil }) {
+		for to := range added {
+			if tokens, isComparable := distance(Rename{from, to}); isComparable && tokens <= nameTokens {
+				closeness[Rename{from, to}] = -float64(tokens)
+			}
+		}
+	}
+	return append(renames, bestPairs(closeness)...)
+}
+
+// lastText returns a file as the newest commit that has it does.
+func (r repository) lastText(path string) (string, error) {
+	if text, err := r.git("", "cat-file", "blob", "HEAD:./"+path); err == nil {
+		return text, nil
+	}
+	removal, err := r.git("", "rev-list", "-1", "HEAD", "--", ":(literal)"+path)
+	if err != nil {
+		return "", err
+	}
+	return r.git("", "cat-file", "blob", removal+"^:./"+path)
+}
