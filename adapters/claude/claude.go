@@ -15,7 +15,7 @@ func Host() host.Host {
 		Hook:  host.Protocol{Handle: handle, Decline: decline},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
-			Switches:      []host.Switch{{Name: noServerSwitch, Usage: "leave out the language server, which displaces any other for Markdown"}},
+			Switches:      []host.Switch{{Name: "no-lsp", Usage: "has no effect, since the plugin starts no language server"}},
 			OldestVersion: "2.1.287",
 			Upgrade:       "run `claude update`",
 		},

@@ -1,23 +1,19 @@
 package claude
 
 import (
-	"bytes"
 	"path/filepath"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
-	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
 	// pluginID is what Claude Code calls a plugin in a skills folder. Unlike
 	// one from a marketplace, it needs no entry in the files that the host keeps for itself.
-	pluginID    = install.Program + "@skills-dir"
-	serversFile = ".lsp.json"
-	trustFix    = "start Claude Code in the project and answer yes when it asks whether to trust the folder"
-	// noServerSwitch is the flag of "install" that leaves out the language server.
-	noServerSwitch = "no-lsp"
+	pluginID = install.Program + "@skills-dir"
+	trustFix = "start Claude Code in the project and answer yes when it asks whether to trust the folder"
 )
 
 // claudeFolder returns the folder of a project's settings, or with no project the user's.
@@ -43,7 +39,7 @@ func planInstall(p *install.Plan, t install.Target) error {
 		return err
 	}
 	p.Note("The plugin gives the model a read-only tool, recall, which runs without asking. Your own ask or deny rule for mcp__tokenstamp__recall still wins.")
-	if files[serversFile], err = planServer(p, t, plugin, files); err != nil {
+	if err := removeServer(p, plugin); err != nil {
 		return err
 	}
 	if err := plugin.Write(p, files); err != nil {
@@ -58,24 +54,24 @@ func planInstall(p *install.Plan, t install.Target) error {
 	})
 }
 
-// planServer returns the plugin's file of language servers. Once the user has turned ours off, it stays off.
-func planServer(p *install.Plan, t install.Target, plugin install.Plugin, found map[string][]byte) ([]byte, error) {
-	const noServers = "{}\n"
-	installed, _ := files.Read(filepath.Join(plugin.Dir, serversFile), install.MaxFileSize) // there may be none yet
-	if t.Switches[noServerSwitch] || bytes.Equal(bytes.TrimSpace(installed), []byte("{}")) {
-		p.Note("The plugin's language server is off. To turn it on, uninstall and install again.")
-		return []byte(noServers), nil
-	}
-	p.Note("The plugin's language server displaces any other that you have for Markdown. To keep yours, install with --%s.", noServerSwitch)
-	// The language server cannot look its path up, and a project's files are shared.
-	if t.ForProject {
-		return found[serversFile], nil
-	}
-	return sjson.SetBytes(found[serversFile], install.Program+".command", string(found[install.BinaryNote]))
+// removeServer takes out the language server that earlier releases installed, which displaced any other for Markdown.
+func removeServer(p *install.Plan, plugin install.Plugin) error {
+	return p.EditText(filepath.Join(plugin.Dir, ".lsp.json"), func(text string) (string, error) {
+		servers := gjson.Parse(text).Map()
+		delete(servers, install.Program)
+		if gjson.Valid(text) && len(servers) == 0 {
+			return "", nil
+		}
+		return sjson.Delete(text, install.Program)
+	})
 }
 
 func planUninstall(p *install.Plan, t install.Target) error {
-	if err := pluginIn(t, t.Scope()).Remove(p); err != nil {
+	plugin := pluginIn(t, t.Scope())
+	if err := removeServer(p, plugin); err != nil {
+		return err
+	}
+	if err := plugin.Remove(p); err != nil {
 		return err
 	}
 	return p.EditJSON(settingsFile(t, t.Scope()), func(doc *install.Document) error {

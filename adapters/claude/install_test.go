@@ -106,14 +106,15 @@ func TestInspectFromHome(t *testing.T) {
 	}
 }
 
-func TestLanguageServerStaysOffOnceTurnedOff(t *testing.T) {
-	host, target := claudeIn(t, t.TempDir())
-	for i, step := range []struct{ switched, isOn bool }{{false, true}, {true, false}, {false, false}} {
-		target.Switches = map[string]bool{noServerSwitch: step.switched}
+func TestLanguageServerOfEarlierReleaseGoes(t *testing.T) {
+	for _, servers := range []string{"{}\n", `{"tokenstamp":{"command":"tokenstamp","extensionToLanguage":{".md":"markdown"}}}`} {
+		host, target := claudeIn(t, t.TempDir())
 		mustInstall(t, host, target)
-		servers, err := os.ReadFile(filepath.Join(target.Home, ".claude/skills/tokenstamp", serversFile))
-		if err != nil || strings.Contains(string(servers), "markdown") != step.isOn {
-			t.Errorf("install %d leaves %s, %v", i+1, servers, err)
+		path := filepath.Join(target.Home, ".claude/skills/tokenstamp/.lsp.json")
+		writeFile(t, path, servers)
+		mustInstall(t, host, target)
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s is still there", servers)
 		}
 	}
 }

@@ -7,6 +7,6 @@ import "embed"
 // Files has a folder for each host.
 //
 //go:embed all:codex
-//go:embed claude/.claude-plugin/plugin.json claude/.lsp.json claude/hooks
+//go:embed claude/.claude-plugin/plugin.json claude/hooks
 //go:embed opencode pi
 var Files embed.FS

@@ -1,4 +1,4 @@
-// The part of Claude Code's plugin interface that register.js uses, and the binary's answer.
+// The part of Claude Code's plugin interface that the plugin uses, and the binary's answer.
 
 export interface Options {
   binary?: string;
@@ -38,6 +38,16 @@ export interface Tool {
   isConcurrencySafe: true;
 }
 
+export interface ToolResult {
+  result?: unknown;
+  /** What the model reads in place of the result. */
+  content?: object[];
+  /** What the model reads after the result, and the user does not see. */
+  context?: readonly string[];
+  deny?: string;
+  isError?: true;
+}
+
 export interface Engine {
   agent: { list(): Promise<{ id: string }[]> };
   env: { get(name: string): Promise<string | undefined> };
@@ -46,7 +56,7 @@ export interface Engine {
   process: {
     run(
       argv: string[],
-      init: { stdin: string; timeoutMs: number },
+      init: { stdin?: string; timeoutMs: number },
     ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
   };
   session: {
@@ -67,7 +77,13 @@ export interface On {
   (name: "session.start", hook: Hook<object, object>): void;
   (name: "tool.check", match: { tool: string }, hook: Hook<object, Verdict>): void;
   /** The call's arguments are fields of the event. */
-  (name: "tool.run", match: { tool: string }, hook: Hook<object, { result: string }>): void;
+  (name: "tool.run", match: { tool: string }, hook: Hook<object, ToolResult>): void;
+  (name: "tool.call", match: { tool: string[] }, hook: Hook<{ file_path: string }, ToolResult>): void;
+}
+
+/** The report of "tokenstamp check". */
+export interface Check {
+  skills: { path: string; findings: { code: string; level: string; line: number; message: string }[] }[];
 }
 
 export interface Answer {

@@ -107,36 +107,35 @@ func TestAgentHearsOfStaleStamp(t *testing.T) {
 			u.Tokenstamp("write")
 			s := u.start()
 
-			s.say("Read the skill.", reply(s.reads("read", skill)), reply(bash("start", "sleep 2")))
-			r := s.say("Change it.", reply(mock.ToolUse("edit", "Edit", map[string]any{
-				"file_path": filepath.Join(u.Project, skill), "old_string": "Deploy.\n", "new_string": "Deploy only on a Tuesday.\n",
-			})))
-			// Diagnostics come with a later request.
-			for i := 0; i < 30 && r.count("stale-stamp") == 0; i++ {
-				r = s.say("Wait.", reply(bash(fmt.Sprint("wait", i), "sleep 1")))
+			edits := func(id, path, old, next string) mock.Reply {
+				return reply(mock.ToolUse(id, "Edit", map[string]any{"file_path": filepath.Join(u.Project, path), "old_string": old, "new_string": next}))
 			}
-			s.wantOnce(r, "stale-stamp")
+			r := s.say("Change it.", reply(s.reads("read", skill)), edits("edit", skill, "Deploy.\n", "Deploy only on a Tuesday.\n"))
+			s.wantOnce(r, "stale-stamp", "run: tokenstamp --write "+skill)
+
+			u.Tokenstamp("write")
+			const plain = "skills/plain/SKILL.md"
+			u.Write(plain, "---\nname: plain\ndescription: Has no stamp.\n---\nWait.\n")
+			r = s.say("And the other.", reply(s.reads("other", plain)), edits("unstamped", plain, "Wait.\n", "Wait a while.\n"))
+			s.wantOnce(r, "tokenstamp check:")
 		})
 	}
 }
 
-func TestUsersMarkdownServerIsDisplacedUnlessOursIsOff(t *testing.T) {
+func TestUsersMarkdownServerStarts(t *testing.T) {
 	t.Parallel()
-	for _, flags := range [][]string{nil, {"--no-lsp"}} {
-		u := newUser(t)
-		u.installs(flags...)
-		theirs := filepath.Join(u.Home, ".claude/skills/writing")
-		started := filepath.Join(u.Project, "started")
-		u.Write(theirs+"/.claude-plugin/plugin.json", `{"name":"writing","version":"1.0.0","description":"Checks prose."}`)
-		u.Write(theirs+"/.lsp.json", fmt.Sprintf(`{"prose":{"command":"sh","args":["-c","touch \"$0\"; exec tokenstamp --lsp",%q],
-			"extensionToLanguage":{".md":"markdown"}}}`, started))
+	u := newUserWithPlugin(t)
+	theirs := filepath.Join(u.Home, ".claude/skills/writing")
+	started := filepath.Join(u.Project, "started")
+	u.Write(theirs+"/.claude-plugin/plugin.json", `{"name":"writing","version":"1.0.0","description":"Checks prose."}`)
+	u.Write(theirs+"/.lsp.json", fmt.Sprintf(`{"prose":{"command":"sh","args":["-c","touch \"$0\"; exec tokenstamp --lsp",%q],
+		"extensionToLanguage":{".md":"markdown"}}}`, started))
 
-		s := u.start()
-		s.say("Wait.", reply(bash("start", "sleep 1")))
-		s.say("Write.", reply(mock.ToolUse("write", "Write", map[string]any{"file_path": filepath.Join(u.Project, "notes.md"), "content": "Notes.\n"})),
-			reply(bash("wait", "for i in $(seq 30); do [ -e started ] || sleep 0.1; done")))
-		if _, err := os.Stat(started); (err == nil) != (flags != nil) {
-			t.Errorf("installed with %q, the user's server has started = %v", flags, err == nil)
-		}
+	s := u.start()
+	s.say("Wait.", reply(bash("start", "sleep 1")))
+	s.say("Write.", reply(mock.ToolUse("write", "Write", map[string]any{"file_path": filepath.Join(u.Project, "notes.md"), "content": "Notes.\n"})),
+		reply(bash("wait", "for i in $(seq 300); do [ -e started ] || sleep 0.1; done")))
+	if _, err := os.Stat(started); err != nil {
+		t.Error("the user's server has not started")
 	}
 }
