@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -24,18 +23,19 @@ var routineReminder = sync.OnceValue(func() *regexp.Regexp {
 		`The (?:TodoWrite tool|task tools) ha(?:s|ve)n't been used`,
 		`The user hasn't heard from you in a while`,
 		`Whenever you read a file, you should consider`,
+		`tool\.call hook additional context: tokenstamp check:`,
 		// These Claude Code says again after a compaction.
 		`The following deferred tools are now available`,
 		`Available agent types for the Agent tool`,
 		`# MCP Server Instructions`,
-		// This has a row of its own.
-		regexp.QuoteMeta(activity.RecallGuidance),
+		// This we say again if it goes.
+		`[^<]{0,200}` + regexp.QuoteMeta(activity.RecallGuidance),
 	}
 	return regexp.MustCompile(`(?s)^\s*<system-reminder>\s*(?:` + strings.Join(openings, "|") + `).*?</system-reminder>`)
 })
 
 // pinAttachments pins each row that carries more than it shows. Claude Code attaches words typed mid-turn,
-// a loaded skill, an instruction file or an image to a row of results, and loses them if that row is edited.
+// a loaded skill, an instruction file or an image to the row before them, and loses them if that row is edited.
 // They show only in sent, which is the history as the model gets it.
 //
 // It returns the attached texts, by the id of the last call that was answered before them.
@@ -51,28 +51,47 @@ func pinAttachments(rows []*row, sent []*compaction.Message) map[string][]string
 	}
 
 	texts := map[string][]string{}
-	bare := map[string]bool{} // the results that are known to carry nothing
+	bare := map[string]bool{}   // by keyOf, the parts that are known to carry nothing
+	guided := map[string]bool{} // and those that carry our guidance
 	for _, turn := range userTurns(sent) {
-		callID, isBare := "", true
+		callID, carrier, isBare := "", "", true
 		for _, part := range turn {
 			callID = cmp.Or(part.CallID, callID)
 			text, isAttached := shown.attachmentIn(part)
-			if isBare = isBare && !isAttached; isAttached && text != "" && callID != "" {
+			isBare = isBare && !isAttached
+			if isAttached && text != "" && callID != "" {
 				texts[callID] = append(texts[callID], text)
 			}
+			if part.CallID != "" || shown.words[keyOf(part)] {
+				carrier = keyOf(part)
+			}
+			if strings.Contains(text, activity.RecallGuidance) {
+				guided[carrier] = true
+			}
 		}
-		// An attachment's place in the turn does not tell which of several results carries it.
+		// An attachment's place in the turn does not tell which of several rows carries it.
 		for _, part := range turn {
-			bare[part.CallID] = isBare && gjson.ParseBytes(part.Output).Type == gjson.String // an image makes it a list
+			wasBare, isRepeated := bare[keyOf(part)]
+			hasImage := part.CallID != "" && gjson.ParseBytes(part.Output).Type != gjson.String
+			bare[keyOf(part)] = isBare && !hasImage && (wasBare || !isRepeated)
 		}
 	}
 	for _, r := range rows {
-		if r.isResult() && slices.ContainsFunc(r.parts, func(part *compaction.Part) bool { return !bare[part.CallID] }) {
-			r.pin()
+		if r.role == compaction.RoleAssistant {
+			continue
+		}
+		for _, part := range r.parts {
+			r.hasGuidance = r.hasGuidance || guided[keyOf(part)]
+			if !bare[keyOf(part)] {
+				r.pin()
+			}
 		}
 	}
 	return texts
 }
+
+// keyOf is the same for a result or a text in a row, and in the history that the model gets.
+func keyOf(part *compaction.Part) string { return cmp.Or(part.CallID, strings.TrimSpace(part.Text)) }
 
 // userTurns returns what stands between one response and the next. For some models reminders are messages of their own.
 func userTurns(messages []*compaction.Message) [][]*compaction.Part {

@@ -12,10 +12,11 @@ func Host() host.Host {
 	return host.Host{
 		Name:  name,
 		Title: title,
-		Hook:  host.Protocol{Handle: handle, Decline: decline},
+		Hook:  host.Protocol{Handle: handle, Decline: decline, Timing: timing},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			Switches:      []host.Switch{{Name: "no-lsp", Usage: "has no effect, since the plugin starts no language server"}},
+			Undo:          "`tokenstamp undo` gives back the uncut session.",
 			OldestVersion: "2.1.287",
 			Upgrade:       "run `claude update`",
 		},

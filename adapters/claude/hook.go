@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
@@ -17,13 +20,57 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
+// An event is Claude Code's session.compact with what the plugin adds, all of which is optional. Two large
+// fields are read in place: "messages" has the rows, and "api" the history as the model gets it.
+type event struct {
+	Trigger      string `json:"trigger"`
+	Instructions string `json:"instructions"` // typed after /compact
+	AgentID      string `json:"agentId"`
+
+	SessionID string `json:"sessionId"`
+	Project   string `json:"cwd"`
+	Usage     struct {
+		Context contextUsage `json:"context"`
+	} `json:"usage"`
+	Agent struct {
+		Model  string  `json:"model"`
+		Window float64 `json:"contextWindowSize"`
+	} `json:"agent"`
+	// Previous is what the plugin has noted of the last automatic compaction.
+	Previous struct {
+		Rows    int `json:"rows"`
+		Refills int `json:"refills"`
+	} `json:"previous"`
+
+	// MendRestore names a session's log. It makes this a request to mend that log's restore points, and no compaction.
+	MendRestore string `json:"mendRestore"`
+}
+
+// A contextUsage is Claude Code's estimate of the main conversation, as /context shows it.
+type contextUsage struct {
+	Window    float64 `json:"window"`
+	Breakdown struct {
+		Model      string  `json:"model"`
+		Threshold  float64 `json:"autoCompactThreshold"`
+		Window     float64 `json:"rawMaxTokens"`
+		Total      float64 `json:"totalTokens"`
+		Categories []struct {
+			ID     string  `json:"id"`
+			Kind   string  `json:"kind"`
+			Tokens float64 `json:"tokens"`
+		} `json:"categories"`
+	} `json:"breakdown"`
+}
+
 // A reply names rows and does not repeat them, because Claude Code reads only 4 MiB of it.
 type reply struct {
 	Rows   []any  `json:"rows,omitempty"`
 	Notice string `json:"notice"` // for the user, never the model
-	// Guidance is a row to add after the others, which tells the model how to recall. It is empty if one does already.
+	// Guidance tells the model how to recall. It is empty if the new history does that already.
 	Guidance string `json:"guidance,omitempty"`
-	Refills  int    `json:"refills,omitempty"` // for the plugin to send back with the next event
+	// Refills and State are for the plugin to send back.
+	Refills int          `json:"refills,omitempty"`
+	State   window.Meter `json:"state,omitzero"`
 
 	// Append is for a reply without rows: the text that follows Claude Code's own summary.
 	Append string `json:"append,omitempty"`
@@ -33,50 +80,61 @@ type reply struct {
 
 func decline(reason string) any { return reply{Notice: host.LeftTo(title, reason)} }
 
-// handle answers a session.compact event. The plugin has added sessionId, cwd, usage, api, agent and previous.
 func handle(ctx context.Context, r *host.Run) (any, error) {
-	event := r.Event.Map()
-	r.Begin(store.Origin{Project: event["cwd"].Str, Session: event["sessionId"].Str}, event["trigger"].Str)
-	rows := readRows(event["messages"])
+	var e event
+	err := json.Unmarshal(rawjson.Bytes(r.Event), &e, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if e.MendRestore != "" {
+		return struct{}{}, mendRestore(e.MendRestore)
+	}
+	r.Begin(store.Origin{Project: e.Project, Session: e.SessionID}, e.Trigger)
+	if err != nil {
+		return nil, fmt.Errorf("the hook event cannot be read: %w", err)
+	}
+	rows := readRows(r.Event.Get("messages"))
 	if len(rows) == 0 {
 		return nil, errors.New("the event has no messages")
 	}
-	c, err := readConversation(event, rows)
+	c, err := e.conversation(rows, r.Event.Get("api"))
 	if err != nil {
 		return nil, err
 	}
-	binds := bindsThinking(modelOf(event))
+	binds := bindsThinking(cmp.Or(e.Agent.Model, e.Usage.Context.Breakdown.Model))
 	if !binds {
 		chargeThinkingToCalls(rows)
 	}
 	c.Size = func(result *compaction.Result) int { return newAnswer(rows, result, binds).tokens }
 	// If the window has filled again at once, aim lower, to leave the work more room.
-	refills := quickRefills(rows, event["previous"])
+	refills := e.quickRefills(rows)
 	c.Window = c.Window.Divided(1 + refills)
 
 	outcome, err := r.Replace(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	answer := reply{Refills: refills, Notice: outcome.Notice(title)}
-	if outcome.Result == nil {
-		answer.Append, answer.DropThinking = outcome.Handover.Text, binds
-		return answer, nil
+	out := reply{Refills: refills, State: outcome.State, Notice: outcome.Notice(title)}
+	switch {
+	case outcome.Result != nil:
+		a := newAnswer(rows, outcome.Result, binds)
+		out.Rows = a.rows
+		if !r.Settings.NoArchive && !a.hasGuidance {
+			out.Guidance = "<system-reminder>\n" + activity.RecallGuidance + "\n</system-reminder>"
+		}
+	case outcome.Handover != nil:
+		out.Append, out.DropThinking = outcome.Handover.Text, binds
 	}
-	answer.Rows = newAnswer(rows, outcome.Result, binds).rows
-	if !r.Settings.NoArchive && !says(rows, activity.RecallGuidance) {
-		answer.Guidance = "<system-reminder>\n" + activity.RecallGuidance + "\n</system-reminder>"
-	}
-	return answer, nil
+	return out, nil
 }
 
-// readConversation sizes the rows by the history that the model gets, and pins those that carry more than they show.
-func readConversation(event map[string]gjson.Result, rows []*row) (window.Conversation, error) {
-	c := window.Conversation{Messages: messagesOf(rows), Focus: rawjson.Text(event["instructions"])}
+// conversation sizes the rows by the history that the model gets, and pins those that carry more than they show.
+func (e event) conversation(rows []*row, api gjson.Result) (window.Conversation, error) {
+	c := window.Conversation{Messages: messagesOf(rows), Focus: e.Instructions}
+	// The first release's plugin, which adds nothing to a summary, is the only one that sends the history and no folder.
+	c.CannotAdd = api.Exists() && e.Project == ""
+
 	shown := compaction.Tokens(&compaction.Message{Parts: group(rows).parts()})
 	total, thinking := shown, 0
 	var attachments map[string][]string
-	if api := event["api"]; api.Exists() {
+	if api.Exists() {
 		sent, err := readSent(api)
 		if err != nil {
 			return c, fmt.Errorf("the full history cannot be read: %w", err)
@@ -85,11 +143,7 @@ func readConversation(event map[string]gjson.Result, rows []*row) (window.Conver
 		total, thinking = compaction.Tokens(sent...), measureThinking(rows, sent)
 	}
 
-	c.Window = readWindow(event["usage"].Get("context"), total)
-	if event["agentId"].Exists() {
-		c.Window = subagentWindow(c.Window, event["agent"])
-	}
-	c.Window = c.Window.With(max(total-thinking-shown, 0)) // attachments stay
+	c.Window = e.window(total).With(max(total-thinking-shown, 0)) // attachments stay
 	c.Leaving = func() []*compaction.Message { return leaving(rows, attachments) }
 	c.Repeated = tail(c.Messages)
 	c.Tail = compaction.Tokens(c.Repeated...)
@@ -107,6 +161,50 @@ func readSent(api gjson.Result) ([]*compaction.Message, error) {
 	return transcript.Messages, nil
 }
 
-func modelOf(event map[string]gjson.Result) string {
-	return cmp.Or(event["agent"].Get("model").Str, event["usage"].Get("context.breakdown.model").Str)
+// reservedTokens is how much of the window is still free when Claude Code compacts.
+const reservedTokens = 33_000
+
+// window ends where Claude Code would compact again, which the user can set well below the model's limit.
+// Sent is our count of the history.
+func (e event) window(sent int) window.Window {
+	usage := e.Usage.Context.Breakdown
+	w := window.Window{Size: window.Billed(cmp.Or(usage.Threshold, usage.Window, e.Usage.Context.Window))}
+	var messages window.Billed
+	for _, category := range usage.Categories {
+		if category.ID == "messages" {
+			messages = window.Billed(category.Tokens)
+		} else if category.Kind == "used" {
+			w.Fixed += window.Billed(category.Tokens)
+		}
+	}
+	if e.AgentID == "" {
+		// The category stops at the threshold, and the total does not.
+		messages = max(messages, window.Billed(usage.Total)-w.Fixed)
+		w.Rate = window.ModelNamed(usage.Model).RateFor(messages, sent)
+		return w
+	}
+
+	// Claude Code breaks down only the main conversation, so a sub-agent goes by its model.
+	model := window.ModelNamed(e.Agent.Model)
+	limit := model.Window - reservedTokens
+	if e.Agent.Window > reservedTokens {
+		limit = window.Billed(e.Agent.Window) - reservedTokens
+	}
+	w.Size, w.Rate = min(cmp.Or(w.Size, limit), limit), model.Rate
+	return w
+}
+
+// quickRefills counts how often in a row the window has filled again within a few responses.
+func (e event) quickRefills(rows []*row) int {
+	// Claude Code ends the turn when it has to compact within this many responses for the third time in a row.
+	const quickResponses = 3
+	left := e.Previous.Rows
+	if left <= 0 || left > len(rows) {
+		return 0
+	}
+	responses := slices.DeleteFunc(groupsOf(rows[left:]), func(g group) bool { return !g.isResponse() })
+	if len(responses) > quickResponses {
+		return 0
+	}
+	return max(e.Previous.Refills, 0) + 1
 }

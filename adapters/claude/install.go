@@ -1,12 +1,18 @@
 package claude
 
 import (
+	"cmp"
+	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
 const (
@@ -16,20 +22,8 @@ const (
 	trustFix = "start Claude Code in the project and answer yes when it asks whether to trust the folder"
 )
 
-// claudeFolder returns the folder of a project's settings, or with no project the user's.
-func claudeFolder(t install.Target, project string) string {
-	if project != "" {
-		return filepath.Join(project, ".claude")
-	}
-	return t.Folder("CLAUDE_CONFIG_DIR", ".claude")
-}
-
 func pluginIn(t install.Target, project string) install.Plugin {
 	return install.Plugin{Host: name, Dir: filepath.Join(claudeFolder(t, project), "skills", install.Program), Entry: "hooks/register.js", Project: project}
-}
-
-func settingsFile(t install.Target, project string) string {
-	return filepath.Join(claudeFolder(t, project), "settings.json")
 }
 
 func planInstall(p *install.Plan, t install.Target) error {
@@ -78,4 +72,73 @@ func planUninstall(p *install.Plan, t install.Target) error {
 		doc.Remove("enabledPlugins", pluginID)
 		return nil
 	})
+}
+
+func inspect(s *install.Status, t install.Target) {
+	pluginIn(t, "").Inspect(s)
+	if pluginIn(t, t.Project).Inspect(s) {
+		trusted := isTrusted(t)
+		if s.Trusted = &trusted; !trusted {
+			s.Problem("Claude Code does not load the project's plugin, because the project is not trusted", trustFix)
+		}
+	}
+
+	own := readSources(s, settingsFile(t, ""), settingsFile(t, t.Project), filepath.Join(claudeFolder(t, t.Project), "settings.local.json"))
+	managed := readSources(s, managedFiles()...)
+	all := slices.Concat(own, managed)
+	for _, file := range all {
+		for id, enabled := range file.Get("enabledPlugins").ForEach {
+			if isOtherCopy(id.Str) && enabled.Bool() {
+				s.Locations = append(s.Locations, fmt.Sprintf("%s (%s)", file.path, id.Str))
+			}
+		}
+	}
+	if len(s.Locations) == 0 {
+		return
+	}
+
+	if enabled, path := all.get("enabledPlugins", pluginID); enabled.Exists() && !enabled.Bool() {
+		s.Problem("the plugin is disabled in "+path, fmt.Sprintf("set %q to true there", pluginID))
+	}
+	if silenced, path := all.get("disableAllHooks"); silenced.Bool() {
+		s.Problem("no hook runs, because of disableAllHooks in "+path, "remove that setting")
+	}
+	s.RecallTool = len(s.Problems) == 0 && !deniesTool(all)
+	if off := autoCompactOff(t, all); off != "" {
+		s.TimingOff = "Claude Code's automatic compaction is off, because of " + off
+	}
+	inspectPolicy(s, managed)
+}
+
+// autoCompactOff returns the setting that turns Claude Code's automatic compaction off, or "".
+func autoCompactOff(t install.Target, all sources) string {
+	for _, variable := range []string{"DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"} {
+		value, path := all.get("env", variable)
+		if startup.IsYes(cmp.Or(value.String(), os.Getenv(variable))) {
+			return variable + " in " + cmp.Or(path, "the environment")
+		}
+	}
+	const setting = "autoCompactEnabled"
+	enabled, path := all.get(setting)
+	if !enabled.Exists() {
+		enabled, path = readState(t).Get(setting), stateFile(t)
+	}
+	if enabled.Type == gjson.False {
+		return setting + " in " + path
+	}
+	return ""
+}
+
+// isOtherCopy reports whether a plugin's id names tokenstamp from a marketplace.
+func isOtherCopy(id string) bool { return id != pluginID && strings.HasPrefix(id, install.Program+"@") }
+
+// deniesTool reports whether a setting takes the recall tool away. That is the user's choice, and no problem.
+func deniesTool(all sources) bool {
+	const server = "mcp__" + install.Program
+	covers := func(rule gjson.Result) bool {
+		matches, _ := filepath.Match(rule.Str, server+"__recall")
+		return matches || rule.Str == server
+	}
+	names := func(entry gjson.Result) bool { return entry.Get("serverName").Str == install.Program }
+	return all.listing(covers, "permissions", "deny") != "" || all.listing(names, "deniedMcpServers") != ""
 }

@@ -2,12 +2,16 @@ package claude
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -25,6 +29,8 @@ type row struct {
 	thinkingTokens int
 	// isOtherBlock says that a row which shows nothing is known not to be thinking.
 	isOtherBlock bool
+	// hasGuidance says that the row, as long as it is not edited, tells the model how to recall.
+	hasGuidance bool
 }
 
 // readRows leaves out the copies of a result that an event holds beside what the model read.
@@ -41,6 +47,7 @@ func readRows(list gjson.Result) []*row {
 		}
 		if text := rawjson.Text(item.Get("text")); text != "" {
 			r.parts = append(r.parts, compaction.Text(text))
+			r.hasGuidance = strings.Contains(text, activity.RecallGuidance)
 		}
 		for _, use := range rawjson.Elements(item.Get("toolUses")) {
 			r.parts = append(r.parts, compaction.ToolCall(use.Get("tool_use_id").Str, use.Get("tool").Str, rawjson.Bytes(use.Get("input"))))
@@ -116,7 +123,170 @@ func messagesOf(rows []*row) []*compaction.Message {
 	return messages
 }
 
-// says reports whether some row's words hold a text.
-func says(rows []*row, text string) bool {
-	return slices.ContainsFunc(group(rows).parts(), func(part *compaction.Part) bool { return strings.Contains(part.Text, text) })
+// bindsThinking reports whether a model refuses thinking once anything before it has changed.
+// Every new model does, so an unknown one is taken to.
+func bindsThinking(model string) bool { return model == "" || window.ModelNamed(model).BindsThinking }
+
+// isThinking goes by what is missing, since a row shows nothing of its thinking.
+func (r *row) isThinking() bool {
+	return r.role == compaction.RoleAssistant && len(r.parts) == 0 && !r.isOtherBlock
+}
+
+// chargeThinkingToCalls is for a model that does not bind its thinking, which therefore stays until its calls go.
+// The compaction can only weigh that if the calls carry the cost.
+func chargeThinkingToCalls(rows []*row) {
+	for _, g := range groupsOf(rows) {
+		if calls := g.calls(); len(calls) > 0 {
+			for _, r := range g {
+				calls[len(calls)-1].ExtraTokens += r.thinkingTokens
+			}
+		}
+	}
+}
+
+// measureThinking gives each row of thinking its size in sent, the history as the model gets it, and returns the sum.
+// It also finds the rows that only look like thinking, such as a call that the provider ran itself.
+func measureThinking(rows []*row, sent []*compaction.Message) int {
+	blank := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !r.isThinking() })
+	var hidden []*compaction.Part
+	for _, m := range sent {
+		for _, part := range m.Parts {
+			if m.Role == compaction.RoleAssistant && part.Type == compaction.TypeOpaque {
+				hidden = append(hidden, part)
+			}
+		}
+	}
+	if len(hidden) != len(blank) {
+		// There is no telling which row is which. Stale thinking that stayed would have the request refused.
+		hidden = slices.DeleteFunc(hidden, func(part *compaction.Part) bool { return !isThinkingBlock(part) })
+	}
+
+	total := 0
+	for i, part := range hidden[:min(len(hidden), len(blank))] {
+		if !isThinkingBlock(part) {
+			blank[i].isOtherBlock = true
+			continue
+		}
+		blank[i].thinkingTokens = compaction.Tokens(&compaction.Message{Parts: []*compaction.Part{part}})
+		total += blank[i].thinkingTokens
+	}
+	return total
+}
+
+func isThinkingBlock(part *compaction.Part) bool {
+	kind := gjson.GetBytes(part.Value, "type").Str
+	return kind == "thinking" || kind == "redacted_thinking"
+}
+
+// An editedRow is one that Claude Code builds anew.
+type editedRow struct {
+	Role        compaction.Role `json:"role"`
+	Text        string          `json:"text"`
+	ToolUses    [0]struct{}     `json:"toolUses"`
+	ToolResults []editedResult  `json:"toolResults,omitempty"`
+}
+
+type editedResult struct {
+	CallID  string          `json:"tool_use_id"`
+	Text    json.RawMessage `json:"text"`
+	IsError bool            `json:"isError"`
+}
+
+// An answer is the new history.
+type answer struct {
+	// rows has the index of each row that stays as it is, and each editedRow.
+	rows []any
+	// tokens is our count of them: the result's, plus the thinking that stays and the framing of a hand-over.
+	tokens int
+	// hasGuidance says that they tell the model how to recall.
+	hasGuidance bool
+}
+
+// newAnswer carries out a result. Thinking goes with the calls that it led to and,
+// if the model binds it to what came before, from the first change on.
+func newAnswer(rows []*row, result *compaction.Result, binds bool) answer {
+	a := answer{tokens: result.Stats.TokensAfter}
+	index, hasChanged := 0, false
+	for _, g := range groupsOf(rows) {
+		calls := g.calls()
+		keptCalls := whatStays(calls, result)
+		for _, call := range keptCalls {
+			a.tokens -= call.ExtraTokens // the rows of thinking are counted below
+		}
+		lostCalls := len(calls) > 0 && len(keptCalls) == 0
+		for _, r := range g {
+			switch {
+			case r.isThinking() && (lostCalls || binds && hasChanged):
+				hasChanged = true
+			case r.isChanged(result):
+				hasChanged = true
+				a.addEdited(r, result)
+			default:
+				a.rows = append(a.rows, index)
+				a.tokens += r.thinkingTokens
+				a.hasGuidance = a.hasGuidance || r.hasGuidance
+			}
+			if mark := r.markAfter(result); mark != nil {
+				hasChanged = true
+				a.rows = append(a.rows, editedRow{Role: compaction.RoleUser, Text: mark.Text})
+			}
+			index++
+		}
+	}
+	return a
+}
+
+func (r *row) isChanged(result *compaction.Result) bool {
+	hasChange := func(m *compaction.Message) bool {
+		return slices.ContainsFunc(m.Parts, func(part *compaction.Part) bool { return result.Replacement(part) != part })
+	}
+	return hasChange(&compaction.Message{Parts: r.parts}) || slices.ContainsFunc(r.earlier, hasChange)
+}
+
+// markAfter returns what stands for the removed calls of a turn, if this is its last row.
+func (r *row) markAfter(result *compaction.Result) *compaction.Part {
+	if !r.isResult() {
+		return nil
+	}
+	return result.MarkAfter(r.parts[len(r.parts)-1])
+}
+
+// addEdited adds what is left of a row that has changed, if anything is.
+func (a *answer) addEdited(r *row, result *compaction.Result) {
+	edited := editedRow{Role: r.role}
+	if r.earlier != nil {
+		var messages []*compaction.Message
+		for _, m := range r.earlier {
+			messages = append(messages, &compaction.Message{Role: m.Role, Parts: whatStays(m.Parts, result)})
+			for _, part := range m.Parts {
+				if mark := result.MarkAfter(part); mark != nil {
+					messages = append(messages, &compaction.Message{Role: compaction.RoleTool, Parts: []*compaction.Part{mark}})
+				}
+			}
+		}
+		edited.Text = compaction.Context(messages)
+		a.hasGuidance = a.hasGuidance || strings.Contains(edited.Text, activity.RecallGuidance)
+		a.tokens += tokens.Count(edited.Text) - compaction.Tokens(messages...)
+	} else {
+		for _, kept := range whatStays(r.parts, result) {
+			if kept.Type == compaction.TypeText {
+				edited.Text = kept.Text // a notice of the host's, or an earlier mark
+			} else {
+				edited.ToolResults = append(edited.ToolResults, editedResult{kept.CallID, kept.Output, kept.IsError})
+			}
+		}
+	}
+	if edited.Text != "" || len(edited.ToolResults) > 0 {
+		a.rows = append(a.rows, edited)
+	}
+}
+
+func whatStays(parts []*compaction.Part, result *compaction.Result) []*compaction.Part {
+	var kept []*compaction.Part
+	for _, part := range parts {
+		if replacement := result.Replacement(part); replacement != nil {
+			kept = append(kept, replacement)
+		}
+	}
+	return kept
 }

@@ -64,7 +64,7 @@ With no command it runs check. The flags --check, --write, --table, --prepare-to
 		newInitCommand(), newCheckCommand(), newWriteCommand(), newContextCommand(), newTableCommand(), newDiffCommand(),
 		newBaselineCommand(), newCountCommand(),
 		newPrepareCommand(), newLSPCommand(), newReplayCommand(),
-		newUsageCommand(), newCompactCommand(), newRecallCommand(), newMCPCommand(), newDashboardCommand(),
+		newUsageCommand(), newCompactCommand(), newRecallCommand(), newUndoCommand(), newMCPCommand(), newDashboardCommand(),
 		newInstallCommand(), newUninstallCommand(), newDoctorCommand(), newHookCommand(),
 	)
 	return root

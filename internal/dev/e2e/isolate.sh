@@ -14,5 +14,5 @@ unshare --map-root-user --net --pid --fork --kill-child --mount-proc \
 	HOME="$scratch/home" TMPDIR="$scratch/tmp" PATH=/usr/bin:/bin LANG=C.UTF-8 \
 	E2E_CHECKOUT="${CHECKOUT:?}" E2E_TOOLS="${TOOLS:?}" \
 	E2E_NODE="$(command -v node)" E2E_GO="$(command -v go)" E2E_GOMODCACHE="$(go env GOMODCACHE)" \
-	E2E_GOCACHE="$(go env GOCACHE)" E2E_SCREENSHOTS="${SCREENSHOTS:-}" E2E_PROJECTS="${PROJECTS:-}" \
+	E2E_GOCACHE="$(go env GOCACHE)" E2E_SCREENSHOTS="${SCREENSHOTS:-}" E2E_PROJECTS="${PROJECTS:-}" E2E_SESSIONS="${SESSIONS:-}" \
 	"$@"

@@ -2,48 +2,124 @@
 
 /** @import { Answer, CompactEvent, Engine, On, Options, Outcome, Previous, Row } from "./host.js" */
 
-import { describe, firstLine, run } from "./binary.js";
+import { describe, firstLine, quickMs, run } from "./binary.js";
+import { registerScreen, showNotice, tell } from "./screen.js";
+import { afterResponse, afterTurn, beforeRequest, beginCompaction, endCompaction, registerTiming } from "./timing.js";
 import { registerTools } from "./tools.js";
+
+/** @type {Map<string, Previous>} The last automatic compaction of each conversation. */
+const previous = new Map();
+/** @type {{ log: string, isThisTurn: boolean } | undefined} Set once the main conversation has been compacted. */
+let compacted;
 
 /**
  * @param {On} on
  * @param {Options} options
  */
 export function register(on, options) {
-  /** @type {Map<string, Previous>} The last automatic compaction of each conversation. */
-  const previous = new Map();
-
   on("session.compact", async ($, event, next) => {
     if (event.trigger === "precompute") {
       // A summary made ahead of time would cost a model call, and then stand in for ours.
       return { skip: "tokenstamp compacts when the time comes" };
     }
-    const conversation = event.agentId ?? (await $.session.id());
-    const isAutomatic = event.trigger === "auto";
-    const answer = await ask($, options, event, isAutomatic ? previous.get(conversation) : undefined).catch(decline);
-    previous.delete(conversation);
-    $.ui.log(answer.notice);
-
-    const outcome = answer.rows ? replace(event.messages, answer.rows, answer.guidance) : addToSummary(await next(event), answer);
-    if (isAutomatic && outcome.messages) {
-      previous.set(conversation, { rows: outcome.messages.length, refills: answer.refills ?? 0 });
+    const end = { isReplaced: false, state: /** @type {object | undefined} */ (undefined) };
+    try {
+      const { isProvoked, ...timing } = await beginCompaction($, event);
+      if (isProvoked && !timing.chosen) {
+        return { skip: "tokenstamp was compacting another agent's history" };
+      }
+      const answer = await ask($, options, event, timing).catch((error) => decline(error, isProvoked));
+      end.state = answer.state;
+      if (isProvoked && !answer.rows) {
+        return { skip: answer.notice };
+      }
+      tell($, event.agentId, answer.notice);
+      const outcome = answer.rows ? await replace($, event, answer.rows, answer.guidance) : addToSummary(await next(event), answer);
+      end.isReplaced = outcome.messages !== undefined;
+      await remember($, event, outcome, answer);
+      return outcome;
+    } finally {
+      await endCompaction($, event, end);
     }
-    return outcome;
   });
 
+  on("turn.step", async function* ($, event, next) {
+    await beforeRequest($, event);
+    if (!event.agentId) {
+      showNotice($);
+    }
+    const response = yield* next(event);
+    await afterResponse($, event, response.usage);
+    return response;
+  });
+
+  on("turn.complete", async ($, event, next) => {
+    await afterTurn($, event.agentId);
+    if (!event.agentId) {
+      showNotice($);
+    }
+    if (!event.agentId && compacted?.isThisTurn) {
+      compacted.isThisTurn = false;
+      await mendRestore($, options);
+    }
+    return next(event);
+  });
+
+  on("session.end", async ($, event, next) => {
+    await mendRestore($, options);
+    compacted = undefined;
+    return next(event);
+  });
+
+  registerTiming(on, options);
+  registerScreen(on);
   registerTools(on, options);
 }
 
 /**
- * @param {readonly Row[]} old
+ * @param {Engine} $
+ * @param {CompactEvent} event
  * @param {(number | Row)[]} rows
  * @param {string | undefined} guidance
- * @returns {Outcome}
+ * @returns {Promise<Outcome>}
  */
-function replace(old, rows, guidance) {
+async function replace($, { agentId, messages }, rows, guidance) {
+  if (guidance) {
+    // A note reaches the model unseen, where a row would show as a prompt. The tool's description has to do if it is refused.
+    await $.session.append({ agentId, message: { type: "user", content: [{ type: "text", text: guidance }] } }).catch(() => {});
+  }
   // Only the event's own row comes back whole, with its thinking and images.
-  const messages = rows.map((row) => (typeof row === "number" ? old[row] : row));
-  return { messages: guidance ? [...messages, userRow(guidance)] : messages };
+  return { messages: rows.map((row) => (typeof row === "number" ? messages[row] : row)) };
+}
+
+/**
+ * @param {Engine} $
+ * @param {CompactEvent} event
+ * @param {Outcome} outcome
+ * @param {Answer} answer
+ */
+async function remember($, event, { messages }, { refills = 0 }) {
+  const conversation = event.agentId ?? (await $.session.id());
+  if (event.trigger === "auto" && messages) {
+    previous.set(conversation, { rows: messages.length, refills });
+  } else {
+    previous.delete(conversation);
+  }
+  if (!event.agentId) {
+    compacted = { log: (await $.session.info()).transcriptPath, isThisTurn: true };
+  }
+}
+
+/**
+ * Keeps /rewind able to restore code after a resume. If this fails, "tokenstamp undo" still can.
+ * It runs after the compaction's turn, in case the process is killed, and at the end, when the log is complete.
+ * @param {Engine} $
+ * @param {Options} options
+ */
+async function mendRestore($, options) {
+  if (compacted?.log) {
+    await run($, options, ["--compact", "--host", "claude"], { mendRestore: compacted.log }, quickMs).catch(() => {});
+  }
 }
 
 /**
@@ -59,30 +135,24 @@ function addToSummary(outcome, { append, dropThinking }) {
   const [summary, ...kept] = outcome.messages;
   const isThinking = (/** @type {Row} */ row) => row.role === "assistant" && !row.text && row.toolUses.length === 0;
   const tail = dropThinking ? kept.filter((row) => !isThinking(row)) : kept;
-  return { ...outcome, messages: [summary, userRow(append), ...tail] };
-}
-
-/**
- * @param {string} text
- * @returns {Row}
- */
-function userRow(text) {
-  return { role: "user", text, toolUses: [] };
+  return { ...outcome, messages: [summary, { role: "user", text: append, toolUses: [] }, ...tail] };
 }
 
 /**
  * @param {Engine} $
  * @param {Options} options
  * @param {CompactEvent} event
- * @param {Previous | undefined} previous
+ * @param {{ chosen?: string, state?: object }} timing
  * @returns {Promise<Answer>}
  */
-async function ask($, options, event, previous) {
+async function ask($, options, event, timing) {
   const { agentId } = event;
+  const sessionId = await $.session.id();
   const input = {
     ...event,
-    previous,
-    sessionId: await $.session.id(),
+    ...timing,
+    sessionId,
+    previous: event.trigger === "auto" ? previous.get(agentId ?? sessionId) : undefined,
     cwd: await $.session.root(),
     usage: await $.session.usage({ breakdown: "summary" }),
     api: await $.session.messages({ as: "api", agentId }),
@@ -94,8 +164,10 @@ async function ask($, options, event, previous) {
 
 /**
  * @param {unknown} error
+ * @param {boolean} isProvoked
  * @returns {Answer}
  */
-function decline(error) {
-  return { notice: `tokenstamp leaves this compaction to Claude Code: ${firstLine(error)}` };
+function decline(error, isProvoked) {
+  const outcome = isProvoked ? "left the history as it is" : "leaves this compaction to Claude Code";
+  return { notice: `tokenstamp ${outcome}: ${firstLine(error)}` };
 }

@@ -22,7 +22,7 @@ func TestTwoCompactionsAndResume(t *testing.T) {
 	s.wantCut(r, "first")
 	s.wantCut(r, "second")
 	s.wantWhole(r, "recent")
-	s.wantNotice("tokenstamp took the history from")
+	s.wantNotice("took the history from")
 	if r.count("took the history") > 0 {
 		t.Error("the model was sent the user's notice")
 	}

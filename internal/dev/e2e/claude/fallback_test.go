@@ -70,6 +70,6 @@ func TestTooLittleHeadroom(t *testing.T) {
 func (s *session) wantHostSummary(r request, reason string) {
 	s.t.Helper()
 	s.wantOnce(r, hostSummary)
-	s.wantNotice("tokenstamp leaves this compaction to Claude Code: ")
+	s.wantNotice("leaves this compaction to Claude Code: ")
 	s.wantNotice(reason)
 }

@@ -67,7 +67,7 @@ func TestWaysToLoad(t *testing.T) {
 			s := u.start()
 			s.work("Build it.", "old")
 			s.wantCut(s.compact(), "old")
-			s.wantNotice("tokenstamp took the history")
+			s.wantNotice("took the history")
 		})
 	}
 }

@@ -19,8 +19,10 @@ const (
 )
 
 // billsAsClaude gives the user a current model, which bills more tokens than we count and refuses stale thinking.
+// Only Claude Code starts compactions.
 func (u *user) billsAsClaude() *user {
 	u.flags = append(u.flags, "--model", "claude-sonnet-5-6")
+	u.Env = append(u.Env, "TOKENSTAMP_TIMING=host")
 	u.model.Bill(windowTokens)
 	return u
 }
@@ -29,7 +31,7 @@ func (u *user) billsAsClaude() *user {
 func (u *user) writes(step int) mock.Reply {
 	id := fmt.Sprint("step", step)
 	write := map[string]any{"file_path": filepath.Join(u.Project, id+".go"), "content": mock.Source(step)}
-	return reply(mock.BoundThinking(mock.Prose(step, 300)), mock.ToolUse("write-"+id, "Write", write), u.builds(id), u.builds(id+"-tests"))
+	return reply(mock.UnseenThinking(4000), mock.ToolUse("write-"+id, "Write", write), u.builds(id), u.builds(id+"-tests"))
 }
 
 func (s *session) wantRoomAfterCompactions(least int) []mock.Request {

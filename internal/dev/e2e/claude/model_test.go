@@ -5,6 +5,7 @@ package claude
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -19,6 +20,8 @@ const hostSummary = "The summary that Claude Code asked for."
 type model struct {
 	*mock.Anthropic
 	mock.Script[mock.Reply]
+	// agents has the script of each sub-agent that runs beside others, by its prompt.
+	agents sync.Map
 }
 
 func newModel(t *testing.T) *model {
@@ -28,9 +31,17 @@ func newModel(t *testing.T) *model {
 }
 
 func (m *model) answer(r mock.Request) mock.Reply {
+	if len(r.Tools) == 0 {
+		return reply(mock.Text("A title"))
+	}
 	if asksForSummary(r) {
 		m.NoteSummary()
 		return reply(mock.Text("<summary>" + hostSummary + "</summary>"))
+	}
+	for prompt, script := range m.agents.Range {
+		if strings.Contains(string(r.Messages[0]), prompt.(string)) {
+			return script.(*mock.Script[mock.Reply]).Next(reply(mock.Text("Reported.")))
+		}
 	}
 	return m.Next(reply(mock.Text("Done.")))
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	recallTool      = "mcp__tokenstamp__recall"
-	guidanceOpening = "Nothing that was cut is lost."
+	guidanceOpening = "To read a cut text, call the recall tool"
 )
 
 func recalls(id, argument, value string) mock.Block {

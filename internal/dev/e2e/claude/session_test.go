@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"io"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,6 +31,7 @@ type user struct {
 	allowed   string   // the tools that need no permission
 	flags     []string // for every start of Claude Code
 	sessionID string
+	cache     *mock.Cache // nil unless paysByCache
 	t         *testing.T
 }
 
@@ -85,9 +88,20 @@ func (u *user) launch(sessionFlag string) *session {
 // resume ends the process, and goes on with the conversation in a new one.
 func (s *session) resume() *session {
 	s.t.Helper()
+	s.exit()
+	return s.launch("--resume")
+}
+
+func (s *session) exit() {
+	s.t.Helper()
 	harness.Must(s.t, s.stdin.Close())
 	harness.Must(s.t, s.cmd.Wait())
-	return s.launch("--resume")
+}
+
+// logFile returns where Claude Code keeps the conversation.
+func (u *user) logFile() string {
+	folder := regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllString(u.Project, "-")
+	return filepath.Join(u.Home, ".claude/projects", folder, u.sessionID+".jsonl")
 }
 
 // say takes one turn, in which the model gives the replies, and returns the newest request.

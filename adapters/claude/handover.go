@@ -59,6 +59,8 @@ func speakerOf(text string) compaction.Role {
 	switch {
 	case opensWith(summaryOpening):
 		return compaction.RoleSystem
+	case compaction.IsMark(text):
+		return compaction.RoleTool
 	case redact.UserWords(text) != "":
 		return compaction.RoleUser
 	case slices.ContainsFunc(deliveryTags, opensWith):

@@ -114,6 +114,7 @@ func TestHandoverTellsWhoSpoke(t *testing.T) {
 		"<ide_opened_file>a.go</ide_opened_file> Port this.":           "[user]",
 		"<task-notification>The parser is ported.</task-notification>": "[tool]",
 		"<bash-stdout>3 tests fail</bash-stdout>":                      "[tool]",
+		"[tool calls removed]":                                         "[tool]",
 		"<local-command-stdout>Compacted</local-command-stdout>":       "",
 		"Base directory for this skill: /skills/deploy":                "",
 	} {
@@ -182,6 +183,33 @@ func TestModelIsToldOnceHowToRecall(t *testing.T) {
 	s.says("user", guidance)
 	if reply := s.compact(t); reply.Get("guidance").Exists() {
 		t.Error("the model is told again")
+	}
+}
+
+// The note rides on the row before it, and goes if that row is edited.
+func TestGuidanceIsGivenAgainIfItsRowIsCut(t *testing.T) {
+	s := newSession(t)
+	s.runs("old")
+	s.calls("guided")
+	row := s.gets("guided", buildLog("guided")+"\n\n<system-reminder>\nNote from the plugin:\n"+activity.RecallGuidance+"\n</system-reminder>")
+	for pinned, stays := range map[string]bool{"0": false, "1": true} {
+		reply := s.compact(t, "--preserve-recent="+pinned)
+		if keeps(t, reply, row) != stays || reply.Get("guidance").Exists() == stays {
+			t.Errorf("with %s pinned: %.200s, and the guidance %q", pinned, reply.Get("rows"), reply.Get("guidance"))
+		}
+	}
+}
+
+// That plugin sends no folder, and leaves Claude Code's summary as it is.
+func TestFirstReleasesPluginIsPromisedNoHandover(t *testing.T) {
+	s := newSession(t)
+	delete(s.fields, "cwd")
+	s.hasWindow(`{"window":60000}`)
+	_, decisions := s.talks("alpha", 12)
+	notice := s.compact(t).Get("notice").Str
+	record, _ := runs.Last(s.dataDir, "claude")
+	if strings.Contains(notice, "adds") || record.HandedOver || record.Fallback == "" || !s.hasStored(decisions[0]) {
+		t.Errorf("the notice is %q, and the record %+v", notice, record)
 	}
 }
 

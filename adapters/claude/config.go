@@ -9,7 +9,75 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
+
+// claudeFolder returns the folder of a project's settings, or with no project the user's.
+func claudeFolder(t install.Target, project string) string {
+	if project != "" {
+		return filepath.Join(project, ".claude")
+	}
+	return t.Folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+func settingsFile(t install.Target, project string) string {
+	return filepath.Join(claudeFolder(t, project), "settings.json")
+}
+
+func readState(t install.Target) gjson.Result {
+	const maxSize = 256 * files.MiB               // it grows with every project
+	state, _ := files.Read(stateFile(t), maxSize) // without it, all is as by default
+	return gjson.ParseBytes(state)
+}
+
+// isTrusted reports whether the user has told Claude Code to trust the project.
+func isTrusted(t install.Target) bool {
+	projects := readState(t).Get("projects").Map()
+	return slices.ContainsFunc(install.ProjectFolders(t.Project), func(project string) bool {
+		return projects[filepath.ToSlash(project)].Get("hasTrustDialogAccepted").Bool()
+	})
+}
+
+// A source is one file of settings.
+type source struct {
+	path string
+	*install.Document
+}
+
+// sources are files of which a later one overrides an earlier one.
+type sources []source
+
+func readSources(s *install.Status, paths ...string) sources {
+	var all sources
+	for _, path := range slices.Compact(paths) {
+		if doc, err := install.ReadDocument(path, install.StrictJSON); err != nil {
+			s.Unreadable(err)
+		} else {
+			all = append(all, source{path, doc})
+		}
+	}
+	return all
+}
+
+// get returns the value that holds for a setting, and the file that gives it.
+func (all sources) get(setting ...string) (value gjson.Result, path string) {
+	for _, file := range slices.Backward(all) {
+		if value = file.Get(setting...); value.Exists() {
+			return value, file.path
+		}
+	}
+	return value, ""
+}
+
+// listing returns a file in whose list some entry passes a test, or "". Lists add up across files.
+func (all sources) listing(test func(gjson.Result) bool, setting ...string) string {
+	for _, file := range all {
+		if slices.ContainsFunc(file.Get(setting...).Array(), test) {
+			return file.path
+		}
+	}
+	return ""
+}
 
 // guardID is the plugin that Claude Code puts before all others when an organization manages it.
 const guardID = "cc-plugin-sec-default@builtin"
@@ -39,9 +107,10 @@ func inspectPolicy(s *install.Status, managed sources) {
 	}
 	if setting, path := blockingSetting(managed); path != "" {
 		s.Problem("a policy blocks the plugin: "+setting+" in "+path, fix)
-		s.RecallTool = false
+		s.RecallTool, s.TimingOff = false, "a policy blocks the plugin"
 	} else if path := guardedBy(managed); path != "" {
 		s.Problem("a policy blocks the plugin: with the managed settings in "+path+", Claude Code lets no user's plugin compact", fix)
+		s.TimingOff = "a policy blocks the plugin"
 	}
 }
 
