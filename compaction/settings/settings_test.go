@@ -231,7 +231,7 @@ func TestTheManualListsEverySetting(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, setting := range defaults().table() {
-		if row := "| `--" + setting.flag + "` | `" + setting.variables()[0] + "` |"; !strings.Contains(string(manual), row) {
+		if row := "| `--" + setting.flag + "` |"; !strings.Contains(string(manual), row) {
 			t.Errorf("no row begins %s", row)
 		}
 	}

@@ -32,7 +32,7 @@ func TestFailOpen(t *testing.T) {
 		{"timeout", "3s", jevFault(jevtest.Hang), true},
 		{"small reduction", "under the minimum of 99%", env("TOKENSTAMP_MIN_REDUCTION=0.99"), true},
 		{"no headroom", "not even the newest message fits", env("TOKENSTAMP_BUDGET=20"), true},
-		{"bad setting", "TOKENSTAMP_BUDGET must be", env("TOKENSTAMP_BUDGET=lots"), false},
+		{"bad setting", "TOKENSTAMP_BUDGET must be", env("TOKENSTAMP_BUDGET=lots"), true},
 		{"full disk", "no space left on device", func(u *user) { u.Env = append(u.Env, "TOKENSTAMP_DATA_DIR="+u.FullDisk()) }, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -55,7 +55,7 @@ func TestMissingBinary(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, directTools)
 	u.Tokenstamp("install", "codex")
-	u.Write(u.hooksFile(), strings.ReplaceAll(u.Read(u.hooksFile()), `"tokenstamp `, `"/gone/tokenstamp `))
+	u.Write(u.hooksFile(), strings.ReplaceAll(u.Read(u.hooksFile()), `/tokenstamp `, `/gone/tokenstamp `))
 	u.trustHooks()
 	s := u.newThread()
 	u.compactsAlone(s)

@@ -35,7 +35,7 @@ type model struct {
 	mock.Script[step]
 	url      string
 	codeMode bool
-	bills    bool // for what it is sent, at more than a token for each of ours
+	bills    bool // for what it is sent, at about a token for each of ours, as GPT models do
 
 	mu       sync.Mutex // guards what follows
 	requests []request  // without those for a summary
@@ -89,7 +89,7 @@ func (m *model) answer(r mock.ResponsesRequest) mock.ResponsesReply {
 		reply.Items = append(reply.Items, m.recall(next.recalls))
 	}
 	if m.bills {
-		reply.InputTokens = mock.Billed(r.Body)
+		reply.InputTokens = int(float64(mock.Billed(r.Body)) / mock.ClaudeRatio)
 		m.billed = append(m.billed, reply.InputTokens)
 	}
 	if next.fills {

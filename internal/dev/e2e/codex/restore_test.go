@@ -13,7 +13,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
-	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
 	"github.com/tokenstamp/tokenstamp/internal/dev/jevtest"
 )
 
@@ -129,7 +128,7 @@ func TestJevChoosesWhatStays(t *testing.T) {
 		return 0.1
 	})
 	u := installed(t, directTools)
-	u.Env = append(u.Env, jev.Env()...)
+	u.Env = append(append(u.Env, jev.Env()...), "TOKENSTAMP_SCORER=auto")
 	u.work("alpha", true)
 	u.exec()
 
@@ -197,11 +196,11 @@ func TestACancelledCompactionIsNotRecorded(t *testing.T) {
 	}
 }
 
-func TestALongTurnInCodexsOwnTokens(t *testing.T) {
+func TestALongTurnAtTheLimitThatInstallSets(t *testing.T) {
 	t.Parallel()
-	const limit = 45_000
+	const limit = 30_000
 	u := installed(t, directTools)
-	u.Write(u.config(), strings.Replace(u.Read(u.config()), fmt.Sprint(compactAt), fmt.Sprint(limit), 1))
+	u.Tokenstamp("install", "codex", "--compact-at", "30k")
 	u.model.bills = true
 	for i := range 56 {
 		name := fmt.Sprint(i, ".log")
@@ -214,7 +213,7 @@ func TestALongTurnInCodexsOwnTokens(t *testing.T) {
 	if compactions < 10 || len(u.Runs()) != compactions {
 		t.Errorf("%d compactions, and %d records", compactions, len(u.Runs()))
 	}
-	if given := mock.ClaudeRatio * float64(tokens.Count(request.restored()[0])); given > 0.22*limit || given < 0.12*limit {
+	if given := float64(tokens.Count(request.restored()[0])); given > 0.22*limit || given < 0.12*limit {
 		t.Errorf("what is restored is billed as %v tokens, want about a fifth of %d", given, limit)
 	}
 	for i, billed := range u.model.billed[1:] {
