@@ -40,6 +40,8 @@ func isCodexEvent(event gjson.Result) bool {
 	return event.Get("hook_event_name").Type == gjson.String
 }
 
+func isPreCompact(event gjson.Result) bool { return event.Get("hook_event_name").Str == "PreCompact" }
+
 func decline(reason string) any {
 	return reply{Continue: true, SystemMessage: host.LeftTo(title, reason)}
 }

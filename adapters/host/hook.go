@@ -29,6 +29,8 @@ type Protocol struct {
 	// Timing returns the size at which the host's own settings have it compact, or why
 	// they forbid choosing a moment. It is nil if only the plugin can tell.
 	Timing func(*Run) (threshold window.Billed, off string)
+	// Starts reports whether an event is the start of a compaction. It is nil if every event is.
+	Starts func(event gjson.Result) bool
 	// Patience is how long the host waits for a hook, if our plugin cannot make it wait longer.
 	Patience time.Duration
 	// Decline returns the reply that leaves the work to the host.
@@ -87,7 +89,9 @@ func (p Protocol) answer(ctx context.Context, r *Run, event []byte, load func() 
 	if r.Settings, err = load(); err != nil && question.Exists() {
 		return advice{Off: oneLine(err)}, nil
 	} else if err != nil {
-		r.beginWithoutSettings()
+		if p.Starts == nil || p.Starts(r.Event) {
+			r.beginWithoutSettings()
+		}
 		return nil, err
 	}
 	if question.Exists() {

@@ -173,7 +173,7 @@ func (c Conversation) HandOver(ctx context.Context, options compaction.Options) 
 	leaving := c.Leaving()
 	history := NewHistory(leaving, options.Archive)
 	if c.CannotAdd {
-		return &Handover{work: history}
+		return &Handover{history: history}
 	}
 	limit := c.Window.handOverRoom(c.Tail, compaction.Tokens(only(history.messages, isUsers)...))
 	limit = min(limit, compaction.Tokens(leaving...)/2) // a short history must come out smaller too

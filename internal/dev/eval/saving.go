@@ -5,21 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // The sessions are played as if on today's Claude Code, with its default model.
 const (
 	todaysModel                   = "claude-opus-5-5"
 	todaysThreshold window.Billed = 367_000
+	codexThreshold  window.Billed = 244_800
 )
 
-// The targets, for the first row of the table.
+// The targets, for the first row of each table.
 const (
 	mostSavingCost, mostWorstCost = 0.82, 1.05
 	leastNames, leastWholeEdits   = 0.98, 0.93
+	mostCodexCost                 = 1.05
 )
 
 // A saving compares a scenario with the host alone, over all sessions.
@@ -31,6 +35,16 @@ type saving struct {
 
 // measureSaving plays each session that has its bills, and compares the cost of its input with that of the host alone.
 func measureSaving(w io.Writer, corpus []transcript) error {
+	bills := func(format string) []transcript {
+		return slices.DeleteFunc(slices.Clone(corpus), func(t transcript) bool { return t.format != format || len(t.requests) == 0 })
+	}
+	return errors.Join(measureClaude(w, bills("claude-jsonl")), measureCodex(w, bills("codex-jsonl")))
+}
+
+func measureClaude(w io.Writer, corpus []transcript) error {
+	if len(corpus) == 0 {
+		return nil
+	}
 	rows := []struct {
 		name      string
 		compactor window.Compactor
@@ -60,6 +74,26 @@ func measureSaving(w io.Writer, corpus []transcript) error {
 	return missed
 }
 
+// measureCodex prices the hand-over, with Codex's own limit and with a lower one, at each model's own prices.
+func measureCodex(w io.Writer, corpus []transcript) error {
+	if len(corpus) == 0 {
+		return nil
+	}
+	fmt.Fprintln(w, "\n| Codex compacts at | Compactions | Cost with the hand-over, against none |\n|---:|---:|---:|")
+	var missed error
+	for _, threshold := range []window.Billed{codexThreshold, 120_000} {
+		s, err := compareWithHost(corpus, window.Scenario{Compactor: window.HostAndHandover, Threshold: threshold})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "| %s | %d | %.3f |\n", show.Comma(int(threshold)), s.compactions, s.cost)
+		if threshold == codexThreshold && s.cost > mostCodexCost {
+			missed = fmt.Errorf("the hand-over misses its target: a cost of %v in Codex", mostCodexCost)
+		}
+	}
+	return missed
+}
+
 func compareWithHost(corpus []transcript, scenario window.Scenario) (saving, error) {
 	var s saving
 	var ours, hosts float64
@@ -81,9 +115,6 @@ func compareWithHost(corpus []transcript, scenario window.Scenario) (saving, err
 		s.recalls += got.Recalls
 		s.names.Add(got.Names)
 		s.edits.Add(got.Edits)
-	}
-	if hosts == 0 {
-		return s, errors.New("no session has its bills")
 	}
 	s.cost = ours / hosts
 	return s, nil

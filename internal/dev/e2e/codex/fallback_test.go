@@ -43,7 +43,8 @@ func TestFailOpen(t *testing.T) {
 			harness.Contains(t, s.told(), "tokenstamp leaves this compaction to Codex: ", c.reason)
 			if c.isRecorded {
 				harness.Contains(t, u.Doctor("codex").Get("lastRun.fallback").Str, c.reason)
-				if len(s.warnings) != 1 || strings.Contains(s.told(), "\n") {
+				// With a bad setting, the second hook cannot find out that the first has told the user.
+				if len(u.Runs()) != 1 || len(s.warnings) != 1 && c.name != "bad setting" || strings.Contains(s.told(), "\n") {
 					t.Errorf("want one line, got %q", s.warnings)
 				}
 			}
