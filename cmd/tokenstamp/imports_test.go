@@ -23,7 +23,7 @@ var mayImport = []struct {
 	{"cmd", []string{"internal", "core", "compaction", "adapters", "lsp"}},
 }
 
-// hostFolders know one host each. They are reached only through the table in adapters/hosts.
+// hostFolders know one host each. Only the table in adapters/hosts and the commands import them.
 var hostFolders = []string{"adapters/claude", "adapters/codex", "adapters/opencode", "adapters/pi"}
 
 const mostPackages = 45
@@ -35,7 +35,7 @@ func isInAny(path string, folders []string) bool {
 }
 
 func isAllowed(importer, imported string) bool {
-	if isIn(imported, "internal/dev") || slices.Contains(hostFolders, imported) && importer != "adapters/hosts" {
+	if isIn(imported, "internal/dev") || slices.Contains(hostFolders, imported) && !isInAny(importer, []string{"adapters/hosts", "cmd"}) {
 		return false
 	}
 	for _, rule := range mayImport {
