@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
@@ -133,13 +135,24 @@ func TestPackedPluginWithOptions(t *testing.T) {
 }
 
 // The fixture has cuts as version 1 stores them with a session.
-func TestStoredCutsOutlastAFork(t *testing.T) {
+func TestStoredCutsFollowAForkAndAnUndo(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, object{}).install()
-	u.say(firstWords, u.reads(1000, "a", "b", "c")...)
+	u := newUser(t, object{"snapshots": true}).install()
+	u.Write("notes.txt", "old")
+	u.say(firstWords, append(u.reads(1000, "a", "b", "c"), mock.ChatReply{Tool: "write", Input: object{"path": "notes.txt", "content": "new"}})...)
 	metadata := u.Read(harness.Checkout("testdata/opencode/cuts-v1.json"))
 	u.Run(cli(), "api", "--standalone", "patch", "/api/session/"+sessionID, "--data", `{"metadata":`+metadata+"}")
 
 	u.Run(cli(), "run", "--standalone", "--session", sessionID, "--fork", "Go on.")
 	u.seesOnce("I will look at a.\n[tool calls removed]\nI will look at b.\n[cut from 200 lines", logOf("c"))
+
+	prompt := gjson.Get(u.Run(cli(), "session", "export", "--standalone", sessionID), "messages.0.id").Raw
+	before := u.Read("notes.txt")
+	u.Run(cli(), "api", "--standalone", "post", "/api/session/"+sessionID+"/revert/stage", "--data", `{"files":true,"messageID":`+prompt+"}")
+	if after := u.Read("notes.txt"); before != "new" || after != "old" {
+		t.Errorf("the undo took the file from %q to %q", before, after)
+	}
+	u.say("Start again.", u.reads(1000, "d", "e")...)
+	u.seesOnce(logOf("d"), logOf("e"))
+	harness.Lacks(t, u.model.sees(), firstWords, "removed")
 }

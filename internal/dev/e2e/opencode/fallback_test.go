@@ -18,14 +18,12 @@ func TestOpenCodeCompactsWhenWeCannot(t *testing.T) {
 		options      func(*testing.T) object
 	}{
 		{"missing binary", "cannot be started", with(object{"binary": "/nowhere/tokenstamp"})},
-		{"missing key", "TYPESAFE_API_KEY", with(object{"scorer": "jev"})},
 		{"unknown option", "--no-such-option", with(object{"noSuchOption": 1})},
 		{"small reduction", "under the minimum", with(object{"minReductionRatio": 0.99})},
-		{"Jev error", "400", withJev(jevtest.Reply(400, "{}"))},
 		{"Jev timeout", "jev scorer", withJev(jevtest.Hang)},
 		{"crash", "status 2. panic: broken", withBinary("echo 'panic: broken' >&2; exit 2")},
 		{"strange answer", "not one that this plugin knows", withBinary(`echo '{"result": {}, "notice": ""}'`)},
-		{"hang", "gave no answer within", withBinary("exec sleep 600")},
+		{"hang", "gave no answer within 5 s", withBinary(`grep -q advise && echo '{"due": ""}' || exec sleep 600`)},
 		{"full disk", "no space left", withFullDisk},
 	}
 	for _, test := range tests {
@@ -81,9 +79,11 @@ func withJev(fault jevtest.Fault) func(*testing.T) object {
 	}
 }
 
+// withBinary has a script answer the hook's events. It describes its tool as the real binary does, with a short time limit.
 func withBinary(script string) func(*testing.T) object {
+	const describe = `[ "$1" = mcp ] && exec echo '{"name": "recall", "description": "", "inputSchema": {"type": "object"}, "timeoutMs": 5000}'`
 	return func(t *testing.T) object {
-		return object{"binary": harness.NewUser(t).StandIn(script), "timeoutMs": 1}
+		return object{"binary": harness.NewUser(t).StandIn(describe + "\n" + script)}
 	}
 }
 

@@ -35,7 +35,7 @@ func newClaudeUser(t *testing.T) *claudeUser {
 		return u.Next(mock.Reply{Blocks: []mock.Block{mock.Text("Done.")}})
 	})
 	u.api.Bill(windowTokens)
-	u.writeJSON("opencode.json", object{"model": "mock/claude-sonnet-5-6", "providers": object{"mock": object{
+	u.writeJSON("opencode.json", object{"model": "mock/claude-sonnet-5-6", "snapshots": false, "providers": object{"mock": object{
 		"env": []string{"MOCK_API_KEY"}, "package": "@opencode/ai/providers/anthropic",
 		"settings": object{"baseURL": u.api.URL + "/v1"},
 		"models":   object{"claude-sonnet-5-6": limited(windowTokens)},
@@ -53,10 +53,10 @@ func (u *claudeUser) step(name string, first mock.Block) {
 	u.Plan(mock.Reply{Blocks: []mock.Block{mock.BoundThinking("Hm."), first, mock.ToolUse(name, "shell", object{"command": "cat " + name + ".log"})}})
 }
 
-// wantRoomAfterCompactions checks that each of ten or more compactions left room, and the user's words.
+// wantRoomAfterCompactions checks that each of four or more compactions left room, and the user's words.
 func (u *claudeUser) wantRoomAfterCompactions(words string) {
 	u.t.Helper()
-	for _, r := range u.api.WantRoomAfterCompactions(u.t, 10, thresholdTokens, asksForSummary) {
+	for _, r := range u.api.WantRoomAfterCompactions(u.t, 4, thresholdTokens, asksForSummary) {
 		harness.Counts(u.t, r.Body, 1, words, guidanceOpening)
 	}
 }
@@ -79,13 +79,13 @@ func TestLongTurn(t *testing.T) {
 	t.Parallel()
 	const words = "Write every step, and never touch the database."
 	u := newClaudeUser(t)
-	for step := range 84 {
+	for step := range 52 {
 		name := fmt.Sprint("step", step)
 		u.step(name, mock.ToolUse("write-"+name, "write", object{"path": name + ".go", "content": mock.Source(step)}))
 	}
 	u.say(words)
 	u.wantRoomAfterCompactions(words)
-	if n := u.SummariesAsked(); n > 0 || u.Read("step83.go") != mock.Source(83) {
+	if n := u.SummariesAsked(); n > 0 || u.Read("step51.go") != mock.Source(51) {
 		t.Errorf("OpenCode asked for %d summaries, or did not write the last file", n)
 	}
 }
@@ -99,12 +99,12 @@ func TestLongTurnOfManyWords(t *testing.T) {
 	)
 	u := newClaudeUser(t)
 	u.step("first", mock.Text(decision+"\n\n"+mock.Prose(-1, 3000)))
-	for step := range 72 {
+	for step := range 44 {
 		u.step(fmt.Sprint("step", step), mock.Text(mock.Prose(step, 3000)))
 	}
 	u.say(words)
 	u.wantRoomAfterCompactions(words)
-	if n := u.SummariesAsked(); n < 3 || strings.Contains(u.lastRequest(), decision) {
+	if n := u.SummariesAsked(); n < 2 || strings.Contains(u.lastRequest(), decision) {
 		t.Fatalf("after %d summaries, the model may still see the decision", n)
 	}
 

@@ -36,6 +36,7 @@ func newUser(t *testing.T, settings object) *user {
 	u := &user{User: harness.NewUser(t), model: newModel(t), t: t, approves: true}
 	u.Env = append(u.Env, "MOCK_API_KEY=dummy", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "TOKENSTAMP_TIMING=host")
 	u.Run("git", "init", "--quiet")
+	settings["snapshots"] = settings["snapshots"] == true // they slow each step
 	settings["model"] = "mock/m"
 	settings["providers"] = object{"mock": object{
 		"env": []string{"MOCK_API_KEY"}, "package": "@opencode/ai/providers/openai-compatible",
