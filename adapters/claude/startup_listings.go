@@ -78,7 +78,7 @@ func (l *skillLister) add(kind startup.Kind, file namedFile, prefix string) {
 	if cause, isOmitted := l.whyOmitted(item, front, description, prefix != "", override); isOmitted {
 		l.omitted = append(l.omitted, item.Omit(cause))
 	} else {
-		l.entries = append(l.entries, l.newEntry(item, front, description, prefix, override))
+		l.entries = append(l.entries, l.newEntry(item, file, front, description, prefix, override))
 	}
 	if l.owners[item.Name] == nil {
 		l.owners[item.Name] = file.Document
@@ -103,7 +103,7 @@ func (l *skillLister) whyOmitted(item startup.Item, front startup.Frontmatter, d
 	return startup.Cause{}, false
 }
 
-func (l *skillLister) newEntry(item startup.Item, front startup.Frontmatter, description, prefix, override string) *listingEntry {
+func (l *skillLister) newEntry(item startup.Item, file namedFile, front startup.Frontmatter, description, prefix, override string) *listingEntry {
 	label := "- " + item.Name
 	name, showsName := strings.TrimPrefix(front.Text("name"), prefix), item.Kind == startup.Skill || prefix != ""
 	if showsName && name != "" && prefix+name != item.Name && !strings.Contains(name, " ") {
@@ -133,7 +133,14 @@ func (l *skillLister) newEntry(item startup.Item, front startup.Frontmatter, des
 	e := newEntry(item.Cut(state, label+": "+short+"\n", cause), label)
 	// An installed plugin's files are replaced at its next update.
 	if description != "" && (prefix == "" || !files.Within(startup.Join(l.user, "plugins"), item.File)) {
-		e.fullLength = uniseg.StringWidth(text)
+		if front.EndsEarly { // the rest needs room too, once that is mended
+			lenient := dialect
+			lenient.EndsAnywhere = false
+			if meant := lenient.Parse(file.Text); meant.IsValid {
+				text = listedText(strings.TrimSpace(cmp.Or(file.description, meant.Text("description"))), meant.Text("when_to_use"))
+			}
+		}
+		e.fullLength, e.cappedLength = uniseg.StringWidth(text), uniseg.StringWidth(clipUTF16(text, limit, "…"))
 	}
 	return e
 }
@@ -206,8 +213,9 @@ type listingEntry struct {
 	label       string // what stays without the description
 	width       int    // of the whole line, in columns: a CJK character takes two
 	isProtected bool
-	// fullLength is the width of the description before any cut. It is 0 for one that the user cannot edit.
-	fullLength int
+	// fullLength is the width of the description as its author meant it, and cappedLength that
+	// under the limit for one description. They are 0 for one that the user cannot edit.
+	fullLength, cappedLength int
 }
 
 func newEntry(item startup.Item, label string) *listingEntry {
@@ -267,14 +275,16 @@ func (s *launch) fit(entries []*listingEntry) []startup.Item {
 	}
 	items := make([]startup.Item, len(entries))
 	var editable []startup.Description
+	excess := needed - budget
 	for i, e := range entries {
 		items[i] = e.Item
 		if e.fullLength > 0 {
 			cost := func(length int) int { return length }
-			editable = append(editable, startup.Description{Item: &items[i], Length: e.fullLength, Capped: extra[e] - len(": "), Cost: cost})
+			editable = append(editable, startup.Description{Item: &items[i], Length: e.fullLength, Capped: e.cappedLength, Cost: cost})
+			excess += e.cappedLength - (extra[e] - len(": "))
 		}
 	}
-	startup.Plan(editable, needed-budget, startup.Target{Unit: "character", Measure: measureDescription})
+	startup.Plan(editable, excess, startup.Target{Unit: "character", Fields: []string{"description", "when_to_use"}, Measure: measureDescription})
 	return items
 }
 

@@ -216,3 +216,15 @@ func TestSlugOfALongPath(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// Claude Code sends only what stands before the dashes. The plan makes room for all that was written.
+func TestStartupPlanRanksByWhatIsAskedFor(t *testing.T) {
+	p := expectLoaded(t, startuptest.Files{
+		"work/.claude/skills/a/SKILL.md": startuptest.Described(900),
+		"work/.claude/skills/b/SKILL.md": "---\ndescription: Splits at --- " + strings.Repeat("x", 1186) + "\n---\n",
+	}, "a full, b shortened", "", "ANTHROPIC_MODEL=claude-sonnet-4-5")
+	// Of 8,000 characters, Claude Code's own skills take 6,448, and the two labels and line ends 12.
+	if a, b := p.Items[0].Shorten, p.Items[1].Shorten; a != nil || b == nil || b.Length != 1200 || b.Target != 8000-6448-12-900 {
+		t.Errorf("got the targets %+v and %+v", a, b)
+	}
+}

@@ -283,7 +283,7 @@ func (s *launch) plan(entries []*listingEntry, items []startup.Item, excess int)
 		}
 	}
 	measure := func(description, _ string) int { return len(collapseSpaces(description)) }
-	startup.Plan(editable, excess, startup.Target{Unit: "byte", Measure: measure})
+	startup.Plan(editable, excess, startup.Target{Unit: "byte", Fields: []string{"description"}, Measure: measure})
 }
 
 // shareRoom hands out characters of description, one to each skill in each round, while they fit.

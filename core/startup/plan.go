@@ -18,6 +18,8 @@ type Target struct {
 	Length int    `json:"length"` // now, however much of it the host sends
 	Target int    `json:"target"`
 	Unit   string `json:"unit"` // "character" or "byte"
+	// Fields are those of the frontmatter that count together.
+	Fields []string `json:"fields"`
 	// Measure returns the Length for other values of the fields description and when_to_use.
 	Measure func(description, whenToUse string) int `json:"-"`
 }
@@ -32,7 +34,7 @@ type Description struct {
 }
 
 // Plan sets Shorten in the fewest items that make a listing fit. Excess is what the
-// listing needs beyond its room, with each description capped. Like gives the Unit and Measure.
+// listing needs beyond its room, with each description capped. Like says how lengths are measured.
 //
 // It takes the longest descriptions until cutting them to usefulLength would be enough, and
 // then gives them one target, as high as it can. With lengths of 900, 700, 500 and 300 and an
@@ -66,7 +68,8 @@ func Plan(descriptions []Description, excess int, like Target) {
 	}
 	for _, d := range chosen {
 		if target := min(tooLong-1, d.Capped); target < d.Length {
-			d.Item.Shorten = &Target{Length: d.Length, Target: target, Unit: like.Unit, Measure: like.Measure}
+			like.Length, like.Target = d.Length, target
+			d.Item.Shorten = new(like)
 		}
 	}
 }

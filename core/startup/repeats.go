@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -59,11 +60,15 @@ type paragraph struct {
 // FindRepeats looks through the files of the report, and the project's other skills.
 func (v View) FindRepeats() *Repeats {
 	found := &Repeats{Repeats: []*Repeat{}, all: v.All}
-	isForeign := map[string]bool{}
+	isSkipped := map[string]bool{}
 	for _, h := range v.Hosts {
 		for _, item := range h.Items {
+			// A prompt or a sub-agent can stand in a file of settings, beside keys.
+			if slices.Contains([]string{".toml", ".json", ".jsonc"}, filepath.Ext(item.File)) {
+				isSkipped[item.File] = true
+			}
 			if item.IsForeign {
-				isForeign[item.File] = true
+				isSkipped[item.File] = true
 				found.LeftOut = append(found.LeftOut, v.short(item.Path)+" lies outside the root, so it was not compared")
 			}
 		}
@@ -76,7 +81,7 @@ func (v View) FindRepeats() *Repeats {
 	slices.Sort(found.LeftOut)
 	found.LeftOut = slices.Compact(found.LeftOut)
 
-	list := slices.DeleteFunc(slices.Concat(v.Files(), v.elsewhere), func(file string) bool { return isForeign[file] })
+	list := slices.DeleteFunc(slices.Concat(v.Files(), v.elsewhere), func(file string) bool { return isSkipped[file] })
 	slices.Sort(list)
 	index := paragraphIndex{seed: maphash.MakeSeed(), byHash: map[uint64]*paragraph{}}
 	for _, file := range slices.Compact(list) {

@@ -171,7 +171,8 @@ func (v View) addPlan(s *show.Section, h Prediction) {
 		return
 	}
 	slices.SortStableFunc(plan, func(a, b Item) int { return b.Shorten.Length - a.Shorten.Length })
-	s.Line("To have every description sent whole, shorten ", show.Plural(len(plan), "description"), " (in ", plan[0].Shorten.Unit, "s):")
+	s.Line("To have every description sent whole, shorten ", show.Plural(len(plan), "description"),
+		" (", plan[0].Shorten.Unit, "s of ", strings.Join(plan[0].Shorten.Fields, " and "), "):")
 	table := s.Table(show.Right("Length"), show.Right("Target"), "Name", "File")
 	shown, more := some(v.All, plan, targetsShown)
 	for _, item := range shown {
