@@ -62,50 +62,13 @@ func TestHugeHistoryFillsItsBudgetWithTheNewest(t *testing.T) {
 	}
 }
 
-func TestNoteSaysWhatWasDoneAndListHoldsTheInputs(t *testing.T) {
-	messages, options := localSession(write("a.go", 40), fail("make test"), write("b.go", 40), read("c.go", 100))
-	options.Budget = 70
-	first := compact(t, messages, options)
-	note := removalNote.FindStringSubmatch(outputs(first.Messages)[0])
-	if want := "changed a.go, b.go; failed: `make test`"; note == nil || note[2] != "3" || note[1] != want {
-		t.Fatalf("got %q, want 3 calls that %s", outputs(first.Messages), want)
-	}
-	if list, _ := options.Archive.Get(note[3]); !strings.Contains(list, "Write file_path: src/a.go\ncontent, 41 lines:\n"+log("a.go", 40)) {
-		t.Errorf("the list is:\n%s", list)
-	}
-
-	// The next note takes this one in, and all that it leads to is stored again.
-	later, _ := localSession(write("d.go", 40), read("e.go", 100))
-	archive := &renewingArchive{options.Archive.(memoryArchive), map[string]bool{}}
-	options.Archive, options.Budget = archive, 75
-	note = removalNote.FindStringSubmatch(outputs(compact(t, append(first.Messages, later[1:]...), options).Messages)[0])
-	if want := "changed a.go, b.go, d.go; failed: `make test`"; note == nil || note[2] != "5" || note[1] != want {
-		t.Errorf("got %q, want 5 calls that %s", note, want)
-	}
-	if !archive.put[compaction.RecallID(fail("make test").output)] {
-		t.Error("a result that only an older list names is left to expire")
-	}
-}
-
-type renewingArchive struct {
-	memoryArchive
-	put map[string]bool
-}
-
-func (a *renewingArchive) Put(originals []compaction.Original) error {
-	for _, o := range originals {
-		a.put[o.ID] = true
-	}
-	return a.memoryArchive.Put(originals)
-}
-
 func TestFailureNeverLooksNeutral(t *testing.T) {
 	for budget, want := range map[int]string{
 		1:  "Exit code 2\n[cut from",
 		50: "Exit code 2\n[…]\na.go:1:2: undefined: van\n[cut from",
 	} {
 		messages, options := localSession(fail("make"))
-		options.Budget = budget
+		options.Budget, messages[1].Parts[0].Required = budget, true
 		if got := outputs(compact(t, messages, options).Messages)[0]; !strings.HasPrefix(got, want) {
 			t.Errorf("with a budget of %d:\n%s", budget, got)
 		}

@@ -37,13 +37,12 @@ func ExampleCompact() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(result.Messages[2].Parts[0].OutputText())
+	left := result.Messages[2].Parts[0].OutputText()
+	fmt.Println(left[strings.Index(left, "FAIL"):])
 
 	original, err := options.Archive.Get(result.Decisions[0].RecallID)
 	fmt.Println(len(original), "bytes recalled", err)
 	// Output:
-	// ok  	example.com/shop/cart
-	// […]
 	// FAIL: TestRoundsHalfUp
 	// [cut from 201 lines: tokenstamp recall 239537335119658]
 	// 5423 bytes recalled <nil>

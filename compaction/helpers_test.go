@@ -93,6 +93,17 @@ func outputs(messages []*compaction.Message) []string {
 	return texts
 }
 
+// marks returns the texts that stand where calls stood, in order.
+func marks(messages []*compaction.Message) []string {
+	var texts []string
+	for _, part := range partsOf(messages) {
+		if compaction.IsMark(part.Text) {
+			texts = append(texts, part.Text)
+		}
+	}
+	return texts
+}
+
 func partsOf(messages []*compaction.Message) []*compaction.Part {
 	var parts []*compaction.Part
 	for _, m := range messages {
@@ -105,9 +116,7 @@ func partsOf(messages []*compaction.Message) []*compaction.Part {
 var (
 	cutMark     = regexp.MustCompile(`(?m)^\[cut from \d+ lines?: tokenstamp recall (\d{15})\]$`)
 	removalMark = regexp.MustCompile(`(?m)^\[(\d+) earlier tool calls? removed: tokenstamp recall (\d{15})\]$`)
-	summaryLine = regexp.MustCompile(`(?m)^\[((?:changed |failed: ).+)\]$`)
-	// removalNote is a removal mark with the summary above it. Its groups are the summary, the count and the id.
-	removalNote = regexp.MustCompile(`(?:` + summaryLine.String() + `\n)?` + removalMark.String())
+	gapLine     = regexp.MustCompile(`^\[…(?: to line \d+)?\]$`)
 )
 
 type fixedScorer struct {

@@ -5,20 +5,57 @@ import (
 	"encoding/binary"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
 )
 
-// Marks end a result, each on its own line. Every later release must know these
-// spellings, because they live on in hosts' histories.
+// The spellings of marks. Every later release must know them, because they live on in hosts' histories.
 const (
-	cutFormat     = "[cut from %s: %s]"
+	// cutFormat ends a result that was cut.
+	cutFormat = "[cut from %s: %s]"
+	// removalFormat ends a text that stands where calls stood. Its list has them, and those of each bareRemoval since
+	// the last list. The first releases put it at the end of a nearby result.
 	removalFormat = "[%s removed: %s]"
+	bareRemoval   = "[tool calls removed]"
 	recallCommand = "tokenstamp recall "
 	notStored     = "not stored"
 )
+
+// IsMark reports whether a text is nothing but a mark that stands where calls stood. See Result.MarkAfter.
+func IsMark(text string) bool {
+	if !strings.HasPrefix(text, "[") {
+		return false
+	}
+	above, last := cutLastLine(text)
+	if list, _ := parseMark(last); last != bareRemoval && list.calls == 0 {
+		return false
+	}
+	for line := range strings.Lines(above) {
+		if _, ok := parseAction(strings.TrimSuffix(line, "\n")); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// markedIDs returns the ids in the marks of a text, whether they stand for a result, for calls or for an attachment.
+func markedIDs(text string) []string {
+	const idDigits = 15
+	var ids []string
+	for {
+		_, rest, found := strings.Cut(text, ": "+recallCommand)
+		if !found {
+			return ids
+		}
+		if len(rest) > idDigits && rest[idDigits] == ']' {
+			ids = append(ids, rest[:idDigits])
+		}
+		text = rest
+	}
+}
 
 // markPattern matches the line of a mark.
 var markPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -43,7 +80,8 @@ type mark struct {
 	line     string // empty for no mark
 	id       string // empty if the text is not stored
 	original string
-	summary  string // of what removed calls did. It stands in brackets on the line above.
+	calls    int    // how many removed calls it stands for
+	summary  string // what the first releases said of those calls, in brackets on the line above
 }
 
 func (m mark) String() string {
@@ -66,14 +104,11 @@ func newCutMark(original string, archive Archive) mark {
 	return newMark(cutFormat, plural(lines, "line"), original, archive)
 }
 
-func newRemovalMark(done deeds, list string, archive Archive) mark {
-	m := newMark(removalFormat, plural(done.calls, "earlier tool call"), list, archive)
-	m.summary = done.summary()
+func newRemovalMark(calls int, list string, archive Archive) mark {
+	m := newMark(removalFormat, plural(calls, "earlier tool call"), list, archive)
+	m.calls = calls
 	return m
 }
-
-// asSentence returns what a mark says, for the user.
-func (m mark) asSentence() string { return strings.Trim(m.line, "[]") }
 
 // plural is not show.Plural, because a number in a mark has no commas.
 func plural(n int, thing string) string {
@@ -134,7 +169,7 @@ func lastMark(text string, archive Archive) (before string, last mark, isRemoval
 // cutSummary splits off the last line of text, if it says what removed calls did.
 func cutSummary(text string) (before, summary string) {
 	before, line := cutLastLine(text)
-	isSummary := strings.HasPrefix(line, "["+changedPrefix) || strings.HasPrefix(line, "["+failedPrefix)
+	isSummary := strings.HasPrefix(line, "["+changedPrefix) || strings.HasPrefix(line, "[failed: ")
 	if !isSummary || !strings.HasSuffix(line, "]") {
 		return text, ""
 	}
@@ -155,5 +190,6 @@ func parseMark(line string) (m mark, isRemoval bool) {
 	if match == nil {
 		return mark{}, false
 	}
-	return mark{line: line, id: match[idGroup]}, match[countGroup] != ""
+	calls, _ := strconv.Atoi(match[countGroup]) // a cut result's mark has no count
+	return mark{line: line, id: match[idGroup], calls: calls}, calls > 0
 }

@@ -52,6 +52,10 @@ func findPairs(messages []*Message) []*Pair {
 	}
 
 	pairs = slices.DeleteFunc(pairs, func(p *Pair) bool { return p.Result == nil })
+	for _, e := range exchanges {
+		pairs = append(pairs, e.laterResults()...)
+	}
+	slices.SortStableFunc(pairs, func(a, b *Pair) int { return a.CallAt - b.CallAt })
 	for i, p := range pairs {
 		p.ID = "t" + strconv.Itoa(i+1)
 	}
@@ -72,10 +76,27 @@ func answeredIDs(messages []*Message) map[string]bool {
 
 // match gives the results to the newest calls, in order.
 func (e *exchange) match(messages []*Message) {
-	isCertain := e.isCertain(messages)
+	isCertain := e.isAsync() || e.isCertain(messages)
 	for i, pair := range e.calls[max(len(e.calls)-len(e.results), 0):] {
 		pair.Result, pair.ResultAt, pair.Pinned = e.results[i].part, e.results[i].at, !isCertain
 	}
+}
+
+// isAsync tells one call that was answered several times, as by "running" and later by its output. Its format has required those results.
+func (e *exchange) isAsync() bool {
+	return len(e.calls) == 1 && len(e.results) > 1 && !slices.ContainsFunc(e.results, func(r placed) bool { return !r.part.Required })
+}
+
+// laterResults returns a pair for each further result of an asynchronous call.
+func (e *exchange) laterResults() []*Pair {
+	if !e.isAsync() {
+		return nil
+	}
+	var pairs []*Pair
+	for _, result := range e.results[1:] {
+		pairs = append(pairs, &Pair{Call: e.calls[0].Call, CallAt: e.calls[0].CallAt, Result: result.part, ResultAt: result.at, repeat: len(pairs) + 1})
+	}
+	return pairs
 }
 
 // isCertain is true for several calls only if they have no id and were made together. A protocol

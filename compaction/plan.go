@@ -3,10 +3,14 @@ package compaction
 import (
 	"cmp"
 	"context"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
 	"github.com/tokenstamp/tokenstamp/internal/parallel"
-	"github.com/tokenstamp/tokenstamp/internal/show"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // decide compacts messages once. They and the options are valid.
@@ -37,12 +41,17 @@ type plan struct {
 	thinking []thought // the bound parts, in order
 	before   size
 	stats    Stats
-	notes    []string
-	removals []removal
+	notes    []note
+
+	notices  []*notice
+	oldMarks map[*Part]*oldMark // the marks of earlier compactions that stand where calls stood
+	gaps     []*gap
+	// toldAge is the age from which the marks no longer tell what a call did. It falls when room is short.
+	toldAge int
 }
 
 func newPlan(messages []*Message, options Options) *plan {
-	p := &plan{options: options, byPart: map[*Part]*choice{}}
+	p := &plan{options: options, toldAge: math.MaxInt, byPart: map[*Part]*choice{}, oldMarks: map[*Part]*oldMark{}}
 	p.history = &History{
 		Messages: messages,
 		Pairs:    findPairs(messages),
@@ -50,22 +59,56 @@ func newPlan(messages []*Message, options Options) *plan {
 		Focus:    options.Goal,
 	}
 	if doubtful := pin(p.history.Pairs, len(messages), options); doubtful > 0 {
-		p.notes = append(p.notes, "left "+show.Plural(doubtful, "call")+" uncut, since neither id nor position tells which result answers which")
+		p.notes = append(p.notes, doubtfulPairs{doubtful})
 	}
-	for i, pair := range p.history.Pairs {
-		c := &choice{Pair: pair, age: len(p.history.Pairs) - 1 - i}
+	for _, pair := range p.history.Pairs {
+		c := &choice{Pair: pair}
 		p.pairs = append(p.pairs, c)
 		if !pair.Pinned {
 			p.old = append(p.old, c)
 		}
-		p.byPart[pair.Call], p.byPart[pair.Result] = c, c
+		p.byPart[pair.Result] = c
+		if pair.repeat == 0 {
+			p.byPart[pair.Call] = c
+		}
 	}
 	p.measure()
 	for _, c := range p.old {
 		c.readMarks(options.Archive)
 	}
-	parallel.Each(len(p.old), func(i int) { p.old[i].prepare(options.Archive) })
+	parallel.Each(len(p.pairs), func(i int) { p.pairs[i].prepare(options.Archive) })
+	p.lookBack()
+	p.setPriorities()
 	return p
+}
+
+// lookBack goes from the newest part to the oldest. It finds the notices and the marks of
+// earlier compactions, the age of each pair, and which outcomes a later call has overtaken.
+func (p *plan) lookBack() {
+	age, ranLater := 0, map[string]bool{}
+	for at, m := range slices.Backward(p.history.Messages) {
+		isOld := at > 0 && at < len(p.history.Messages)-p.options.PreserveRecent
+		for _, part := range slices.Backward(m.Parts) {
+			switch c := p.byPart[part]; {
+			case c != nil && part == c.Call:
+				c.Age = age
+				c.findActions(ranLater)
+				age += 1 + c.found.removal.calls
+			case c != nil:
+				c.Age = age // stands only for a later result of an asynchronous call
+			case part.Type != TypeText || m.Role == RoleAssistant:
+			case IsMark(part.Text):
+				old := readOldMark(part, age, ranLater)
+				old.isPinned = part.Pinned || !isOld
+				p.oldMarks[part] = old
+				age += old.list.calls
+			case isOld && !part.Pinned && activity.IsNotice(part.Text):
+				if n := newNotice(part, age, p.options.Archive); n != nil {
+					p.notices = append(p.notices, n)
+				}
+			}
+		}
+	}
 }
 
 // measure counts every part.
@@ -98,6 +141,12 @@ func (p *plan) tokens() int {
 	for _, c := range p.old {
 		total -= c.saved().tokens
 	}
+	for _, n := range p.notices {
+		total -= n.saved().tokens
+	}
+	for _, g := range p.gaps {
+		total += g.added.tokens
+	}
 	return total
 }
 
@@ -106,5 +155,213 @@ func (p *plan) undo() {
 	for _, c := range p.old {
 		c.now, c.removed = c.whole(), false
 	}
-	p.removals = nil
+	for _, n := range p.notices {
+		n.isCut = false
+	}
+	p.gaps = nil
+}
+
+// smallTokens is the size up to which a result is not cut for a budget: its mark would take most of what that saves.
+const smallTokens = 60
+
+// A choice is a pair and what is to become of it.
+type choice struct {
+	*Pair
+	preview  string // of the input
+	subject  string
+	score    Score
+	callSize size
+
+	output  output // the result as it came
+	size    size
+	found   marked // its text
+	cutMark mark   // what it says when cut: the mark that it has, else a new one
+	failure *excerpt.Failure
+	// isRetried says that a later call ran the same command, so that this one's outcome is not the latest.
+	isRetried bool
+	priority  priority
+	actions   []action // what a mark says of it if it is removed
+	// shortest is the least that can be left of the result: its mark, under the status of a failure.
+	shortest version
+
+	now     version // as it will leave
+	removed bool
+}
+
+// A version is a text for a result, and the size that the result has with it.
+type version struct {
+	marked
+	size size
+}
+
+func (c *choice) measure() {
+	c.preview = redact.Preview(c.Call.Input)
+	c.subject = activity.Subject(c.Call.Input)
+	if c.repeat == 0 {
+		c.callSize = c.Call.size()
+	}
+	c.output = c.Result.readOutput()
+	c.size = c.output.size()
+	c.Text, c.Tokens = c.output.text, c.size.tokens
+	c.Activity = activity.Of(c.Call.Name, c.Call.Input)
+}
+
+// readMarks is apart from prepare because an archive need not be safe for concurrent use.
+func (c *choice) readMarks(archive Archive) {
+	c.found = readMarks(c.Text, archive)
+	c.now = c.whole()
+	c.cutMark = c.found.cut
+}
+
+// prepare works out how far the result can be cut.
+func (c *choice) prepare(archive Archive) {
+	c.Activity = c.Activity.Given(cmp.Or(c.found.cut.original, c.Text), c.Result.IsError)
+	if c.Pinned {
+		return
+	}
+	if c.cutMark.line == "" {
+		c.cutMark = newCutMark(c.found.body, archive)
+	}
+	c.failure = excerpt.FindFailure(c.found.body, c.Result.IsError, c.Activity.Kind == activity.Run || len(c.Activity.Commands) > 0 && c.Activity.Kind != activity.Read)
+	c.shortest = c.whole()
+	if c.Tokens > smallTokens {
+		c.shortest = c.cutTo(c.failure.Status())
+	}
+}
+
+func (c *choice) whole() version { return version{c.found, c.size} }
+
+func (c *choice) with(text marked) version {
+	if text == c.found {
+		return c.whole()
+	}
+	return version{text, c.output.withText(text.String()).size()}
+}
+
+// cutTo returns the result with only body left of its text, or whole if that is no larger.
+func (c *choice) cutTo(body string) version {
+	if body == c.found.body {
+		return c.whole()
+	}
+	if cut := c.with(marked{body, c.cutMark, c.found.removal}); cut.size.tokens < c.Tokens {
+		return cut
+	}
+	return c.whole()
+}
+
+// cuttable returns the tokens that cutting the result can save.
+func (c *choice) cuttable() int { return c.Tokens - c.shortest.size.tokens }
+
+// leastTokens returns what the pair takes if it stays.
+func (c *choice) leastTokens() int { return c.callSize.tokens + c.shortest.size.tokens }
+
+func (c *choice) saved() size {
+	if c.removed {
+		return c.callSize.plus(c.size)
+	}
+	return c.size.minus(c.now.size)
+}
+
+func (c *choice) isCut() bool     { return c.now.body != c.found.body }
+func (c *choice) isChanged() bool { return c.removed || c.now.marked != c.found }
+
+// isRemovable is false for a result with an image too, so that no image leaves the context unseen.
+func (c *choice) isRemovable() bool {
+	return !c.Call.Required && !c.Result.Required && c.output.isAllText()
+}
+
+// worthCutting is how many characters a result must have beyond its head for a mark to pay.
+const worthCutting = 120
+
+// applyThreshold is save-token-jev's rule: keep the result, else keep its head, else remove the pair.
+// Beyond that rule, a failure keeps its status and its cause.
+func (p *plan) applyThreshold() {
+	threshold, headChars := p.options.KeepThreshold, p.options.HeadChars
+	for _, c := range p.old {
+		switch {
+		case c.score.Result >= threshold:
+		case c.score.Call < threshold && c.isRemovable():
+			c.removed = true
+		case utf16Len(c.found.body) > headChars+worthCutting:
+			body := head(c.found.body, headChars)
+			if c.failure != nil {
+				body = c.failure.Account(len(body))
+			}
+			if len(body) < len(c.found.body) {
+				c.now = c.with(marked{body, c.cutMark, c.found.removal})
+			}
+		}
+	}
+	if slices.ContainsFunc(p.old, (*choice).isChanged) {
+		p.markGaps()
+	}
+}
+
+// A thought is a bound part: thinking that is valid only while all before it is unchanged.
+type thought struct {
+	part *Part
+	size size
+}
+
+func (p *Part) isBound() bool { return p.Bound && p.Type == TypeOpaque }
+
+func sizeOfThoughts(thoughts []thought) (total size) {
+	for _, t := range thoughts {
+		total = total.plus(t.size)
+	}
+	return total
+}
+
+// staleThinking returns the bound parts that the provider would refuse as the plan now stands:
+// those after the first change, and those that it leaves at the end of their turn.
+func (p *plan) staleThinking() []thought {
+	if len(p.thinking) == 0 {
+		return nil
+	}
+	editedTexts := map[*Part]bool{}
+	for _, n := range p.notices {
+		editedTexts[n.part] = n.isCut
+	}
+	for _, g := range p.gaps {
+		for _, old := range g.oldMarks {
+			editedTexts[old.part] = true
+		}
+	}
+	valid, trailing := 0, 0 // bound parts so far, and how many of them come directly before this part
+	for at, m := range p.history.Messages {
+		for i, part := range m.Parts {
+			switch c := p.byPart[part]; {
+			case part.isBound():
+				valid, trailing = valid+1, trailing+1
+			case p.isRemoved(part) && !p.turnGoesOn(at, i):
+				return p.thinking[valid-trailing:]
+			case p.isRemoved(part), c != nil && !c.Pinned && part == c.Result && c.isChanged(), editedTexts[part]:
+				return p.thinking[valid:]
+			default:
+				trailing = 0
+			}
+		}
+	}
+	return nil
+}
+
+func (p *plan) isRemoved(part *Part) bool {
+	c := p.byPart[part]
+	return c != nil && c.removed
+}
+
+// turnGoesOn reports whether a part other than thinking stays in the turn, from a part of a message on.
+func (p *plan) turnGoesOn(at, from int) bool {
+	stays := func(part *Part) bool { return !part.isBound() && !p.isRemoved(part) }
+	messages := p.history.Messages[at:]
+	for _, m := range messages {
+		if m.Role != messages[0].Role {
+			break
+		}
+		if slices.ContainsFunc(m.Parts[from:], stays) {
+			return true
+		}
+		from = 0
+	}
+	return false
 }

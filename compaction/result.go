@@ -1,6 +1,10 @@
 package compaction
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // A Result is a compacted transcript, and the report on it.
 type Result struct {
@@ -13,10 +17,12 @@ type Result struct {
 	// Repeated says that Options.Trigger only made again the cuts of an earlier request.
 	Repeated bool `json:"-"`
 
+	notes     []note // what Notes words
 	replaced  map[*Part]*Part
 	marks     map[*Part]*Part // by the result of the input that each follows
 	archive   Archive
 	originals []Original // what the marks in Messages stand for, until it is stored
+	cited     []string   // the ids in earlier marks that stay
 }
 
 // Store puts what was cut into the archive of the options. It does nothing
@@ -27,6 +33,9 @@ func (r *Result) Store() error {
 	}
 	if err := r.archive.Put(withListed(r.originals, r.archive)); err != nil {
 		return fmt.Errorf("storing what is cut: %w", err)
+	}
+	for _, id := range r.cited {
+		_, _ = r.archive.Get(id) // a use renews a text, and one that has expired cannot be helped
 	}
 	r.originals = nil
 	return nil
@@ -54,6 +63,14 @@ const (
 	Keep           Action = "keep"
 	TruncateResult Action = "truncate_result"
 	DropCall       Action = "drop_call"
+)
+
+// The reasons of decisions.
+const (
+	reasonPinned    = "pinned"
+	reasonKept      = "kept"
+	reasonTruncated = "result_truncated"
+	reasonDropped   = "call_dropped"
 )
 
 // A Decision reports on one pair. Characters are UTF-16 units.
@@ -99,4 +116,234 @@ type Stats struct {
 // Reduction returns the share of the tokens that went.
 func (s Stats) Reduction() float64 {
 	return float64(s.TokensBefore-s.TokensAfter) / float64(max(s.TokensBefore, 1))
+}
+
+// result carries out the plan.
+func (p *plan) result() *Result {
+	r := &Result{Decisions: make([]Decision, len(p.pairs)), Stats: p.stats, replaced: map[*Part]*Part{}, marks: map[*Part]*Part{}}
+	notes, after := slices.Clone(p.notes), p.before
+	for i, c := range p.pairs {
+		r.Decisions[i] = r.decide(c)
+		after = after.minus(size{r.Decisions[i].SavedTokens, r.Decisions[i].SavedChars})
+	}
+	for _, n := range p.notices {
+		if n.isCut {
+			r.replaced[n.part] = n.part.withText(n.short)
+			after = after.minus(n.saved())
+		}
+	}
+	for _, g := range p.gaps {
+		g.writeList(p.options.Archive)
+		r.placeMark(g)
+		after = after.plus(g.added)
+	}
+	if stale := p.staleThinking(); len(stale) > 0 {
+		for _, t := range stale {
+			r.replaced[t.part] = nil
+		}
+		after = after.minus(sizeOfThoughts(stale))
+		notes = append(notes, staleThinking{len(stale)})
+	}
+	r.Messages = r.rewrite(p.history.Messages)
+	r.archive = p.options.Archive
+	if len(r.replaced) > 0 {
+		r.originals, r.cited = p.originals(), p.citedIDs()
+	}
+
+	s := &r.Stats
+	s.MessagesBefore, s.MessagesAfter = len(p.history.Messages), len(r.Messages)
+	s.TokensBefore, s.TokensAfter = p.before.tokens, after.tokens
+	s.CharsBefore, s.CharsAfter = p.before.chars, after.chars
+	s.countReasons(r.Decisions)
+	s.OverBudget = s.Budget > 0 && s.TokensAfter > s.Budget
+	if s.OverBudget {
+		notes = append(notes, overBudget{s.TokensAfter, s.Budget})
+	}
+	r.setNotes(notes)
+	return r
+}
+
+func (s *Stats) countReasons(decisions []Decision) {
+	reasons := map[string]int{}
+	for _, d := range decisions {
+		reasons[d.Reason]++
+	}
+	s.Calls, s.Pinned, s.Kept = len(decisions), reasons[reasonPinned], reasons[reasonKept]
+	s.ResultsTruncated, s.CallsDropped = reasons[reasonTruncated], reasons[reasonDropped]
+}
+
+// placeMark puts a gap's mark after its last result, or in place of the earlier mark that ends it.
+func (r *Result) placeMark(g *gap) {
+	for _, old := range g.oldMarks {
+		r.replaced[old.part] = nil
+	}
+	if g.end.Type == TypeText {
+		r.replaced[g.end] = g.end.withText(g.text())
+	} else {
+		r.marks[g.end] = &Part{Type: TypeText, Text: g.text(), FromHost: true}
+	}
+}
+
+// decide records what becomes of one pair.
+func (r *Result) decide(c *choice) Decision {
+	d := Decision{
+		ID: c.ID, CallID: c.Call.ID, Name: c.Call.Name, InputPreview: c.preview, Subject: c.subject,
+		ResultChars: c.size.chars, ResultTokens: c.size.tokens,
+		KeepCall: c.score.Call, KeepResult: c.score.Result,
+	}
+	if c.Pinned {
+		d.Action, d.Reason, d.KeepCall, d.KeepResult = Keep, reasonPinned, 1, 1
+		return d
+	}
+	switch {
+	case c.removed:
+		d.Action, d.Reason, d.RecallID = DropCall, reasonDropped, c.cutMark.id
+	case c.isCut():
+		d.Action, d.Reason, d.RecallID = TruncateResult, reasonTruncated, c.cutMark.id
+	default:
+		d.Action, d.Reason = Keep, reasonKept
+	}
+	if c.removed {
+		r.replaced[c.Call], r.replaced[c.Result] = nil, nil
+	} else if c.isChanged() {
+		part := *c.Result
+		part.Output = c.output.withText(c.now.String()).raw
+		r.replaced[c.Result] = &part
+	}
+	d.SavedTokens, d.SavedChars = c.saved().tokens, c.saved().chars
+	return d
+}
+
+// rewrite copies the messages that change, and leaves out those that lose every part. A new mark is a message of its own.
+func (r *Result) rewrite(messages []*Message) []*Message {
+	kept := make([]*Message, 0, len(messages))
+	for _, m := range messages {
+		var parts []*Part
+		finish := func() {
+			if slices.Equal(parts, m.Parts) {
+				kept = append(kept, m)
+			} else if len(parts) > 0 {
+				rewritten := *m
+				rewritten.Parts = parts
+				kept = append(kept, &rewritten)
+			}
+			parts = nil
+		}
+		for _, part := range m.Parts {
+			if replacement := r.Replacement(part); replacement != nil {
+				parts = append(parts, replacement)
+			}
+			if mark := r.MarkAfter(part); mark != nil {
+				finish()
+				kept = append(kept, &Message{Role: RoleTool, Parts: []*Part{mark}})
+			}
+		}
+		finish()
+	}
+	return kept
+}
+
+func (p *Part) withText(text string) *Part {
+	changed := *p
+	changed.Text = text
+	return &changed
+}
+
+// originals returns what the marks of the output stand for. Marks of an earlier
+// compaction are among them, so that what is still referred to does not expire.
+func (p *plan) originals() []Original {
+	var originals []Original
+	for _, c := range p.old {
+		if c.removed || c.isCut() || c.found.cut.line != "" {
+			originals = append(originals, c.cutMark.stored(c.label(), RoleTool))
+		}
+	}
+	for _, n := range p.notices {
+		if n.isCut {
+			originals = append(originals, n.mark.stored("notice "+n.subject, RoleTool))
+		}
+	}
+	for _, g := range p.gaps {
+		if g.list.line != "" && len(g.listed) > 0 {
+			originals = append(originals, g.list.stored(g.label(), RoleAssistant))
+		}
+	}
+	for _, c := range p.old {
+		if c.found.removal.line != "" {
+			originals = append(originals, c.found.removal.stored("", RoleAssistant))
+		}
+	}
+	for _, m := range p.history.Messages {
+		for _, part := range m.Parts {
+			if old := p.oldMarks[part]; old != nil && old.list.id != "" && p.options.Archive != nil {
+				if list, err := p.options.Archive.Get(old.list.id); err == nil {
+					originals = append(originals, Original{ID: old.list.id, Text: list, Role: RoleAssistant})
+				}
+			}
+		}
+	}
+	return originals
+}
+
+// citedIDs returns the ids in the marks that originals does not cover: those of attachments and notices, and those in pinned results.
+func (p *plan) citedIDs() []string {
+	var ids []string
+	for _, m := range p.history.Messages {
+		for _, part := range m.Parts {
+			switch c := p.byPart[part]; {
+			case part.Type == TypeText && p.oldMarks[part] == nil:
+				ids = append(ids, markedIDs(part.Text)...)
+			case c != nil && part == c.Result && c.Pinned:
+				ids = append(ids, markedIDs(c.Text)...)
+			case c != nil && part == c.Result:
+				ids = append(ids, markedIDs(c.found.body)...)
+			}
+		}
+	}
+	return ids
+}
+
+// label names the call that gave a result, with its subject even if the preview ends before that.
+func (c *choice) label() string {
+	if strings.HasSuffix(c.preview, "…") && !strings.Contains(c.preview, strings.Trim(c.subject, "…")) {
+		return c.Call.Name + " " + c.subject
+	}
+	return c.Call.Name + " " + c.preview
+}
+
+func (m mark) stored(label string, role Role) Original {
+	return Original{ID: m.id, Text: m.original, Label: label, Role: role}
+}
+
+// withListed returns each original once, followed by what the lists of removed calls among
+// them lead to. So a text stays in the archive for as long as a session can reach it.
+func withListed(originals []Original, archive Archive) []Original {
+	var all []Original
+	seen := map[string]bool{}
+	for _, o := range originals {
+		if !seen[o.ID] {
+			seen[o.ID], all = true, append(all, o)
+		}
+	}
+	for i := 0; i < len(all); i++ {
+		if all[i].Role != RoleAssistant {
+			continue
+		}
+		for line := range strings.SplitSeq(all[i].Text, "\n") {
+			listed, isRemoval := parseMark(line)
+			if listed.id == "" || seen[listed.id] {
+				continue
+			}
+			seen[listed.id] = true
+			role := RoleTool
+			if isRemoval {
+				role = RoleAssistant
+			}
+			// One that has expired already cannot be renewed.
+			if text, err := archive.Get(listed.id); err == nil {
+				all = append(all, Original{ID: listed.id, Text: text, Role: role})
+			}
+		}
+	}
+	return all
 }

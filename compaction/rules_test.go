@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -145,6 +146,9 @@ func TestOnlyResultsChange(t *testing.T) {
 			if now != nil {
 				want = append(want, now)
 			}
+			if mark := x.result.MarkAfter(part); mark != nil {
+				want = append(want, mark)
+			}
 		}
 		if !slices.Equal(partsOf(x.result.Messages), want) {
 			t.Fatalf("the output has other parts, or another order")
@@ -231,7 +235,7 @@ func TestCutResultsAreVerbatim(t *testing.T) {
 			rest := part.OutputText()
 			for line := range strings.SplitSeq(now.OutputText(), "\n") {
 				found := true
-				if line != "[…]" && !cutMark.MatchString(line) && !removalMark.MatchString(line) && !summaryLine.MatchString(line) {
+				if !gapLine.MatchString(line) && !cutMark.MatchString(line) {
 					_, rest, found = strings.Cut(rest, line)
 				}
 				if !found {
@@ -265,21 +269,54 @@ func TestNothingIsLostOverTwoPasses(t *testing.T) {
 	forAll(t, func(t *rapid.T, x trial) {
 		again := drawOptions(t, x.result.Messages)
 		again.Archive = x.options.Archive
-		var noted []string
 		for _, result := range []*compaction.Result{x.result, compact(t, x.result.Messages, again)} {
-			for _, note := range result.Notes {
-				noted = append(noted, recallable(t, "["+note+"]", again.Archive)...)
-			}
-			within := slices.Clone(noted)
-			for _, text := range outputs(result.Messages) {
-				within = append(within, text, strings.TrimSuffix(removalNote.ReplaceAllString(text, ""), "\n"))
-				within = append(within, recallable(t, text, again.Archive)...)
+			var within []string
+			for _, text := range append(outputs(result.Messages), marks(result.Messages)...) {
+				within = append(append(within, text), recallable(t, text, again.Archive)...)
 			}
 			for _, original := range outputs(x.messages) {
 				if !slices.Contains(within, original) {
 					t.Fatalf("neither kept nor recallable: %q", original)
 				}
 			}
+		}
+	})
+}
+
+func TestEachGapHasOneMarkOverTwoPasses(t *testing.T) {
+	forAll(t, func(t *rapid.T, x trial) {
+		again := drawOptions(t, x.result.Messages)
+		again.Archive = x.options.Archive
+		second := compact(t, x.result.Messages, again)
+		if second.Stats.TokensAfter != compaction.Tokens(second.Messages...) {
+			t.Fatalf("the stats are not the messages' counts: %+v", second.Stats)
+		}
+		counted := 0
+		for _, match := range removalMark.FindAllStringSubmatch(strings.Join(marks(second.Messages), "\n"), -1) {
+			calls, _ := strconv.Atoi(match[1])
+			counted += calls
+		}
+		if removed := x.result.Stats.CallsDropped + second.Stats.CallsDropped; counted != removed {
+			t.Fatalf("the marks count %d of %d removed calls", counted, removed)
+		}
+
+		isUnmarked := false
+		for _, m := range x.messages {
+			for i, part := range m.Parts {
+				if part.Type == compaction.TypeText && isUnmarked {
+					t.Fatalf("no mark stands before %q", part.Text)
+				}
+				isUnmarked = isUnmarked || part.Type == compaction.TypeToolResult && x.result.Replacement(part) == nil
+				if x.result.MarkAfter(part) != nil {
+					isUnmarked = false
+					if part.Type != compaction.TypeToolResult || i != len(m.Parts)-1 {
+						t.Fatalf("a mark parts a call from its result")
+					}
+				}
+			}
+		}
+		if isUnmarked {
+			t.Fatalf("the last gap has no mark")
 		}
 	})
 }

@@ -1,6 +1,14 @@
 package compaction
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+)
 
 // A Scorer judges which old tool calls and results an agent still needs.
 type Scorer interface {
@@ -29,6 +37,10 @@ type Pair struct {
 	Text             string // what can be cut of the result
 	Tokens           int    // of the whole result
 	Pinned           bool
+	Activity         activity.Activity // what the call does
+	Age              int               // how many calls followed it, also ones that an earlier compaction removed
+
+	repeat int // how many results of the same call came before this one
 }
 
 // Scores is a Scorer's answer.
@@ -61,4 +73,81 @@ type Original struct {
 	Text  string
 	Label string // the call that gave it, on one line, with secrets masked
 	Role  Role   // who wrote the text; empty counts as RoleTool
+}
+
+// score asks the scorer, and the fallback if that fails.
+func (p *plan) score(ctx context.Context) (*Scores, error) {
+	scorer := p.options.Scorer
+	scores, err := p.ask(ctx, scorer)
+	if fallback := p.options.Fallback; err != nil && fallback != nil {
+		p.notes = append(p.notes, scorerFailed{scorer.Name(), fallback.Name(), err})
+		scorer = fallback
+		scores, err = p.ask(ctx, scorer)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s scorer: %w", scorer.Name(), err)
+	}
+	for _, old := range p.old {
+		old.score = scores.ByID[old.ID]
+	}
+	p.stats.Scorer = scorer.Name()
+	p.stats.StateTokens, p.stats.StateStage, p.stats.Requests = scores.StateTokens, scores.StateStage, scores.Requests
+	return scores, nil
+}
+
+func (p *plan) ask(ctx context.Context, scorer Scorer) (*Scores, error) {
+	if len(p.old) == 0 {
+		return &Scores{}, nil
+	}
+	scores, err := scorer.Score(ctx, p.history)
+	if err != nil {
+		return nil, err
+	}
+	if scores == nil {
+		scores = &Scores{}
+	}
+	for _, old := range p.old {
+		score, ok := scores.ByID[old.ID]
+		if !ok {
+			return nil, fmt.Errorf("no score for %s", old.ID)
+		}
+		if !isShare(score.Call) || !isShare(score.Result) {
+			return nil, fmt.Errorf("the scores for %s are %v and %v, not from 0 to 1", old.ID, score.Call, score.Result)
+		}
+	}
+	return scores, nil
+}
+
+const (
+	goalTexts = 3
+	goalChars = 500
+	// maskedChars is how much of a text is masked. It reaches well past what is kept, so that a secret at that edge is seen whole.
+	maskedChars = 16 << 10
+)
+
+// findGoal returns the newest words that the user typed, with secrets masked. A scorer may send them elsewhere.
+func findGoal(messages []*Message) string {
+	var texts []string
+	for _, m := range slices.Backward(messages) {
+		for _, part := range slices.Backward(m.Parts) {
+			if m.Role != RoleUser || len(texts) == goalTexts {
+				break
+			}
+			if words := typedWords(part); words != "" {
+				texts = append(texts, head(redact.Text(head(words, maskedChars)), goalChars))
+			}
+		}
+	}
+	slices.Reverse(texts)
+	return strings.Join(texts, "\n")
+}
+
+// typedWords returns what the user typed of a part in the user's role, without what a host or we have put there.
+func typedWords(part *Part) string {
+	words := redact.UserWords(part.Text)
+	isWrapped := strings.HasPrefix(words, "<") && strings.HasSuffix(words, ">")
+	if part.FromHost || isWrapped || strings.HasPrefix(words, "[Request interrupted") || IsMark(words) {
+		return ""
+	}
+	return words
 }

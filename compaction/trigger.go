@@ -15,15 +15,25 @@ const defaultTriggerShare = 0.6
 // A replay goes through a history request by request, and compacts it where a caller that feeds each
 // output back would have. Each step sees only what came before it, so a longer history gets the same
 // earlier cuts, and the provider's cache holds for a caller that keeps no state too.
+//
+// With a trigger of 10,000 the budget is 6,000, and a step must save 2,000, which is half of the way:
+//
+//	request   whole history   sent     what happens
+//	   8          9,500        9,500   under the trigger
+//	   9         10,400        6,000   over it, so compacted
+//	  10         11,500        7,100   the step of request 9 again, and the new messages
+//	  11         23,500       19,100   over it, but the huge new result is pinned: too little could go
+//	  12         23,600       19,200   not tried, since hardly anything has become old
+//	  14         23,900        6,000   that result is old now, so tried again and compacted
 type replay struct {
 	trigger     int
 	leastSaving int
 	options     Options // for one compaction
 	cutTexts    *pendingArchive
 
-	sent   []*Message // what the model would be sent by now
-	totals []int      // totals[i] is the size of sent[:i] in tokens
-	last   standing   // at the request before
+	sent   []*Message   // what the model would be sent by now
+	totals []int        // totals[i] is the size of sent[:i] in tokens
+	last   triggerState // at the request before
 
 	steps        []step  // the compactions that were made
 	attempt      *Result // the newest one that was worked out, made or not
@@ -37,10 +47,11 @@ type step struct {
 	pairs []*Pair // one for each decision
 }
 
-// A standing is where a history is at one request.
-type standing struct {
-	isOver bool // past the trigger
-	rung   int  // rises as the old messages grow
+// A triggerState decides whether to try again. A history that stays over the trigger is tried
+// only when its old part has grown by another step, which keeps the total work linear.
+type triggerState struct {
+	overTrigger bool
+	growthStep  int
 }
 
 func decideOnTrigger(ctx context.Context, messages []*Message, options Options) (*Result, error) {
@@ -116,12 +127,13 @@ func (r *replay) add(message *Message, tokens int) {
 
 func (r *replay) tokens() int { return r.totals[len(r.sent)] }
 
-// request compacts if the history has just crossed the trigger. While it stays
+// request compacts if the history has just passed the trigger. While it stays
 // past the trigger, it tries again only when enough more of it has become old.
 func (r *replay) request(ctx context.Context) error {
-	now := r.standing()
-	isDue := now.isOver && (!r.last.isOver || now.rung > r.last.rung)
-	if r.last = now; !isDue {
+	now := r.state()
+	isDue := now.overTrigger && (!r.last.overTrigger || now.growthStep > r.last.growthStep)
+	r.last = now
+	if !isDue {
 		return nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -144,18 +156,18 @@ func (r *replay) request(ctx context.Context) error {
 	for i, tokens := range tokensOfEach(r.sent) {
 		r.totals = append(r.totals, r.totals[i]+tokens)
 	}
-	r.last = r.standing()
+	r.last = r.state()
 	return nil
 }
 
-func (r *replay) standing() standing {
-	// Rungs are further apart in a longer history, which keeps the cost of all attempts linear.
+func (r *replay) state() triggerState {
+	// Steps are further apart in a longer history, which keeps the cost of all attempts linear.
 	const growth = 16
-	old, rung := r.totals[max(len(r.sent)-r.options.PreserveRecent, 0)], 0
+	old, growthStep := r.totals[max(len(r.sent)-r.options.PreserveRecent, 0)], 0
 	for height := 0; height < old; height += max(r.leastSaving/4, height/growth, 1) {
-		rung++
+		growthStep++
 	}
-	return standing{r.tokens() > r.trigger, rung}
+	return triggerState{r.tokens() > r.trigger, growthStep}
 }
 
 // A pendingArchive also knows the texts that earlier steps have cut, which are not stored yet.
@@ -178,4 +190,134 @@ func (a *pendingArchive) Get(id string) (string, error) {
 		return text, nil
 	}
 	return a.Archive.Get(id)
+}
+
+// result reports all the steps as one compaction of the messages that the replay was given.
+func (r *replay) result(messages []*Message, options Options) *Result {
+	// A plan that changes nothing has every size, and a decision for every pair.
+	archive := options.Archive
+	options.Archive = nil
+	whole := newPlan(messages, options)
+	result := whole.result()
+	result.archive = archive
+	result.Stats.Scorer, result.Stats.Budget = options.Scorer.Name(), r.options.Budget
+	result.setNotes(r.notes(result.notes))
+	result.Stats.OverBudget = r.attempt != nil && r.attempt.Stats.OverBudget
+	if len(r.steps) == 0 {
+		return result
+	}
+
+	r.replaceParts(result)
+	result.Messages = result.rewrite(messages)
+	r.mergeDecisions(result, whole)
+	s := &result.Stats
+	s.MessagesAfter, s.TokensAfter, s.CharsAfter = len(result.Messages), r.tokens(), s.CharsBefore
+	for old, now := range result.replaced {
+		if s.CharsAfter -= old.size().chars; now != nil {
+			s.CharsAfter += now.size().chars
+		}
+	}
+	for _, mark := range result.marks {
+		s.CharsAfter += mark.size().chars
+	}
+	for _, step := range r.steps {
+		result.cited = append(result.cited, step.cited...)
+		s.Scorer, s.StateTokens, s.StateStage = step.Stats.Scorer, step.Stats.StateTokens, step.Stats.StateStage
+		s.Requests += step.Stats.Requests
+	}
+	if r.cutTexts != nil {
+		result.originals = r.toStore()
+	}
+	if !r.isFresh && len(result.originals) == 0 {
+		result.Repeated = true
+	}
+	return result
+}
+
+// replaceParts follows each part through the steps.
+func (r *replay) replaceParts(result *Result) {
+	origins := map[*Part]*Part{} // of the parts that a step has changed
+	follows := map[*Part]*Part{} // the part of the input that each new mark stands after
+	for _, step := range r.steps {
+		for old, now := range step.replaced {
+			switch after := follows[old]; {
+			case after != nil && now == nil:
+				delete(result.marks, after)
+			case after != nil:
+				result.marks[after], follows[now] = now, after
+			default:
+				origin := cmp.Or(origins[old], old)
+				result.replaced[origin] = now
+				if now != nil {
+					origins[now] = origin
+				}
+			}
+		}
+		for part, mark := range step.marks {
+			after := cmp.Or(origins[part], part)
+			result.marks[after], follows[mark] = mark, after
+		}
+	}
+	for _, part := range r.lateThinking {
+		result.replaced[part] = nil
+	}
+}
+
+// mergeDecisions gives each pair its newest scores, and says what the steps together did to it.
+func (r *replay) mergeDecisions(result *Result, whole *plan) {
+	type key struct {
+		call   *Part
+		repeat int
+	}
+	byCall := map[key]*Decision{}
+	for i, c := range whole.pairs {
+		byCall[key{c.Call, c.repeat}] = &result.Decisions[i]
+	}
+	for _, step := range r.steps {
+		for i, made := range step.Decisions {
+			d := byCall[key{step.pairs[i].Call, step.pairs[i].repeat}]
+			if d == nil || made.Reason == reasonPinned {
+				continue
+			}
+			d.KeepCall, d.KeepResult = made.KeepCall, made.KeepResult
+			d.SavedTokens, d.SavedChars = d.SavedTokens+made.SavedTokens, d.SavedChars+made.SavedChars
+			if made.Action != Keep {
+				d.Action, d.Reason, d.RecallID = made.Action, made.Reason, made.RecallID
+			}
+		}
+	}
+	result.Stats.countReasons(result.Decisions)
+}
+
+// toStore returns what is cut. Between two steps, a caller that passes the whole history has stored that already.
+func (r *replay) toStore() []Original {
+	if r.isFresh {
+		return r.cutTexts.originals
+	}
+	return slices.DeleteFunc(r.cutTexts.originals, func(original Original) bool {
+		_, err := r.cutTexts.Archive.Get(original.ID)
+		return err == nil
+	})
+}
+
+// notes returns those of the newest step. Doubts are the notes on the whole history, which may explain why a step was not worth making.
+func (r *replay) notes(doubts []note) []note {
+	if r.attempt == nil {
+		return nil
+	}
+	notes := doubts
+	if len(r.steps) > 0 {
+		notes = slices.Clone(r.steps[len(r.steps)-1].notes)
+	}
+	if len(r.lateThinking) > 0 {
+		notes = append(notes, lateThinking{len(r.lateThinking)})
+	}
+	if least := r.attempt.Stats.TokensAfter; least > r.trigger-r.leastSaving {
+		notes = slices.DeleteFunc(notes, func(n note) bool {
+			_, isOlderFigure := n.(overBudget)
+			return isOlderFigure
+		})
+		notes = append(notes, overTrigger{least, r.trigger})
+	}
+	return notes
 }

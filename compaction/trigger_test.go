@@ -121,6 +121,9 @@ func checkReport(t failer, input []*compaction.Message, result *compaction.Resul
 			t.Fatalf("%s is stored as %.40q, %v", d.CallID, text, err)
 		}
 	}
+	for _, mark := range marks(result.Messages) {
+		saved -= compaction.Tokens(message(compaction.RoleTool, compaction.Text(mark)))
+	}
 	if s.TokensBefore != compaction.Tokens(input...) || s.TokensAfter != compaction.Tokens(result.Messages...) || saved != s.TokensBefore-s.TokensAfter {
 		t.Fatalf("the decisions save %d, and the stats are %+v", saved, s)
 	}
@@ -137,7 +140,7 @@ func TestWordsNearTheTriggerDoNotRewriteEveryTurn(t *testing.T) {
 		if result.Stats.TokensAfter > 7500 {
 			t.Fatalf("turn %d sends %d tokens", turn, result.Stats.TokensAfter)
 		}
-		if notes := strings.Join(result.Notes, "\n"); result.Stats.TokensBefore > 5000 && !strings.Contains(notes, "near or over the trigger of 5,000") {
+		if notes := strings.Join(result.Notes, "\n"); result.Stats.TokensBefore > 5000 && !strings.Contains(notes, "the trigger of 5,000 leaves little room") {
 			t.Fatalf("turn %d has the notes %q", turn, notes)
 		}
 	}

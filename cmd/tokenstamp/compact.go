@@ -266,7 +266,10 @@ func emit(w io.Writer, form string, transcript *adapters.Transcript, result *com
 		}
 		return err
 	case emitContext:
-		_, err := fmt.Fprintln(w, strings.TrimSuffix(compaction.Context(result.Messages), "\n"))
+		text, err := result.Context()
+		if err == nil {
+			_, err = io.WriteString(w, text)
+		}
 		return err
 	}
 	return result.WriteJSON(w)

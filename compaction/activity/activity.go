@@ -12,6 +12,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 // A Kind is what a call is for.
@@ -26,6 +27,7 @@ const (
 	Write                // replaces a whole file
 	Read                 // shows a file
 	Recall               // gets back what a compaction cut
+	Tasks                // writes the agent's list of tasks
 	Guidance             // a skill, an instruction file, a plan or a sub-agent's report
 )
 
@@ -40,6 +42,14 @@ type Activity struct {
 	Files []string
 	// Partial says that a read asked for certain lines.
 	Partial bool
+	// Commands are the programs that it runs, or the tool itself if that acts on the world.
+	Commands []Command
+	// Task is the id of the one task that a call of kind Tasks is about. It is empty if the call has the whole list.
+	Task string
+	// ClosesTask says that this task is done or deleted.
+	ClosesTask bool
+	// IsRefused says that the user turned the call down.
+	IsRefused bool
 }
 
 // Of returns what a call does.
@@ -49,6 +59,9 @@ func Of(name string, input []byte) Activity {
 	}
 	value := gjson.ParseBytes(input)
 	a := ofTool(toolName(name), value)
+	if a.Kind == Run && a.Commands == nil && changesByName(name) {
+		a.Commands = []Command{{Name: name, Text: strings.TrimSpace(name + " " + rawjson.First(value, "title", "subject", "name").Str), Changes: true}}
+	}
 	if a.Kind == Read && len(a.Files) > 0 && !slices.ContainsFunc(a.Files, isOrdinaryFile) {
 		a.Kind = Guidance
 	}
@@ -58,18 +71,26 @@ func Of(name string, input []byte) Activity {
 	return a
 }
 
-// Given corrects an activity by the start of its result, where that says more than the call.
+// Given completes an activity by its result, where that says more than the call.
 func (a Activity) Given(result string, isError bool) Activity {
 	const startBytes = 200
 	start := result[:min(len(result), startBytes)]
 	switch {
 	case strings.Contains(start, "<task_type>local_bash<"), strings.Contains(start, "<status>running<"):
 		a.Kind = Run // one tool fetches both a sub-agent's report and the log of work in the background
+	case strings.HasPrefix(start, "Async agent launched"):
+		a.Kind = Run // the report comes later, as a notice
+	case a.Kind == Tasks && strings.HasPrefix(start, "Task #"):
+		a.Task, _, _ = strings.Cut(start[len("Task #"):], " ")
 	case strings.HasPrefix(start, "<skill"), strings.HasPrefix(start, "Base directory for this skill"):
 		a.Kind = Guidance
-	case isError && strings.HasPrefix(start, "The user "): // turned the call down, and may say why
-		a.Kind = Guidance
+	case isError && strings.HasPrefix(start, "The user "):
+		a.IsRefused = true
+		if !strings.Contains(result, "STOP what you are doing and wait") { // so the user has said why
+			a.Kind = Guidance
+		}
 	}
+	a.Commands = withResults(a.Commands, result)
 	return a
 }
 
@@ -86,7 +107,7 @@ func ofTool(tool string, input gjson.Result) Activity {
 	case "strreplaceeditor", "strreplacebasededittool", "texteditor", "fileeditor":
 		return ofTool(toolName(input.Get("command").Str), input)
 	case "read", "readfile", "readtextfile", "view", "viewfile", "openfile", "notebookread":
-		return Activity{Read, fileOf(input), rawjson.First(input, "offset", "limit", "view_range", "start_line", "startLine").Exists()}
+		return Activity{Kind: Read, Files: fileOf(input), Partial: rawjson.First(input, "offset", "limit", "view_range", "start_line", "startLine").Exists()}
 	case "edit", "multiedit", "editfile", "strreplace", "replace", "insert", "notebookedit":
 		return Activity{Kind: Edit, Files: fileOf(input)}
 	case "write", "writefile", "create", "createfile":
@@ -95,6 +116,11 @@ func ofTool(tool string, input gjson.Result) Activity {
 		return Activity{Kind: Edit, Files: patchedFiles(strings.Join(slices.Collect(stringsIn(input)), "\n"))}
 	case "grep", "glob", "ls", "list", "listdir", "listdirectory", "find", "search", "grepsearch", "filesearch", "codebasesearch":
 		return Activity{Kind: Search}
+	case "todowrite", "writetodos", "updatetodolist", "updateplan", "taskcreate":
+		return Activity{Kind: Tasks}
+	case "taskupdate":
+		status := input.Get("status").Str
+		return Activity{Kind: Tasks, Task: input.Get("taskId").String(), ClosesTask: status == "completed" || status == "deleted"}
 	}
 	if isGuidanceTool(tool) {
 		return Activity{Kind: Guidance}
@@ -114,6 +140,7 @@ func ofTool(tool string, input gjson.Result) Activity {
 func (a *Activity) add(b Activity) {
 	a.Kind = max(a.Kind, b.Kind)
 	a.Files = append(a.Files, b.Files...)
+	a.Commands = append(a.Commands, b.Commands...)
 	a.Partial = a.Partial || b.Partial
 }
 
@@ -148,11 +175,19 @@ func isGuidanceTool(tool string) bool {
 // IsReport tells the tools whose guidance is about one task, and so goes out of date: a plan, or a sub-agent's report.
 func IsReport(name string) bool {
 	switch tool := toolName(name); tool {
-	case "task", "agent", "waitagent", "exitplanmode", "updateplan", "plan":
+	case "task", "agent", "waitagent", "exitplanmode", "plan":
 		return true
 	default:
 		return strings.HasPrefix(tool, "delegate") || containsAny(tool, "subagent", "taskoutput", "taskresult", "agentoutput", "agentresult")
 	}
+}
+
+// IsNotice reports whether a text in the user's role is a host's notice that a sub-agent or a background job has finished.
+func IsNotice(text string) bool {
+	text = strings.TrimSpace(text)
+	return slices.ContainsFunc([]string{"task-notification>", "subagent_notification>"}, func(tag string) bool {
+		return strings.HasPrefix(text, "<"+tag+"\n") && strings.HasSuffix(text, "\n</"+tag) && strings.Count(text, "</"+tag) == 1
+	})
 }
 
 func containsAny(text string, pieces ...string) bool {
@@ -163,22 +198,108 @@ func containsAny(text string, pieces ...string) bool {
 func Strings(input []byte) iter.Seq[string] { return stringsIn(gjson.ParseBytes(input)) }
 
 func stringsIn(value gjson.Result) iter.Seq[string] {
-	return walkStrings(value, func(string) bool { return false })
+	return func(yield func(string) bool) {
+		namedStrings(value)(func(_, text string) bool { return yield(text) })
+	}
 }
 
-func walkStrings(value gjson.Result, skips func(key string) bool) iter.Seq[string] {
+// namedStrings yields each string in a value, after the name of the member that holds it.
+func namedStrings(value gjson.Result) iter.Seq2[string, string] {
 	// gjson scans a value again at each level, and no tool nests its text deeper than this.
 	const maxDepth = 6
-	var walk func(gjson.Result, int, func(string) bool) bool
-	walk = func(value gjson.Result, depth int, yield func(string) bool) bool {
-		more := value.Type != gjson.String || yield(value.Str)
+	var walk func(string, gjson.Result, int, func(string, string) bool) bool
+	walk = func(key string, value gjson.Result, depth int, yield func(string, string) bool) bool {
+		more := value.Type != gjson.String || yield(key, value.Str)
 		if value.Type == gjson.JSON && depth < maxDepth {
 			value.ForEach(func(key, child gjson.Result) bool {
-				more = skips(key.Str) || walk(child, depth+1, yield)
+				more = walk(key.Str, child, depth+1, yield)
 				return more
 			})
 		}
 		return more
 	}
-	return func(yield func(string) bool) { walk(value, 0, yield) }
+	return func(yield func(string, string) bool) { walk("", value, 0, yield) }
+}
+
+const (
+	subjectChars = 120
+	// subjectBytes is how much of a command is read, so that a secret at the edge is masked whole.
+	subjectBytes = 1000
+)
+
+// Subject returns what a call is about: its command, pattern, path or address, or "" if it has none.
+// That is one short line, with secrets masked. A long path loses its start, and anything else its end.
+func Subject(input []byte) string {
+	text, isPath := subjectOf(gjson.ParseBytes(input))
+	text = strings.ToValidUTF8(text[:min(len(text), subjectBytes)], "")
+	text = redact.Line(text)
+	if runes := []rune(text); isPath && len(runes) > subjectChars {
+		return "…" + string(runes[len(runes)-subjectChars+1:])
+	}
+	return redact.Clip(text, subjectChars)
+}
+
+func subjectOf(input gjson.Result) (text string, isPath bool) {
+	if pattern := rawjson.First(input, "pattern", "query", "url").Str; pattern != "" {
+		return pattern, false
+	}
+	if file := pathOf(input); file != "" {
+		return file, true
+	}
+	script := input
+	if input.IsObject() {
+		script = rawjson.First(input, "command", "cmd", "code", "input", "patch", "patchText", "skill", "description", "name", "id")
+	}
+	text = strings.Join(slices.Collect(stringsIn(script)), " ")
+	if files := patchedFiles(text); files != nil {
+		return strings.Join(files, " "), true
+	}
+	if isScript := input.Type == gjson.String || input.Get("code").Exists(); isScript {
+		if commands := scriptCommands(text); commands != nil {
+			return strings.Join(commands, "; "), false
+		}
+	}
+	return text, false
+}
+
+// Edited returns the text that a call's input puts in, and the text that it takes out of a file if it is an edit.
+// The context of a patch is in both.
+func Edited(input []byte) (added, removed string) {
+	var before, after strings.Builder
+	for key, text := range namedStrings(gjson.ParseBytes(input)) {
+		switch {
+		case strings.HasPrefix(key, "old"):
+			before.WriteString(text + "\n")
+		case patchedFiles(text) != nil:
+			if !strings.Contains(text, "Patch\n") {
+				text = unescape.Replace(text) // a script has it in quotes
+			}
+			for line := range strings.Lines(text) {
+				if line[0] == '-' || line[0] == ' ' {
+					before.WriteString(line[1:])
+				}
+				if line[0] == '+' || line[0] == ' ' {
+					after.WriteString(line[1:])
+				}
+			}
+		default:
+			after.WriteString(text + "\n")
+		}
+	}
+	return after.String(), before.String()
+}
+
+// RecallTool is the name of the tool. A host may put its server's name before it.
+const RecallTool = "recall"
+
+// RecallGuidance tells a model how to get text back. Each host says it once after a compaction.
+const RecallGuidance = `To read a cut text, call the recall tool with the id in its mark; ` +
+	`to find what was cut or said earlier, call it with a query of a few words. Without that tool, run the ` +
+	`"tokenstamp recall" command in the mark (add --lines A:B or --grep RE), or "tokenstamp recall --project --search 'WORDS'".`
+
+// IsRecall reports whether a call's name is the tool's, as any host spells it:
+// recall, tokenstamp_recall, mcp__tokenstamp__recall and so on.
+func IsRecall(name string) bool {
+	server, ok := strings.CutSuffix(name, RecallTool)
+	return ok && (server == "" || strings.Contains(server, "tokenstamp"))
 }

@@ -57,24 +57,122 @@ func scriptCommands(script string) []string {
 	return commands
 }
 
-// ofShell goes by the program that starts each pipeline. It only has to guess
-// well, and for any shell, so it splits text where a parser would refuse it.
+// ofShell goes by the program that starts each pipeline.
 func ofShell(script string) Activity {
 	if files := patchedFiles(script); files != nil {
 		return Activity{Kind: Edit, Files: files}
 	}
-	if before, after, found := strings.Cut(script, "<<"); found {
-		rest, _, _ := strings.Cut(after, "\n") // what follows is a document
-		script = before + rest
-	}
 	var a Activity
-	for pipeline := range strings.FieldsFuncSeq(script, func(r rune) bool { return r == ';' || r == '&' || r == '\n' }) {
-		command, filters, _ := strings.Cut(pipeline, "|")
-		if words := strings.Fields(command); len(words) > 0 {
-			a.add(ofCommand(baseName(words[0]), words[1:], filters != ""))
+	for _, p := range pipelines(script) {
+		if words := withoutPrefix(p.words); len(words) > 0 {
+			does := ofCommand(baseName(words[0]), words[1:], p.isFiltered)
+			if command, ok := newCommand(words); ok && does.Kind <= Fetch {
+				does.Commands = []Command{command}
+			}
+			a.add(does)
 		}
 	}
 	return a
+}
+
+// A pipeline is the words of its first command, with their quotes.
+type pipeline struct {
+	words      []string
+	isFiltered bool
+}
+
+// pipelines splits a script. It only has to guess well, and for any shell, so it accepts text that a parser would refuse.
+func pipelines(script string) []pipeline {
+	script = strings.ReplaceAll(withoutDocuments(script), "\\\n", " ") + "\n"
+	var all []pipeline
+	var now pipeline
+	for at := 0; at < len(script); at++ {
+		if end := wordEnd(script, at); end > at {
+			if !now.isFiltered {
+				now.words = append(now.words, script[at:end])
+			}
+			at = end - 1
+		} else if script[at] == '|' && script[at+1] != '|' {
+			now.isFiltered = len(now.words) > 0
+		} else if strings.IndexByte(";&|\n", script[at]) >= 0 {
+			all = append(all, now)
+			now = pipeline{}
+		}
+	}
+	return append(all, now)
+}
+
+// wordEnd returns where the word that starts at an offset ends. A quote that is never closed is a letter.
+func wordEnd(script string, start int) int {
+	for at := start; at < len(script); at++ {
+		switch c := script[at]; c {
+		case '\\':
+			at++
+		case '"', '\'':
+			end := at + 1
+			for ; end < len(script) && script[end] != c; end++ {
+				if c == '"' && script[end] == '\\' {
+					end++
+				}
+			}
+			if end < len(script) {
+				at = end
+			}
+		case '&':
+			if at == start || script[at-1] != '>' { // as in 2>&1
+				return at
+			}
+		case ' ', '\t', '\r', '\n', ';', '|':
+			return at
+		}
+	}
+	return len(script)
+}
+
+var documentStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\$\(cat\s*)?<<-?\s*['"]?([A-Za-z_]\w*)['"]?`)
+})
+
+// withoutDocuments puts the first line of each here-document in its place. For a commit that is the subject.
+func withoutDocuments(script string) string {
+	var out strings.Builder
+	for strings.Contains(script, "<<") {
+		match := documentStart().FindStringSubmatchIndex(script)
+		if match == nil {
+			break
+		}
+		restOfLine, document, _ := strings.Cut(script[match[1]:], "\n")
+		first, _, _ := strings.Cut(document, "\n")
+		first = strings.NewReplacer(`"`, "'", `\`, "").Replace(strings.TrimSpace(first))
+		_, after, _ := strings.Cut("\n"+document, "\n"+script[match[4]:match[5]])
+		out.WriteString(script[:match[0]])
+		if isSubstituted := match[2] >= 0; isSubstituted {
+			out.WriteString(first)
+			script = strings.TrimPrefix(strings.TrimSpace(after), ")")
+		} else {
+			out.WriteString(`<<"` + first + `"` + restOfLine)
+			script = after
+		}
+	}
+	return out.String() + script
+}
+
+// withoutPrefix drops what stands before a program: variables, keywords, and programs that only start another.
+func withoutPrefix(words []string) []string {
+	for len(words) > 0 {
+		words[0] = strings.TrimLeft(words[0], "({")
+		switch first := words[0]; {
+		case strings.HasPrefix(first, "#"):
+			return nil
+		case first == "timeout" && len(words) > 1:
+			words = words[2:]
+		case strings.Contains(first, "="), slices.Contains([]string{"", "env", "sudo", "time", "if", "then", "else", "do", "!"}, first):
+			words = words[1:]
+		default:
+			return words
+		}
+	}
+	return nil
 }
 
 func ofCommand(program string, args []string, isFiltered bool) Activity {
@@ -91,7 +189,7 @@ func ofCommand(program string, args []string, isFiltered bool) Activity {
 		case slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-i") }):
 			return Activity{Kind: Edit, Files: files}
 		default:
-			return Activity{Read, files, isFiltered || program == "sed" || program == "awk"}
+			return Activity{Kind: Read, Files: files, Partial: isFiltered || program == "sed" || program == "awk"}
 		}
 	case "rg", "grep", "ag", "find", "fd", "ls", "tree", "Select-String", "Get-ChildItem":
 		return Activity{Kind: Search}
@@ -114,9 +212,153 @@ func filesAmong(args []string) []string {
 	var files []string
 	for _, arg := range args {
 		file := strings.Trim(arg, `"'>`)
-		if len(path.Ext(baseName(file))) > 1 && !strings.HasPrefix(arg, "-") {
+		if len(path.Ext(baseName(file))) > 1 && !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "<<") && !strings.ContainsAny(file, "|{") {
 			files = append(files, file)
 		}
 	}
 	return files
+}
+
+// A Command is one program that a call runs.
+type Command struct {
+	// Name is the program with its subcommands, such as "gh pr create". Two tries at the same thing share it.
+	Name string
+	// Text is the command on one line, without redirections. Secrets are not masked.
+	Text string
+	// Changes says that it leaves something behind, as a commit or a deployment does.
+	Changes bool
+	// Result is the hash or the address that it printed, if Given has found one. That also shows that it worked.
+	Result string
+}
+
+// changeVerbs are the subcommands, and the words in a tool's name, that say that something changes.
+var changeVerbs = strings.Fields(`commit push pull merge rebase revert reset restore cherry-pick checkout switch stash tag
+	create delete remove close edit update comment send publish deploy apply install uninstall upgrade migrate destroy rm mv`)
+
+// CommandsOf returns the commands of a shell script.
+func CommandsOf(script string) []Command { return ofShell(script).Commands }
+
+// newCommand returns false for what only steers the shell.
+func newCommand(words []string) (Command, bool) {
+	program := baseName(words[0])
+	if slices.Contains(strings.Fields("cd echo printf export set source sleep true false test [ [[ for while done fi } ) exit pwd wc which"), program) {
+		return Command{}, false
+	}
+	var shown []string
+	for _, word := range words {
+		if !strings.HasPrefix(strings.TrimLeft(word, "12"), ">") {
+			first, _, isLonger := strings.Cut(word, "\n")
+			if last := word[len(word)-1:]; isLonger && (last == `"` || last == "'") {
+				first += last
+			}
+			shown = append(shown, first)
+		}
+	}
+	name := append([]string{program}, subcommands(program, shown[min(1, len(shown)):])...)
+	return Command{Name: strings.Join(name, " "), Text: strings.Join(shown, " "), Changes: changes(name, shown)}, true
+}
+
+// subcommands returns the first plain words after a program: two, or one for git, where the next is a branch or a path.
+func subcommands(program string, args []string) []string {
+	most := 2
+	if program == "git" {
+		most = 1
+	}
+	var found []string
+	for i := 0; i < len(args) && len(found) < most; i++ {
+		switch arg := args[i]; {
+		case len(found) == 0 && (arg == "-C" || arg == "-c" || arg == "-R" || arg == "-n"):
+			i++ // its value
+		case len(found) == 0 && strings.HasPrefix(arg, "-"):
+		case arg != "" && arg[0] != '-' && strings.Trim(arg, "abcdefghijklmnopqrstuvwxyz-") == "":
+			found = append(found, arg)
+		default:
+			return found
+		}
+	}
+	return found
+}
+
+func changes(name, words []string) bool {
+	has := func(among []string, wanted ...string) bool {
+		return slices.ContainsFunc(among, func(word string) bool { return slices.Contains(wanted, word) })
+	}
+	if has(words, "--dry-run", "--help", "--list") || has(name, "stash", "tag") && (has(words, "list", "show", "-l") || slices.Equal(name, words) && has(name, "tag")) {
+		return false
+	}
+	return has(name, changeVerbs...) || has(words, "-X", "--method", "--request") && has(words, "POST", "PUT", "PATCH", "DELETE")
+}
+
+// changesByName tells tools such as mcp__github__create_pull_request from get_commit, by the verb that comes first.
+func changesByName(tool string) bool {
+	tool = tool[strings.LastIndex(strings.ReplaceAll(tool, "__", ".."), ".")+1:]
+	for word := range strings.FieldsFuncSeq(strings.ToLower(tool), func(r rune) bool { return r == '_' || r == '-' }) {
+		if slices.Contains([]string{"get", "list", "search", "read", "view", "fetch", "pull"}, word) {
+			return false
+		}
+		if slices.Contains(changeVerbs, word) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	hashPattern    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[0-9a-f]{7,40}(?:\.{2,3}[0-9a-f]{7,40})?\b`) })
+	commitPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\[\S+ ([0-9a-f]{7,40})\] `) })
+	addressPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)(?:^|(?:html_url|web_url|permalink)": ?")(https?://[\w./#?=&%~:+-]+)(?:"|\r?$)`)
+	})
+)
+
+// withResults finds what each change has made. One output holds those of all the commands, so only a line that can be
+// no other command's counts: one with the commit's subject, git's report on a pushed branch, or an address that stands alone.
+func withResults(commands []Command, output string) []Command {
+	if !slices.ContainsFunc(commands, func(c Command) bool { return c.Changes }) {
+		return commands
+	}
+	commands = slices.Clone(commands)
+	rest := output // after the last address that was taken
+	for i, c := range commands {
+		switch {
+		case !c.Changes:
+		case c.Name == "git commit":
+			if subject := commitSubject(c.Text); subject != "" {
+				commands[i].Result = hashPattern().FindString(lineBefore(output, subject))
+			} else if match := commitPattern().FindStringSubmatch(output); match != nil {
+				commands[i].Result = match[1]
+			}
+		case c.Name == "git push":
+			line := lineBefore(output, " -> ")
+			if commands[i].Result = hashPattern().FindString(line); strings.Contains(line, "[new branch]") {
+				commands[i].Result = "new branch"
+			}
+		case !strings.HasPrefix(c.Name, "git "):
+			if match := addressPattern().FindStringSubmatchIndex(rest); match != nil {
+				commands[i].Result = rest[match[2]:match[3]]
+				rest = rest[match[1]:]
+			}
+		}
+	}
+	return commands
+}
+
+// commitSubject returns the start of the message in a command, or "".
+func commitSubject(command string) string {
+	const enough = 40
+	start := strings.IndexAny(command, `"'`)
+	if start < 0 {
+		return ""
+	}
+	subject, _, _ := strings.Cut(command[start+1:], command[start:start+1])
+	return subject[:min(len(subject), enough)]
+}
+
+// lineBefore returns what stands before the first occurrence of a piece, on its line.
+func lineBefore(text, piece string) string {
+	before, _, found := strings.Cut(text, piece)
+	if !found {
+		return ""
+	}
+	return before[strings.LastIndexByte(before, '\n')+1:]
 }

@@ -7,13 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // What a Client uses when its fields are empty.
@@ -103,4 +108,161 @@ func readAnswers(reply []byte, questions map[string]Question) (map[string]float6
 		answers[id] = yes.Num
 	}
 	return answers, nil
+}
+
+// A Transport carries questions to Jev. Client is the one for the HTTP API.
+// It is called from several goroutines at once.
+type Transport interface {
+	// Ask returns the probability of yes for each question, by the question's id.
+	Ask(ctx context.Context, request Request) (map[string]float64, error)
+}
+
+// TransportFunc makes a Transport of a function.
+type TransportFunc func(ctx context.Context, request Request) (map[string]float64, error)
+
+// Ask calls f.
+func (f TransportFunc) Ask(ctx context.Context, request Request) (map[string]float64, error) {
+	return f(ctx, request)
+}
+
+// ErrTooLong is what a Transport's error wraps when Jev refuses a request for its size.
+// The Scorer then asks again in smaller ones.
+var ErrTooLong = errors.New("the request has too many tokens")
+
+// A Request is the body of a call to Jev, but for the model. Its secrets are masked already.
+type Request struct {
+	State     json.RawMessage     `json:"state"`
+	Questions map[string]Question `json:"questions"`
+}
+
+// A Question can be answered with yes or no.
+type Question struct {
+	Type         string   `json:"type"` // "noul", Jev's name for that
+	Instructions string   `json:"instructions"`
+	Criteria     Criteria `json:"criteria"`
+}
+
+// Criteria say when the answer is yes, and when no.
+type Criteria struct {
+	True  string `json:"true"`
+	False string `json:"false"`
+}
+
+// The retry policy is that of TypeSafe's own SDK.
+const (
+	retries        = 2
+	attemptTimeout = 10 * time.Second
+	firstWait      = 500 * time.Millisecond
+	longestWait    = 5 * time.Second
+	jitter         = 0.25
+	// A server that asks for more than this gets the usual wait.
+	longestAskedWait = time.Minute
+)
+
+func retrying(client *http.Client) *retryablehttp.Client {
+	standard := &http.Client{
+		Timeout: attemptTimeout,
+		// The transcript goes where the user said, and nowhere else.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return &retryablehttp.Client{
+		HTTPClient:   cmp.Or(client, standard),
+		RetryMax:     retries,
+		RetryWaitMin: firstWait,
+		RetryWaitMax: longestWait,
+		CheckRetry:   shouldRetry,
+		Backoff:      backoff,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}
+}
+
+func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if err != nil {
+		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+	}
+	wait, _ := askedWait(response)
+	if deadline, ok := ctx.Deadline(); ok && wait > time.Until(deadline) {
+		return false, nil // better to fall back now than at the deadline
+	}
+	status := response.StatusCode
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError, nil
+}
+
+func backoff(first, longest time.Duration, attempt int, response *http.Response) time.Duration {
+	if wait, ok := askedWait(response); ok {
+		return wait
+	}
+	return time.Duration(float64(min(first<<attempt, longest)) * (1 - jitter*rand.Float64()))
+}
+
+// askedWait returns how long a response says to wait, if it says so within reason.
+func askedWait(response *http.Response) (time.Duration, bool) {
+	if response == nil {
+		return 0, false
+	}
+	seconds := -1.0
+	after := response.Header.Get("Retry-After")
+	if ms, err := strconv.ParseFloat(response.Header.Get("Retry-After-Ms"), 64); err == nil {
+		seconds = ms / 1000
+	} else if s, err := strconv.ParseFloat(after, 64); err == nil {
+		seconds = s
+	} else if date, err := http.ParseTime(after); err == nil {
+		seconds = max(time.Until(date).Seconds(), 0)
+	}
+	if seconds >= 0 && seconds <= longestAskedWait.Seconds() {
+		return time.Duration(seconds * float64(time.Second)), true
+	}
+	return 0, false
+}
+
+const (
+	statusOverloaded = 529
+	maxDetailChars   = 200
+)
+
+// refusal explains a reply that is not 200, on one line.
+func refusal(status int, body []byte) error {
+	// A gateway nests Jev's own error in its message, so the name is looked for anywhere.
+	if status == http.StatusRequestEntityTooLarge || status == http.StatusBadRequest && bytes.Contains(body, []byte("max_tokens_exceeded")) {
+		return fmt.Errorf("HTTP %d: %w", status, ErrTooLong)
+	}
+	isPage := bytes.HasPrefix(bytes.TrimSpace(body), []byte("<"))
+	message := fmt.Sprintf("HTTP %d: %s", status, meaning(status, isPage))
+	if said := strings.Join(strings.Fields(detail(body)), " "); said != "" && !isPage {
+		message += " (" + show.OneLine(redact.Clip(redact.Text(said), maxDetailChars)) + ")"
+	}
+	return errors.New(message)
+}
+
+func meaning(status int, isPage bool) string {
+	switch {
+	case status == http.StatusForbidden && isPage:
+		return "the service's firewall blocked something in the transcript; the key is not at fault"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return "the key was refused"
+	case status == http.StatusPaymentRequired:
+		return "the account has no credit"
+	case status == http.StatusNotFound, status/100 == 3:
+		return "Jev is not at this URL; JEV_BASE_URL must be the whole endpoint"
+	case status == http.StatusTooManyRequests:
+		return "the rate limit is reached"
+	case status == statusOverloaded:
+		return "the service is overloaded"
+	case status >= http.StatusInternalServerError:
+		return "the service failed"
+	}
+	return "the request was refused"
+}
+
+// detail returns what the server said, but never the request that it may echo.
+func detail(body []byte) string {
+	if !gjson.ValidBytes(body) {
+		return strings.ToValidUTF8(string(body), "\uFFFD")
+	}
+	for _, field := range gjson.GetManyBytes(body, "detail", "detail.message", "detail.error_type", "detail.0.msg", "error", "error.message", "message") {
+		if field.Str != "" {
+			return field.Str
+		}
+	}
+	return ""
 }

@@ -2,10 +2,16 @@ package jev
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
 const situation = "An agent's conversation, oldest first, is being shortened. Tool outputs are hidden here, and messages may be abridged or missing."
@@ -133,4 +139,166 @@ func tokensForBytes(n int) int { return (2*n + 6) / 7 }
 func encode(value any) json.RawMessage {
 	data, _ := rawjson.Marshal(value)
 	return data
+}
+
+const (
+	maxToolChars  = 80
+	maxInputChars = 1000
+	// recentEntries is how many of the newest entries are not old.
+	recentEntries = 6
+)
+
+// An outline is all that Jev may learn of a history. Whatever is sent is cut from
+// it, so this file is the only place where secrets have to be masked.
+type outline struct {
+	goal    string
+	entries []entry
+}
+
+// An entry is a message as Jev sees it.
+type entry struct {
+	Index int             `json:"i"`
+	Role  compaction.Role `json:"role"`
+	Text  string          `json:"text"`
+	Calls []call          `json:"tool_calls,omitempty"`
+
+	isOld bool
+}
+
+// A call is a pair as Jev sees it.
+type call struct {
+	ID     string `json:"id"`
+	Tool   string `json:"tool"`
+	Input  string `json:"input"`
+	Result string `json:"result"` // "ok, 120 chars"
+
+	isPinned bool
+}
+
+func newOutline(history *compaction.History) outline {
+	calls := map[int][]call{}
+	for _, pair := range history.Pairs {
+		calls[pair.CallAt] = append(calls[pair.CallAt], newCall(pair))
+	}
+	var entries []entry
+	for i, message := range history.Messages {
+		if text := words(message); text != "" || len(calls[i]) > 0 {
+			entries = append(entries, entry{Index: i, Role: message.Role, Text: redact.Text(text), Calls: calls[i]})
+		}
+	}
+	for i := range len(entries) - recentEntries {
+		entries[i].isOld = true
+	}
+	return outline{redact.Text(history.Goal), entries}
+}
+
+func newCall(pair *compaction.Pair) call {
+	outcome := "ok"
+	if pair.Result.IsError {
+		outcome = "error"
+	}
+	return call{
+		ID:       pair.ID,
+		Tool:     redact.Clip(redact.Text(pair.Call.Name), maxToolChars),
+		Input:    redact.Input(pair.Call.Input, maxInputChars),
+		Result:   fmt.Sprintf("%s, %d chars", outcome, utf8.RuneCountInString(pair.Text)),
+		isPinned: pair.Pinned,
+	}
+}
+
+// words returns what the user or the assistant said. A system prompt is long,
+// says nothing about this work, and would only blur the answers. Output that a host
+// sends in the user's role is withheld, like any tool's.
+func words(message *compaction.Message) string {
+	if message.Role != compaction.RoleUser && message.Role != compaction.RoleAssistant {
+		return ""
+	}
+	var texts []string
+	for _, part := range message.Parts {
+		if part.Type == compaction.TypeText && !part.FromHost && !compaction.IsMark(part.Text) {
+			texts = append(texts, part.Text)
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if message.Role == compaction.RoleUser {
+		return redact.UserWords(text)
+	}
+	return strings.TrimSpace(text)
+}
+
+// A stage is one degree of abridging the history. Each shows less than the one before.
+type stage int
+
+const (
+	full stage = iota
+	shortInputs
+	shorterInputs
+	textsAbridged
+	oldMessagesCollapsed
+	oldCallsCompacted
+	oldMessagesLeftOut
+	stageCount
+)
+
+// stageNames are those of a report's stateStage.
+var stageNames = [stageCount]string{
+	"full", "inputs<=200", "inputs<=60", "texts abridged", "old messages collapsed", "old calls compacted", "old messages left out",
+}
+
+// show returns an entry as it appears at this stage, or false if it does not.
+func (s stage) show(e entry) (entry, bool) {
+	e.Text = abridge(e.Text, s.textBytes(e.isOld))
+	e.Calls = slices.Clone(e.Calls)
+	for i, c := range e.Calls {
+		c.Input = redact.Clip(c.Input, s.inputChars(e.isOld))
+		if e.isOld && s >= oldCallsCompacted {
+			c.Result, _, _ = strings.Cut(c.Result, ",")
+		}
+		e.Calls[i] = c
+	}
+	return e, e.Text != "" || len(e.Calls) > 0
+}
+
+func (s stage) textBytes(isOld bool) int {
+	switch {
+	case isOld && s >= oldMessagesLeftOut:
+		return 0
+	case isOld && s >= oldMessagesCollapsed:
+		return 100
+	case s >= textsAbridged:
+		return 600
+	}
+	return math.MaxInt
+}
+
+func (s stage) inputChars(isOld bool) int {
+	switch {
+	case isOld && s >= oldCallsCompacted:
+		return 30
+	case s >= shorterInputs:
+		return 60
+	case s >= shortInputs:
+		return 200
+	}
+	return maxInputChars
+}
+
+// abridge returns the start and the end of a text within a size, cut between characters.
+func abridge(text string, size int) string {
+	const gap = " […] "
+	if len(text) <= size {
+		return text
+	}
+	if size <= len(gap) {
+		return ""
+	}
+	size -= len(gap)
+	head, tail := size-size/3, len(text)-size/3
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return text[:head] + gap + text[tail:]
 }

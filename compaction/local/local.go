@@ -19,13 +19,12 @@ func (Scorer) Name() string { return "local" }
 
 // Score ranks every pair. It never fails.
 func (Scorer) Score(_ context.Context, history *compaction.History) (*compaction.Scores, error) {
-	// Results stay under the default threshold, so that they compete line by line and none is kept whole for its rank.
-	const scale = 0.1
+	// Results stay under the default threshold, so that they compete unit by unit and none is kept whole for its rank.
+	const scale = 0.05
 	scores := &compaction.Scores{ByID: make(map[string]compaction.Score, len(history.Pairs)), Ranked: true}
 	later := newHindsight(history)
-	for i, pair := range slices.Backward(history.Pairs) {
-		did := activity.Of(pair.Call.Name, pair.Call.Input).Given(pair.Text, pair.Result.IsError)
-		age := len(history.Pairs) - 1 - i
+	for _, pair := range slices.Backward(history.Pairs) {
+		did, age := pair.Activity, pair.Age
 		scores.ByID[pair.ID] = compaction.Score{
 			Call:   scale * later.needOfCall(pair, did, age),
 			Result: scale * later.need(pair, did) * recency(age, fast),
@@ -37,14 +36,14 @@ func (Scorer) Score(_ context.Context, history *compaction.History) (*compaction
 
 // How steeply need falls with age.
 const (
-	fast = 1.5
-	slow = 1.0
+	fast = 1.8
+	slow = 0.8
 )
 
 // recency falls from 1 with the number of calls since, and never reaches 0.
 func recency(age int, steepness float64) float64 {
 	const calls = 10
-	return math.Pow(calls/float64(calls+age), steepness)
+	return math.Pow(calls/(calls+float64(age)), steepness)
 }
 
 // hindsight is what happened after a call.
@@ -106,7 +105,7 @@ func (h *hindsight) need(pair *compaction.Pair, did activity.Activity) float64 {
 func (h *hindsight) needOfCall(pair *compaction.Pair, did activity.Activity, age int) float64 {
 	switch {
 	case did.Kind.Changes() && !pair.Result.IsError:
-		return 0.7 * h.needOfRead(did.Files) * recency(age, slow)
+		return h.needOfRead(did.Files) * recency(age, slow)
 	case h.calls[callOf(pair)]:
 		return 0.3 * recency(age, fast)
 	}
@@ -119,7 +118,7 @@ func (h *hindsight) needOfRead(files []string) float64 {
 	for _, rule := range []struct {
 		files  fileSet
 		factor float64
-	}{{h.rewritten, 0.3}, {h.reread, 0.5}, {h.spokenOf, 2}, {h.shown, 1.5}} {
+	}{{h.rewritten, 0.1}, {h.reread, 0.5}, {h.spokenOf, 2}, {h.shown, 1.5}} {
 		if slices.ContainsFunc(files, rule.files.has) {
 			need *= rule.factor
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
 )
 
@@ -23,7 +24,10 @@ func scoreOfFirst(t *testing.T, commands string) float64 {
 		result := compaction.ToolResult(id, "")
 		command, result.IsError = strings.CutSuffix(command, "!")
 		call := compaction.ToolCall(id, "Bash", json.RawMessage(fmt.Sprintf(`{"command":%q}`, command)))
-		history.Pairs = append(history.Pairs, &compaction.Pair{ID: id, Call: call, Result: result})
+		history.Pairs = append(history.Pairs, &compaction.Pair{ID: id, Call: call, Result: result, Activity: activity.Of(call.Name, call.Input)})
+	}
+	for i, pair := range history.Pairs {
+		pair.Age = len(history.Pairs) - 1 - i
 	}
 	scores, err := local.Scorer{}.Score(t.Context(), history)
 	if err != nil {

@@ -41,8 +41,8 @@ func TestFailureKeepsItsStatusAndItsCause(t *testing.T) {
 			t.Errorf("%s: the status is %q", name, status)
 			continue
 		}
-		source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsCommand: true, Failure: failure}
-		got := NewPicker([]Source{source}, nil, "").Pick(50)[0]
+		source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsUnresolved: true, Failure: failure}
+		got := NewPicker([]Source{source}, nil, "").Pick(50)[0].Text
 		if !strings.Contains(got, test.status) || !strings.Contains(got, test.cause) || strings.Contains(got, "Chunk ID") {
 			t.Errorf("%s: got:\n%s", name, got)
 		}
@@ -69,8 +69,8 @@ func TestFailureWrappedInJSON(t *testing.T) {
 			t.Errorf("%s: the status is %q", wrapper, got)
 			continue
 		}
-		source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsCommand: true, Failure: failure}
-		for _, got := range []string{failure.Account(0), NewPicker([]Source{source}, nil, "").Pick(20)[0]} {
+		source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsUnresolved: true, Failure: failure}
+		for _, got := range []string{failure.Account(0), NewPicker([]Source{source}, nil, "").Pick(20)[0].Text} {
 			if !strings.Contains(got, status) || !strings.Contains(got, cause) || !IsOf(got, text) {
 				t.Errorf("%s: got:\n%s", wrapper, got)
 			}
@@ -86,8 +86,8 @@ func TestWrappedFailureCanBeCutAgain(t *testing.T) {
 		`{"stdout":"` + failing + `","returncode":2}`,
 	} {
 		for _, room := range []int{1500, 400, 20} {
-			source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsCommand: true, Failure: FindFailure(text, false, true)}
-			text = NewPicker([]Source{source}, nil, "").Pick(room)[0]
+			source := Source{Text: text, Weight: 0.1, WholeCost: tokens.Count(text), IsUnresolved: true, Failure: FindFailure(text, false, true)}
+			text = NewPicker([]Source{source}, nil, "").Pick(room)[0].Text
 			if !strings.Contains(text, `"returncode":2`) || !strings.Contains(text, "undefined: van") {
 				t.Fatalf("in %d tokens:\n%s", room, text)
 			}

@@ -1,133 +1,213 @@
 package excerpt
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 	"unicode"
 )
 
-// value sets the worth of each line, apart from its names.
-func (s *source) value(x *index, topics map[string]float32) {
-	// A long line is not worth more than this many tokens.
-	const longLine = 14
-	onTopic := s.around(func(i int) (recency float32) {
-		for word := range words(s.Text[s.lines[i].body:s.lines[i].end]) {
-			recency = max(recency, topics[word])
+// A fact is a word, or a line together with the line above it, which tells one "return nil" from another.
+// Only the first showing of a fact is worth anything.
+type fact int32
+
+// noFact is what a blank line says.
+const noFact fact = 0
+
+// An index numbers the facts of the sources and knows where they occur.
+type index struct {
+	words map[string]fact
+	texts map[[2]string]fact
+	uses  []use // by fact
+	units int32 // so far
+}
+
+type use struct {
+	units, lastUnit int32
+	nameWorth       float32 // 0 unless it is a name
+	// recency is how lately the rest of the transcript had it, from 1 for just now to 0 for never.
+	recency float32
+	isKept  bool // the rest of the transcript will go on having it
+}
+
+func newIndex(sources []source) *index {
+	lines := 0
+	for i := range sources {
+		lines += len(sources[i].lines)
+	}
+	x := &index{words: map[string]fact{}, texts: make(map[[2]string]fact, lines), uses: make([]use, noFact+1, lines+lines/2+1)}
+	for i := range sources {
+		x.add(&sources[i])
+		if call := sources[i].call; call != nil {
+			x.add(call)
 		}
-		return recency
-	})
-	interest := s.outputInterest
-	if s.IsFile {
-		interest = s.fileInterest(x)
 	}
-	for i := s.first; i < len(s.lines); i++ {
+	return x
+}
+
+// add notes the facts of each line of s.
+func (x *index) add(s *source) {
+	nameWorth, above, units := s.nameWorth(), "", s.units
+	for i := range s.lines {
+		if len(units) > 0 && units[0].lo == i {
+			x.units++
+			units = units[1:]
+		}
 		l := &s.lines[i]
-		l.worth = float32(s.Weight) * interest(i, 1+2*onTopic[i]) * float32(min(max(l.cost, 1), longLine))
+		if text := content(s.textOf(i)); text != "" {
+			l.text = note(x, x.texts, [2]string{above, text}, 0)
+			above = text
+		}
+		for word, isName := range words(s.Text[l.body:l.end]) {
+			if isName {
+				s.names = append(s.names, note(x, x.words, word, nameWorth))
+			} else {
+				note(x, x.words, word, 0)
+			}
+		}
+		l.namesEnd = int32(len(s.names))
 	}
-	if s.IsCommand {
-		s.valueOutcome()
+}
+
+// content returns a line as a file has it, whether a read, a search, a diff or an edit shows it.
+func content(line string) string {
+	return strings.TrimSpace(strings.TrimPrefix(bare(line), "+"))
+}
+
+func note[K comparable](x *index, facts map[K]fact, key K, nameWorth float32) fact {
+	f, ok := facts[key]
+	if !ok {
+		f = fact(len(x.uses))
+		facts[key] = f
+		x.uses = append(x.uses, use{lastUnit: -1})
 	}
-	if s.call != nil {
-		s.call.value(x, topics)
-		s.call.presence = s.call.nameWorth() / 2
+	if u := &x.uses[f]; u.lastUnit != x.units {
+		u.lastUnit = x.units
+		u.units++
+		u.nameWorth += nameWorth
 	}
+	return f
+}
+
+func (s *source) namesOf(i int) []fact {
+	if i == 0 {
+		return s.names[:s.lines[0].namesEnd]
+	}
+	return s.names[s.lines[i-1].namesEnd:s.lines[i].namesEnd]
+}
+
+// read marks the facts that the said texts hold.
+func (x *index) read(said []Said) {
+	const fading = 16 // texts, after which a fact counts half
+	for i, s := range said {
+		recency := fading / (fading + float32(len(said)-1-i))
+		mark := func(f fact) {
+			u := &x.uses[f]
+			u.recency, u.isKept = recency, u.isKept || !s.MayGo
+		}
+		for word := range words(s.Text) {
+			mark(x.words[word])
+		}
+		above := ""
+		for line := range strings.Lines(s.Text) {
+			if text := content(line); text != "" {
+				mark(x.texts[[2]string{above, text}])
+				above = text
+			}
+		}
+	}
+	x.uses[noFact] = use{isKept: true} // each miss above has landed on it
+}
+
+// worths returns Picker.facts: the worth of each name, and 1 for each line. It is 0 for what the transcript says anyway.
+func (x *index) worths() []float32 {
+	worths := make([]float32, len(x.uses))
+	for f, u := range x.uses {
+		if !u.isKept {
+			worths[f] = cmp.Or(u.nameWorth, 1)
+		}
+	}
+	return worths
 }
 
 // nameWorth is what s adds to the worth of each of its names. A name outlasts
 // the text around it, so its worth falls more slowly than the weight.
 func (s *source) nameWorth() float32 {
-	const worth, slower = 55, 0.7
-	return float32(worth * math.Pow(s.Weight, slower))
+	const worth, slower = 15, 0.7
+	return worth * float32(math.Pow(s.Weight, slower))
 }
 
-// fileInterest rates the lines of a file by how likely an edit is to quote them. Agents edit near
-// what they have quoted before, near what they have looked at twice, and among the imports at the top.
-func (s *source) fileInterest(x *index) func(i int, topic float32) float32 {
-	near := func(test func(use) bool) []float32 {
-		return s.around(func(i int) float32 {
-			u := x.uses[s.lines[i].text]
-			if !test(u) {
-				return 0
-			}
-			return float32(u.sources) / float32(u.lines) // a line that a file repeats points nowhere
-		})
+// value sets the worth of each line, apart from its names: the weight of its source, times its tokens, times the interest of its unit.
+func (s *source) value(x *index) {
+	// An edit may quote a long line, but no more often than a short one.
+	const longLine = 20
+	const onTopic, presence = 8, 20
+	for i, u := range s.units {
+		interest := 1 + onTopic*s.topic(x, u)
+		if u.isCode {
+			interest *= s.codeInterest(x, u)
+		} else {
+			// Commands say most at their start and at their end.
+			interest *= 0.1 + 0.5/float32(1+i) + 0.8/float32(len(s.units)-i)
+		}
+		for j := u.lo; j < u.hi; j++ {
+			l := &s.lines[j]
+			l.worth = float32(s.Weight) * interest * float32(min(l.cost, longLine))
+		}
 	}
-	quoted := near(func(u use) bool { return u.isSaid && !s.isCall }) // a call does not quote itself
-	seenTwice := near(func(u use) bool { return u.sources > 1 })
-	return func(i int, topic float32) float32 {
-		depth := float32(i-s.first) / 10
-		top := 1 / (1 + depth*depth)
-		return topic * (1 + 2*quoted[i]) * (1 + 2*seenTwice[i]) * (1 + 3*top)
+	if s.call != nil {
+		s.call.value(x)
+		s.call.presence = presence * float32(s.call.Weight)
 	}
 }
 
-// outputInterest rates the lines of any other result. Commands say most at their start and their end.
-func (s *source) outputInterest(i int, topic float32) float32 {
-	fromEdge := min(i-s.first, len(s.lines)-1-i)
-	return 0.1*topic + 0.5/float32(1+fromEdge)
+// topic says, from 0 to 1, how much the newest texts speak of a unit. A word counts more the fewer units have it.
+func (s *source) topic(x *index, u unit) (topic float32) {
+	const rare = 16 // units, at which a word counts half
+	if s.isCall {
+		return 0.15 // it is among the texts itself, so it gets what is usual
+	}
+	for word := range words(s.Text[s.lines[u.lo].start:s.lines[u.hi-1].end]) {
+		if use := x.uses[x.words[word]]; use.recency > 0 {
+			topic = max(topic, use.recency/(1+float32(use.units)/rare))
+		}
+	}
+	return topic
 }
 
-// valueOutcome lets the lines that say how a command went compete with names: its last, and its first few failures.
-func (s *source) valueOutcome() {
-	// Such a line is worth its tokens, up to a length that holds a message.
-	const lineWithName, longMessage = 10, 40
-	raise := func(l *line, share float32) {
-		l.worth += share * s.nameWorth() * float32(min(l.cost, longMessage)) / lineWithName
-	}
-	var last *line
-	share := float32(1.5)
-	for i := s.first; i < len(s.lines); i++ {
-		if s.lines[i].text == filler {
+// codeInterest rates code by how likely an edit is to quote it. Agents come back to code that they
+// have changed or looked at twice, and to the top of a file. Code that they have since replaced is no use.
+func (s *source) codeInterest(x *index, u unit) float32 {
+	// Lines that many units have, such as a check of an error, point nowhere.
+	const telling, common = 20, 6
+	var lines, replaced, revisited float32
+	for i := u.lo; i < u.hi; i++ {
+		text := content(s.textOf(i))
+		if len(text) < telling {
 			continue
 		}
-		if last = &s.lines[i]; tellsOfFailure(s.textOf(i)) {
-			raise(last, share)
-			share /= 2
+		lines++
+		if s.IsReplaced != nil && s.IsReplaced(text) {
+			replaced++
+		} else if units := x.uses[s.lines[i].text].units; units > 1 && units <= common {
+			revisited++
 		}
 	}
-	if last != nil {
-		raise(last, 0.75)
+	interest := 1 + 3*revisited/(revisited+2)
+	if !s.isCall && u.lo == 0 && readLabel(s.textOf(0)).number <= 1 {
+		interest *= 2
 	}
-}
-
-func tellsOfFailure(line string) bool {
-	for word := range words(line) {
-		switch word {
-		case "error", "Error", "ERROR", "FAIL", "FAILED", "FAILURE", "failed", "Failed", "fatal", "FATAL", "panic", "Traceback":
-			return true
-		}
-		if strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception") {
-			return true
-		}
+	if replaced > 0 {
+		interest *= 0.7 * (1 - replaced/lines) * (1 - replaced/lines)
 	}
-	return false
-}
-
-// around rates each line, and lets a rating reach the lines around it. It fades over about the length of a function.
-func (s *source) around(rate func(i int) float32) []float32 {
-	const fading, faded = 0.92, 1e-6
-	ratings := make([]float32, len(s.lines))
-	reach := func(i int, from float32) {
-		if from > faded {
-			ratings[i] = max(ratings[i], from*fading)
-		}
-	}
-	for i := range ratings {
-		ratings[i] = rate(i)
-		if i > 0 {
-			reach(i, ratings[i-1])
-		}
-	}
-	for i := len(ratings) - 2; i >= 0; i-- {
-		reach(i, ratings[i+1])
-	}
-	return ratings
+	return max(interest, 0.001)
 }
 
 // favor adds worth to the lines that hold a word of the focus, whatever their age. The fewer they are, the more each gets.
 func (p *Picker) favor(focus string) {
-	const worth, shortestWord, mostWords = 200, 4, 50
+	const worth, shortestWord, mostWords = 1000, 4, 50
 	wanted := strings.FieldsFunc(strings.ToLower(focus), func(r rune) bool {
 		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
@@ -153,3 +233,25 @@ func (p *Picker) favor(focus string) {
 		}
 	}
 }
+
+// words yields the words of a text, and whether each is a name: a long word with a digit, an
+// underscore or a capital inside, such as a symbol, a hash or an id. A model cannot guess those.
+func words(text string) iter.Seq2[string, bool] {
+	const shortestWord, shortestName = 4, 7
+	return func(yield func(string, bool) bool) {
+		for i := 0; i < len(text); i++ {
+			if !isLetter(text[i]) && text[i] != '_' {
+				continue
+			}
+			start, isName := i, text[i] == '_'
+			for i++; i < len(text) && (isLetter(text[i]) || isDigit(text[i]) || text[i] == '_'); i++ {
+				isName = isName || !isLetter(text[i]) || text[i] <= 'Z' && text[i-1] >= 'a'
+			}
+			if i-start >= shortestWord && !yield(text[start:i], isName && i-start >= shortestName) {
+				return
+			}
+		}
+	}
+}
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }

@@ -23,6 +23,7 @@ var measures = []struct {
 }{
 	{"equal-size", measureEqualSize},
 	{"full-window", measureFullWindow},
+	{"history", measureHistory},
 	{"loop", measureLoop},
 	{"saving", measureSaving},
 	{"search", measureSearch},

@@ -1,0 +1,367 @@
+package compaction
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+)
+
+// A gap is removed calls with nothing between them that stays. Each gap gets a mark where the calls stood,
+// since a model that sees its words without their calls learns to report work that it never did:
+//
+//	assistant: Now let me apply the fix:
+//	[changed auth.go]
+//	[tool calls removed]
+//	assistant: The tests pass, so I will commit.
+//	[ran `git commit -m "Stop the prompt"`: b2a248a]
+//	[14 earlier tool calls removed: tokenstamp recall 175046639049606]
+//
+// An id takes twice the tokens of a bare mark, so only some gaps have one. Its list also has the calls of the gaps before.
+type gap struct {
+	// end is the result after which the mark goes, or an earlier mark that it replaces.
+	end      *Part
+	contents []gone
+	oldMarks []*oldMark // those among contents
+
+	lines  []string // that tell actions
+	list   mark     // if it has one
+	listed []gone   // what a new list holds
+	added  size     // by its mark, less the earlier ones that it replaces
+}
+
+// A gone is a removed pair, or an earlier mark that stands for some.
+type gone struct {
+	pair *choice
+	old  *oldMark
+}
+
+// An oldMark is the mark of a gap that an earlier compaction left.
+type oldMark struct {
+	part     *Part
+	size     size
+	actions  []action
+	list     mark // the zero mark if it is a bare one
+	isPinned bool
+}
+
+// readOldMark leaves out the failures that were tried again, and adds its own commands to ranLater.
+func readOldMark(part *Part, age int, ranLater map[string]bool) *oldMark {
+	above, last := cutLastLine(part.Text)
+	old := &oldMark{part: part, size: part.size()}
+	old.list, _ = parseMark(last)
+	for _, line := range slices.Backward(strings.Split(above, "\n")) {
+		a, ok := parseAction(line)
+		if !ok {
+			continue
+		}
+		if isRetried := noteRun(activity.CommandsOf(a.command), ranLater); !isRetried || a.outcome == ran {
+			a.age = age
+			old.actions = append(old.actions, a)
+		}
+	}
+	slices.Reverse(old.actions)
+	return old
+}
+
+// markGaps finds the gaps as the plan now stands, and words their marks.
+func (p *plan) markGaps() {
+	const listCalls = 12
+	gaps := p.findGaps()
+	last := len(gaps) - 1
+	for last >= 0 && gaps[last].isOld() {
+		last--
+	}
+	var unlisted []gone
+	for i, g := range gaps {
+		g.lines = actionLines(g.actions(), p.toldAge)
+		if g.isOld() {
+			g.list = g.oldMarks[0].list
+		} else {
+			unlisted = append(unlisted, g.contents...)
+			hadList := slices.ContainsFunc(g.oldMarks, func(old *oldMark) bool { return old.list.calls > 0 })
+			if calls := countCalls(unlisted); calls > 0 && (i == last || hadList || calls >= listCalls) {
+				// All ids have the same size, so the list itself can wait until the plan is final.
+				g.list = newRemovalMark(calls, "", p.options.Archive)
+				g.listed, unlisted = unlisted, nil
+			}
+		}
+		g.added = sizeOfText(g.text())
+		for _, old := range g.oldMarks {
+			g.added = g.added.minus(old.size)
+		}
+	}
+	p.gaps = slices.DeleteFunc(gaps, func(g *gap) bool { return g.isOld() && g.text() == g.end.Text })
+}
+
+// findGaps ends a gap only where no call waits for its result, since providers refuse a text between the two.
+func (p *plan) findGaps() []*gap {
+	var gaps []*gap
+	now, waiting := &gap{}, 0
+	var thisTurn []gone // removed, while other calls still wait
+	finish := func() {
+		if len(now.contents) > 0 {
+			gaps = append(gaps, now)
+			now = &gap{}
+		}
+	}
+	for _, m := range p.history.Messages {
+		for _, part := range m.Parts {
+			c, old := p.byPart[part], p.oldMarks[part]
+			switch {
+			case part.Type == TypeToolResult:
+				if c != nil && c.repeat == 0 {
+					waiting--
+				}
+				if c != nil && c.removed {
+					thisTurn = append(thisTurn, gone{pair: c})
+				}
+				if waiting == 0 {
+					now.contents, now.end = append(now.contents, thisTurn...), part
+					thisTurn = nil
+				}
+			case old != nil && !old.isPinned && waiting == 0:
+				now.contents, now.end = append(now.contents, gone{old: old}), part
+				now.oldMarks = append(now.oldMarks, old)
+			case part.Type == TypeText, part.Type == TypeToolCall && (c == nil || !c.removed):
+				finish()
+			}
+			if c != nil && part == c.Call {
+				waiting++
+			}
+		}
+	}
+	finish()
+	return gaps
+}
+
+// isOld reports whether a gap is just what an earlier compaction left.
+func (g *gap) isOld() bool {
+	return len(g.contents) == 1 && len(g.oldMarks) == 1 && g.end == g.oldMarks[0].part
+}
+
+func (g *gap) actions() []action {
+	var actions []action
+	for _, content := range g.contents {
+		if content.pair != nil {
+			actions = append(actions, content.pair.actions...)
+		} else {
+			actions = append(actions, content.old.actions...)
+		}
+	}
+	return actions
+}
+
+func countCalls(contents []gone) (calls int) {
+	for _, content := range contents {
+		if content.pair != nil {
+			calls += 1 + content.pair.found.removal.calls
+		} else {
+			calls += content.old.list.calls
+		}
+	}
+	return calls
+}
+
+func (g *gap) text() string {
+	return strings.Join(append(slices.Clip(g.lines), cmp.Or(g.list.line, bareRemoval)), "\n")
+}
+
+// writeList gives a gap's list its text: each call with its whole input, and the mark of its result.
+func (g *gap) writeList(archive Archive) {
+	if len(g.listed) == 0 {
+		return
+	}
+	var list strings.Builder
+	for _, content := range g.listed {
+		if c := content.pair; c != nil {
+			fmt.Fprintf(&list, "%s %s\n%s\n\n", c.Call.Name, inputText(c.Call.Input), marked{"", c.cutMark, c.found.removal})
+		} else if content.old.list.calls > 0 {
+			fmt.Fprintf(&list, "%s\n\n", content.old.part.Text)
+		}
+	}
+	g.list = newRemovalMark(g.list.calls, list.String(), archive)
+}
+
+// label names the changed files of a gap's list, so that a search for one finds it.
+func (g *gap) label() string {
+	const mostFiles = 12
+	var files []string
+	for _, content := range g.listed {
+		if c := content.pair; c != nil && c.Activity.Kind.Changes() {
+			files = append(files, c.Activity.Files...)
+		}
+	}
+	return strings.TrimSuffix("removed tool calls: "+redact.Line(strings.Join(newest(files, mostFiles), ", ")), ": ")
+}
+
+// limitActions has the marks tell only as many of the newest actions as fit into their share of the room.
+func (p *plan) limitActions(budget int) {
+	// They may take a third of the room, and all of a very small one.
+	const share, always = 3, 300
+	sizeWith := func(toldAge int) int {
+		p.toldAge = toldAge
+		p.markGaps()
+		return p.tokens()
+	}
+	oldest := len(p.pairs) + 1
+	for _, old := range p.oldMarks {
+		oldest += old.list.calls
+	}
+	for _, c := range p.old {
+		oldest += c.found.removal.calls
+	}
+	bare := sizeWith(0)
+	most := bare + max((budget-bare)/share, min(budget-bare, always))
+	if sizeWith(oldest) > most {
+		sizeWith(sort.Search(oldest, func(age int) bool { return sizeWith(age+1) > most }))
+	}
+}
+
+// An action is what a removed call did, as far as the agent has to know.
+type action struct {
+	outcome outcome
+	files   []string // if it changed some
+	command string
+	result  string // a hash or an address. Nothing else that a tool printed is told, since a mark is in the user's role.
+	age     int
+}
+
+type outcome string
+
+const (
+	changed outcome = "changed"
+	ran     outcome = "ran"
+	failed  outcome = "failed"
+	refused outcome = "user refused"
+)
+
+const (
+	changedPrefix = string(changed) + " "
+	otherFiles    = "…"
+)
+
+// findActions works out what to say of a pair if it goes. It adds its commands to ranLater.
+func (c *choice) findActions(ranLater map[string]bool) {
+	const fileChars, commandChars, resultChars = 60, 90, 120
+	did, verdict := c.Activity, ran
+	switch {
+	case did.IsRefused:
+		verdict = refused
+	case c.Result.IsError || c.failure.IsCertain():
+		verdict = failed
+	}
+	add := func(a action) {
+		a.age = c.Age
+		c.actions = append(c.actions, a)
+	}
+	if files, ok := strings.CutPrefix(c.found.removal.summary, changedPrefix); ok {
+		files, _, _ = strings.Cut(files, "; ")
+		add(action{outcome: changed, files: strings.Split(files, ", ")})
+	}
+	if did.Kind.Changes() && verdict == ran && len(did.Files) > 0 {
+		a := action{outcome: changed}
+		for _, file := range did.Files {
+			a.files = append(a.files, strings.ReplaceAll(quotable(file, fileChars), ", ", ","))
+		}
+		add(a)
+	}
+	var checks []string // the commands that change nothing
+	for _, command := range did.Commands {
+		switch {
+		case !command.Changes:
+			checks = append(checks, command.Text)
+		case c.Pinned:
+		case command.Result != "" || verdict == ran:
+			add(action{outcome: ran, command: quotable(command.Text, commandChars), result: quotable(command.Result, resultChars)})
+		case !ranLater[command.Name]:
+			add(action{outcome: verdict, command: quotable(command.Text, commandChars)})
+		}
+	}
+	c.isRetried = noteRun(did.Commands, ranLater)
+	if c.failure != nil && !c.isRetried && !did.IsRefused && len(checks) > 0 && len(checks) == len(did.Commands) {
+		add(action{outcome: failed, command: quotable(strings.Join(checks, "; "), commandChars)})
+	}
+}
+
+// noteRun adds commands to those that ran later, and reports whether one of them was there already.
+func noteRun(commands []activity.Command, ranLater map[string]bool) (isRetried bool) {
+	isRetried = slices.ContainsFunc(commands, func(command activity.Command) bool { return ranLater[command.Name] })
+	for _, command := range commands {
+		ranLater[command.Name] = true
+	}
+	return isRetried
+}
+
+// quotable returns text on one short line, with secrets masked, and so that it can end neither its quotes nor a host's tag.
+func quotable(text string, chars int) string {
+	const maskedBytes = 1000 // well past what is kept, so that a secret at that edge is seen whole
+	text = strings.ToValidUTF8(text[:min(len(text), maskedBytes)], "")
+	return redact.Clip(harmless.Replace(redact.Line(text)), chars)
+}
+
+var harmless = strings.NewReplacer("`", "'", "</", "< /")
+
+// actionLines words the actions that are younger than toldAge. Changes of files that follow each other share a line.
+func actionLines(actions []action, toldAge int) []string {
+	const mostFiles = 8
+	var lines, files []string
+	finishFiles := func() {
+		if len(files) > 0 {
+			lines = append(lines, "["+changedPrefix+strings.Join(newest(files, mostFiles), ", ")+"]")
+			files = nil
+		}
+	}
+	for _, a := range actions {
+		switch {
+		case a.age >= toldAge:
+		case a.outcome == changed:
+			files = append(files, a.files...)
+		default:
+			finishFiles()
+			line := fmt.Sprintf("[%s `%s`", a.outcome, a.command)
+			if a.result != "" {
+				line += ": " + a.result
+			}
+			lines = append(lines, line+"]")
+		}
+	}
+	finishFiles()
+	return slices.Compact(lines)
+}
+
+// parseAction reads a line that actionLines wrote.
+func parseAction(line string) (action, bool) {
+	inside, opens := strings.CutPrefix(line, "[")
+	inside, closes := strings.CutSuffix(inside, "]")
+	if !opens || !closes {
+		return action{}, false
+	}
+	if files, ok := strings.CutPrefix(inside, changedPrefix); ok {
+		return action{outcome: changed, files: strings.Split(files, ", ")}, true
+	}
+	verb, rest, _ := strings.Cut(inside, " `")
+	command, result, isQuoted := strings.Cut(rest, "`")
+	a := action{outcome: outcome(verb), command: command, result: strings.TrimPrefix(result, ": ")}
+	return a, isQuoted && (a.outcome == ran || a.outcome == failed || a.outcome == refused)
+}
+
+// newest returns the last few different files, after otherFiles if there were more.
+func newest(files []string, most int) []string {
+	var shown []string
+	for _, file := range slices.Backward(files) {
+		if len(shown) == most && !slices.Contains(shown, file) || file == otherFiles {
+			shown = append(shown, otherFiles)
+			break
+		}
+		if !slices.Contains(shown, file) {
+			shown = append(shown, file)
+		}
+	}
+	slices.Reverse(shown)
+	return shown
+}

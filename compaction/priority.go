@@ -1,0 +1,157 @@
+package compaction
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+)
+
+// A priority says which results are kept whole before any others get room. Higher goes first.
+type priority int
+
+const (
+	obsolete     priority = iota - 1 // a list of tasks that a newer one has replaced
+	ordinary                         // competes unit by unit
+	report                           // a plan or a sub-agent's report, and what the agent has just had to recall
+	pointedAt                        // what the user named, such as an issue or a review
+	instructions                     // a skill, an instruction file, an answer of the user
+	openTasks
+)
+
+const (
+	// recentCalls is for how many calls a recalled text or a notice counts as just received.
+	recentCalls = 20
+	// reportCalls is for how many calls a report or a plan counts as the one being worked from.
+	reportCalls = 40
+)
+
+// setPriorities ranks the pairs that are more than ordinary work.
+func (p *plan) setPriorities() {
+	isClosed, isUpdated := map[string]bool{}, map[string]bool{} // by task
+	for _, c := range slices.Backward(p.pairs) {
+		switch did := c.Activity; {
+		case did.Kind == activity.Tasks && !c.Result.IsError:
+			// Of a list that is kept task by task, an open task needs its first call and its newest.
+			isClosed[did.Task] = isClosed[did.Task] || did.ClosesTask
+			creates := did.Task != "" && strings.HasPrefix(c.Text, "Task #")
+			c.priority = obsolete
+			if !isClosed[did.Task] && (creates || !isUpdated[did.Task]) {
+				c.priority = openTasks
+			}
+			isUpdated[did.Task] = true
+		case did.Kind == activity.Guidance && !activity.IsReport(c.Call.Name):
+			c.priority = instructions
+		case did.Kind == activity.Guidance, did.Kind == activity.Recall && c.Age < recentCalls:
+			c.priority = report
+		}
+	}
+	for _, c := range p.pointedAt() {
+		c.priority = max(c.priority, pointedAt)
+	}
+}
+
+// pointedAt returns the pairs that fetched what the user named in the first prompt that names anything, and in the
+// newest: a call soon after the prompt, whose input has an address, a file or an issue's number from it.
+func (p *plan) pointedAt() []*choice {
+	const soon, reasonableTokens = 5, 6000
+	var byPrompt [][]*choice
+	var references []string
+	promptAge := -1 // of the first call after the prompt
+	for _, m := range p.history.Messages {
+		for _, part := range m.Parts {
+			if m.Role == RoleUser && part.Type == TypeText {
+				if words := typedWords(part); words != "" {
+					references, promptAge = referencesIn(head(words, maskedChars)), -1
+					byPrompt = append(byPrompt, nil)
+				}
+			}
+			c := p.byPart[part]
+			if c == nil || part != c.Call || len(references) == 0 {
+				continue
+			}
+			promptAge = max(promptAge, c.Age)
+			fetches := c.Activity.Kind == activity.Read || c.Activity.Kind <= activity.Fetch
+			if fetches && promptAge-c.Age < soon && c.failure == nil && c.Tokens <= reasonableTokens && c.mentions(references) {
+				byPrompt[len(byPrompt)-1] = append(byPrompt[len(byPrompt)-1], c)
+			}
+		}
+	}
+	byPrompt = slices.DeleteFunc(byPrompt, func(pairs []*choice) bool { return len(pairs) == 0 })
+	if len(byPrompt) == 0 {
+		return nil
+	}
+	return slices.Concat(byPrompt[0], byPrompt[len(byPrompt)-1])
+}
+
+// referencesIn returns the names of files in a prompt, the last step of each address, and numbers such as #63 or "issue 63".
+func referencesIn(prompt string) []string {
+	var references []string
+	previous := ""
+	for word := range strings.FieldsSeq(prompt) {
+		word = strings.TrimFunc(word, func(r rune) bool { return r != '#' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		if strings.Contains(word, "://") {
+			word, _, _ = strings.Cut(word, "#")
+			word, _, _ = strings.Cut(word, "?")
+		}
+		last := word[strings.LastIndexAny(word, `/\#`)+1:]
+		hasDigit := strings.ContainsAny(last, "0123456789")
+		isNumbered := strings.Contains(word, "#") || slices.Contains([]string{"issue", "pr", "ticket", "request"}, previous)
+		isFile := strings.Contains(last, ".") && unicode.IsLetter(rune(last[len(last)-1]))
+		if last != "" && (strings.Contains(word, "://") || isNumbered && hasDigit || isFile) {
+			references = append(references, last)
+		}
+		previous = strings.ToLower(word)
+	}
+	return references
+}
+
+// mentions reports whether a word of what the call is about, or a step of its path, is among the references.
+func (c *choice) mentions(references []string) bool {
+	about := c.subject
+	if about == "" {
+		about = c.preview
+	}
+	steps := strings.FieldsFunc(about, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`/\"'#?:,;{}`, r) })
+	return slices.ContainsFunc(steps, func(step string) bool { return slices.Contains(references, step) })
+}
+
+// A notice is a host's message that a sub-agent has finished, with its report. It stands in the user's
+// role, but the user did not say it. It is whole, or cut to the lines that say which agent and how it ended.
+type notice struct {
+	part            *Part
+	age             int
+	subject         string
+	short           string
+	mark            mark
+	size, shortSize size
+	isCut           bool
+}
+
+// newNotice returns nil for one that is not worth cutting.
+func newNotice(part *Part, age int, archive Archive) *notice {
+	const subjectChars = 120
+	n := &notice{part: part, age: age, mark: newCutMark(part.Text, archive), size: part.size()}
+	lines := strings.Split(strings.TrimSpace(part.Text), "\n")
+	kept := []string{lines[0]}
+	for _, tag := range []string{"<task-id>", "<status>", "<summary>"} {
+		if i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, tag) }); i >= 0 {
+			kept = append(kept, lines[i])
+			n.subject = quotable(strings.TrimSuffix(lines[i][len(tag):], "</"+tag[1:]), subjectChars)
+		}
+	}
+	n.short = strings.Join(append(kept, n.mark.line, lines[len(lines)-1]), "\n")
+	n.shortSize = sizeOfText(n.short)
+	if n.size.tokens-n.shortSize.tokens < smallTokens {
+		return nil
+	}
+	return n
+}
+
+func (n *notice) saved() size {
+	if !n.isCut {
+		return size{}
+	}
+	return n.size.minus(n.shortSize)
+}
