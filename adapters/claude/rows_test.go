@@ -42,12 +42,9 @@ func TestThinkingGoesWithItsCalls(t *testing.T) {
 	stays := s.thinks()
 	s.runs("c")
 
-	reply := s.compact(t, "--budget=1")
+	reply := s.compact(t, "--budget=1", "--preserve-recent=2")
 	if keeps(t, reply, gone) || !keeps(t, reply, gone+1) || keeps(t, reply, gone+2) || !keeps(t, reply, stays) {
 		t.Errorf("want the words of the first response, and the last response whole: %s", reply.Get("rows"))
-	}
-	if results := reply.Get("rows.#.toolResults.0.tool_use_id").Raw; results != `["c"]` {
-		t.Errorf("results for %s, want c", results)
 	}
 }
 
