@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -18,14 +19,20 @@ const (
 	titleRestampAll = "Restamp all skills in the workspace"
 )
 
-var actionKinds = []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, kindFixAll, kindRestampAll}
+var actionKinds = []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, protocol.CodeActionKindRefactorExtract, kindFixAll, kindRestampAll}
 
 // codeAction works from the document, since clients differ in which diagnostics they send along.
 func (s *server) codeAction(params *protocol.CodeActionParams) (any, error) {
-	return s.withStampPlacement(params.TextDocument.URI, func(d *document) (any, error) { return s.actions(d, params), nil })
+	return s.withStampPlacement(params.TextDocument.URI, func(d *document) (any, error) {
+		actions, mover := s.restampActions(d, params), s.moverFor(d, params)
+		if mover == nil {
+			return actions, nil
+		}
+		return reply(func(context.Context) (any, error) { return append(actions, mover.actions()...), nil }), nil
+	})
 }
 
-func (s *server) actions(d *document, params *protocol.CodeActionParams) []protocol.CodeAction {
+func (s *server) restampActions(d *document, params *protocol.CodeActionParams) []protocol.CodeAction {
 	actions := []protocol.CodeAction{}
 	if !d.isMeasured() || d.kind != files.Skill {
 		return actions
@@ -58,7 +65,7 @@ func wants(only []protocol.CodeActionKind, kind protocol.CodeActionKind) bool {
 }
 
 func (s *server) quickFix(r restamp) protocol.CodeAction {
-	mended := slices.DeleteFunc(slices.Clone(r.findings()), func(f skill.Finding) bool { return !f.Fixable })
+	mended := slices.DeleteFunc(r.findings(), func(f skill.Finding) bool { return !f.Fixable })
 	return protocol.CodeAction{
 		Title:       r.title(),
 		Kind:        new(protocol.CodeActionKindQuickFix),

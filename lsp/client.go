@@ -2,6 +2,8 @@ package lsp
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,14 +26,17 @@ type client struct {
 
 // abilities are the client's capabilities that change what the server sends.
 type abilities struct {
-	codeActions    bool
-	versionedEdits bool
-	markdownHover  bool
-	refreshHints   bool
-	refreshLenses  bool
-	watchFiles     bool
-	showCount      bool
-	followChanges  bool
+	codeActions     bool
+	versionedEdits  bool
+	createFiles     bool
+	disabledActions bool
+	finishMove      bool // it has the command that follows a move
+	markdownHover   bool
+	refreshHints    bool
+	refreshLenses   bool
+	watchFiles      bool
+	showCount       bool
+	followChanges   bool
 }
 
 func abilitiesOf(c protocol.ClientCapabilities) abilities {
@@ -41,18 +46,22 @@ func abilitiesOf(c protocol.ClientCapabilities) abilities {
 	var experimental struct {
 		Count   bool `json:"tokenstampCount"`
 		Changed bool `json:"tokenstampChanged"`
+		Moved   bool `json:"tokenstampMoved"`
 	}
 	_ = protocol.Unmarshal(c.Experimental, &experimental) // it may be absent, or meant for another server
 	return abilities{
 		codeActions: document.CodeAction != nil,
 		// Neovim names only resource operations, which travel in the same versioned list.
-		versionedEdits: orZero(edits.DocumentChanges) || edits.DocumentChanges == nil && len(edits.ResourceOperations) > 0,
-		markdownHover:  len(formats) == 0 || slices.Contains(formats, protocol.MarkupKindMarkdown),
-		refreshHints:   orZero(orZero(workspace.InlayHint).RefreshSupport),
-		refreshLenses:  orZero(orZero(workspace.CodeLens).RefreshSupport),
-		watchFiles:     orZero(orZero(workspace.DidChangeWatchedFiles).DynamicRegistration),
-		showCount:      experimental.Count,
-		followChanges:  experimental.Changed,
+		versionedEdits:  orZero(edits.DocumentChanges) || edits.DocumentChanges == nil && len(edits.ResourceOperations) > 0,
+		disabledActions: orZero(orZero(document.CodeAction).DisabledSupport),
+		createFiles:     slices.Contains(edits.ResourceOperations, protocol.ResourceOperationKindCreate),
+		finishMove:      experimental.Moved,
+		markdownHover:   len(formats) == 0 || slices.Contains(formats, protocol.MarkupKindMarkdown),
+		refreshHints:    orZero(orZero(workspace.InlayHint).RefreshSupport),
+		refreshLenses:   orZero(orZero(workspace.CodeLens).RefreshSupport),
+		watchFiles:      orZero(orZero(workspace.DidChangeWatchedFiles).DynamicRegistration),
+		showCount:       experimental.Count,
+		followChanges:   experimental.Changed,
 	}
 }
 
@@ -102,4 +111,45 @@ func (c client) ask(method string) {
 	ctx, cancel := context.WithTimeout(c.ctx, refreshTimeout)
 	defer cancel()
 	_, _ = c.conn.Call(ctx, method, nil, nil) // at worst the view is old until the next edit
+}
+
+// settings are one person's preferences. What a team must agree on is in the catalog's configuration.
+type settings struct {
+	Hints         hintSettings `json:"hints"`
+	RestampOnSave bool         `json:"restampOnSave"`
+	Usage         bool         `json:"usage"`
+}
+
+type hintSettings struct {
+	File        bool `json:"file"`
+	Description bool `json:"description"`
+	Body        bool `json:"body"`
+	Sections    bool `json:"sections"`
+	Links       bool `json:"links"`
+}
+
+func defaultSettings() settings {
+	return settings{Usage: true, Hints: hintSettings{File: true, Description: true, Body: true, Sections: true, Links: true}}
+}
+
+func (s *server) didChangeConfiguration(params *protocol.DidChangeConfigurationParams) {
+	before := s.settings
+	s.configure(params.Settings)
+	if s.settings != before {
+		s.client.refresh()
+	}
+}
+
+// configure takes settings as they are, or under the server's name. Those left out stay as they were.
+func (s *server) configure(raw []byte) {
+	var sections map[string]json.RawMessage
+	if json.Unmarshal(raw, &sections) != nil {
+		return // a client with no settings sends nothing, or an empty list
+	}
+	if section, ok := sections[serverName]; ok {
+		raw = section
+	}
+	if err := json.Unmarshal(raw, &s.settings); err != nil {
+		s.client.warn(fmt.Sprintf("A tokenstamp setting is ignored: %v", err))
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
@@ -24,7 +25,13 @@ func (s *server) diagnostics(d *document, findings []skill.Finding) []protocol.D
 		if f.Fixable && !s.client.can.codeActions {
 			message += "; run: tokenstamp --write " + report.ShellPath(d.commandPath())
 		}
-		diagnostics = append(diagnostics, diagnostic(m.spanRange(f.Span), d.project.level(f), string(f.Code), message))
+		diagnostics = append(diagnostics, protocol.Diagnostic{
+			Range:    m.findingRange(f),
+			Severity: d.project.level(f),
+			Code:     protocol.String(f.Code),
+			Source:   protocol.NewOptional(serverName),
+			Message:  protocol.String(message),
+		})
 	}
 	return diagnostics
 }
@@ -37,49 +44,190 @@ func (d *document) commandPath() string {
 	return d.entry.Path
 }
 
-// findings leaves out a missing stamp until the first scan, which says whether the project has stamps, and where.
+// check is what --check would say of the project, if the open documents were saved.
+func (p *project) check() report.Check {
+	return report.Check{Catalog: p.view, OfHosts: p.forecast.findings}
+}
+
+// findings returns what --check reports of a document. For an open one it adds, as
+// notes, what else a host would lose of it on this user's machine.
 func (d *document) findings() []skill.Finding {
-	findings := d.project.view.Findings(d.entry)
-	if !d.project.isScanned() {
-		return slices.DeleteFunc(slices.Clone(findings), func(f skill.Finding) bool { return f.Code == skill.MissingStamp })
+	p := d.project
+	findings := append(p.check().OfEntry(d.entry), p.findings[d.entry.Path]...)
+	if !p.isScanned() {
+		// Only the first scan says whether the project has stamps, and where.
+		findings = slices.DeleteFunc(findings, func(f skill.Finding) bool { return f.Code == skill.MissingStamp })
+	}
+	if !d.isOpen() || !d.isMeasured() {
+		return findings
+	}
+	for _, loss := range p.forecast.losses[d.file] {
+		note := loss.Finding(d.entry)
+		isReported := slices.ContainsFunc(p.findings[d.entry.Path], func(f skill.Finding) bool { return f.Code == note.Code })
+		if !isReported && !p.view.IsDisabled(note.Code, note.Path) {
+			findings = append(findings, note)
+		}
 	}
 	return findings
 }
 
 func (p *project) level(f skill.Finding) protocol.DiagnosticSeverity {
-	if f.Code == skill.MissingStamp && !p.usesStamps {
+	switch {
+	case f.Code == skill.MissingStamp && !p.usesStamps:
 		return protocol.DiagnosticSeverityHint
-	}
-	return levelOf(f.Severity)
-}
-
-func levelOf(severity skill.Severity) protocol.DiagnosticSeverity {
-	switch severity {
-	case skill.Fatal:
+	case f.Severity == skill.Fatal:
 		return protocol.DiagnosticSeverityError
-	case skill.Failure:
+	case f.Severity == skill.Failure:
 		return protocol.DiagnosticSeverityWarning
-	default:
-		return protocol.DiagnosticSeverityInformation
+	}
+	return protocol.DiagnosticSeverityInformation
+}
+
+// methodCount tells a client that asked for it the count of an open document, for its status bar.
+const methodCount = "tokenstamp/count"
+
+type countParams struct {
+	URI    uri.URI      `json:"uri"`
+	Tokens *int         `json:"tokens"`           // null if the document cannot be measured
+	Status skill.Status `json:"status,omitempty"` // only a skill has a stamp
+}
+
+// A publication is all that went into a file's diagnostics, to tell whether they need sending again.
+type publication struct {
+	text       string
+	version    *int32 // a new pointer for every change
+	findings   []skill.Finding
+	usesStamps bool // which decides how a missing stamp is shown
+
+	round int // of the last publishProjects that came by it
+}
+
+func (p *publication) equal(other *publication) bool {
+	return p.version == other.version && p.text == other.text && p.usesStamps == other.usesStamps && slices.Equal(p.findings, other.findings)
+}
+
+// republish sends what has changed in a project's diagnostics. Those of the workspace go together, since their folders can overlap.
+func (s *server) republish(p *project) {
+	if p.isOutside {
+		s.publishProjects([]*project{p})
+	} else {
+		s.publishProjects(s.projects)
 	}
 }
 
-func problemDiagnostics(problems []skill.Finding) []protocol.Diagnostic {
-	var diagnostics []protocol.Diagnostic
-	for _, problem := range problems {
-		line := uint32(max(problem.Line, 1))
-		wholeLine := protocol.Range{Start: protocol.Position{Line: line - 1}, End: protocol.Position{Line: line}}
-		diagnostics = append(diagnostics, diagnostic(wholeLine, levelOf(problem.Severity), string(problem.Code), problem.Message))
+// publishProjects sends the diagnostics that have changed, those of open documents first.
+func (s *server) publishProjects(projects []*project) {
+	s.round++
+	var earlier []uri.URI
+	var open []*document
+	for _, p := range projects {
+		earlier, p.published = append(earlier, p.published...), nil
+		open = append(open, p.documents...)
+		p.findings = map[string][]skill.Finding{}
+		for _, f := range p.check().OfProject() {
+			p.findings[f.Path] = append(p.findings[f.Path], f)
+		}
 	}
-	return diagnostics
+	for _, d := range slices.Concat(open, savedWithFaults(projects, open)) {
+		s.publish(d)
+	}
+	for _, p := range projects {
+		s.publishOtherFiles(p)
+	}
+	for _, location := range earlier {
+		if last := s.published[location]; last != nil && last.round != s.round && s.open[location] == nil {
+			s.retract(location)
+		}
+	}
 }
 
-func diagnostic(at protocol.Range, severity protocol.DiagnosticSeverity, code, message string) protocol.Diagnostic {
-	return protocol.Diagnostic{
-		Range:    at,
-		Severity: severity,
-		Code:     protocol.String(code),
-		Source:   protocol.NewOptional(serverName),
-		Message:  protocol.String(message),
+// savedWithFaults lists the workspace's files that have something to report. It takes
+// each real file once, and none that is open under any of its names.
+func savedWithFaults(projects []*project, open []*document) []*document {
+	listed := map[string]bool{}
+	for _, d := range open {
+		listed[d.file] = true
 	}
+	var saved []*document
+	for _, p := range projects {
+		if p.isOutside {
+			continue
+		}
+		for _, e := range slices.Concat(p.view.Entries, p.view.Instructions) {
+			if !listed[e.File] && len(p.view.Findings(e))+len(p.findings[e.Path]) > 0 {
+				saved = append(saved, p.savedDocument(e))
+			}
+			listed[e.File] = true
+		}
+	}
+	return saved
+}
+
+// publishOtherFiles reports on the files that are no documents, such as the configuration.
+func (s *server) publishOtherFiles(p *project) {
+	for path, findings := range p.findings {
+		d := &document{uri: p.uriOf(path), project: p}
+		if last := s.published[d.uri]; last != nil && last.round == s.round {
+			continue
+		}
+		if s.record(d, findings) {
+			s.send(d.uri, nil, s.diagnostics(d, findings))
+		}
+	}
+}
+
+func (s *server) retract(location uri.URI) {
+	if s.published[location] != nil {
+		delete(s.published, location)
+		s.send(location, nil, nil)
+	}
+}
+
+// publish sends one document's diagnostics, if they have changed.
+func (s *server) publish(d *document) {
+	findings := d.findings()
+	if len(findings) == 0 && !d.isOpen() {
+		s.retract(d.uri)
+		return
+	}
+	if !s.record(d, findings) {
+		return
+	}
+	s.send(d.uri, d.version, s.diagnostics(d, findings))
+	if d.isOpen() && s.client.can.showCount {
+		count := countParams{URI: d.uri}
+		if d.kind == files.Skill {
+			count.Status = d.entry.Status()
+		}
+		if d.entry.Skill != nil {
+			count.Tokens = &d.entry.Skill.Tokens
+		}
+		s.client.notify(methodCount, count)
+	}
+}
+
+// record notes what a file's diagnostics are now, and reports whether that is news.
+func (s *server) record(d *document, findings []skill.Finding) bool {
+	isMissing := func(f skill.Finding) bool { return f.Code == skill.MissingStamp }
+	now := publication{text: d.text, version: d.version, findings: findings}
+	now.usesStamps = d.project.usesStamps && slices.ContainsFunc(findings, isMissing)
+	if !d.isOpen() {
+		d.project.published = append(d.project.published, d.uri)
+	}
+	last, known := s.published[d.uri]
+	if !known {
+		last = new(publication)
+		s.published[d.uri] = last
+	}
+	isNews := !known || !last.equal(&now)
+	*last, last.round = now, s.round
+	return isNews
+}
+
+func (s *server) send(location uri.URI, version *int32, diagnostics []protocol.Diagnostic) {
+	params := &protocol.PublishDiagnosticsParams{URI: location, Diagnostics: diagnostics}
+	if version != nil {
+		params.Version.Set(*version)
+	}
+	s.client.notify(protocol.MethodTextDocumentPublishDiagnostics, params)
 }

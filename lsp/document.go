@@ -1,6 +1,8 @@
 package lsp
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -25,6 +27,7 @@ type document struct {
 	outliner skill.Outliner
 	tracked  []string // the other files whose counts its hints show
 	saving   saving
+	target   *target // for its description, if a host has no room for all
 }
 
 func (p *project) savedDocument(e *catalog.Entry) *document {
@@ -112,4 +115,151 @@ func kindOf(location uri.URI) files.Kind {
 		return files.None
 	}
 	return files.KindOfFile(pathOf(location))
+}
+
+func (s *server) didOpen(params *protocol.DidOpenTextDocumentParams) {
+	item := params.TextDocument
+	d := &document{uri: item.URI, kind: kindOf(item.URI), text: item.Text, version: &item.Version}
+	if d.kind == files.None {
+		if d.uri.IsFile() {
+			d.file = realFile(pathOf(d.uri))
+			s.others[d.uri] = d
+			s.noteOther(d)
+		}
+		return
+	}
+	if earlier := s.open[d.uri]; earlier != nil {
+		earlier.leaveProject()
+	}
+	s.assignProject(d)
+	d.measure(d.project.view)
+	s.open[d.uri] = d
+	// An agent that is the client shows no lens, so its server reads no logs.
+	if d.kind == files.Skill && s.client.can.codeActions {
+		s.renewUsage()
+	}
+	// A skill that is listed under a link's name has had its diagnostics there.
+	if listed := d.project.uriOf(d.entry.Path); s.open[listed] == nil {
+		s.retract(listed)
+	}
+	s.updateView(d)
+}
+
+func (s *server) didChange(params *protocol.DidChangeTextDocumentParams) {
+	d := cmp.Or(s.open[params.TextDocument.URI], s.others[params.TextDocument.URI])
+	if d == nil {
+		return
+	}
+	before := d.entry
+	for _, change := range params.ContentChanges {
+		d.apply(change)
+	}
+	d.version = &params.TextDocument.Version
+	if d.kind == files.None {
+		s.noteOther(d)
+		return
+	}
+	d.setEntry(d.project.view.Revise(before, d.text))
+	d.noteRestamp(before)
+	// At the start a host reads only a skill's frontmatter.
+	if d.kind != files.Skill || frontmatterOf(before) != frontmatterOf(d.entry) {
+		d.project.requestForecast()
+	}
+	s.updateView(d)
+}
+
+func (s *server) didClose(params *protocol.DidCloseTextDocumentParams) {
+	if d := s.others[params.TextDocument.URI]; d != nil {
+		delete(s.others, d.uri)
+		s.noteOther(d)
+	}
+	d := s.open[params.TextDocument.URI]
+	if d == nil {
+		return
+	}
+	s.restampSavedFile(d)
+	d.leaveProject()
+	delete(s.open, d.uri)
+	d.project.published = append(d.project.published, d.uri)
+	d.project.requestForecast()
+
+	// It may have been saved a moment ago, and must not show its old faults until the next scan.
+	p, saved := d.project, d.project.disk.Entry(d.file)
+	if saved != nil {
+		if now := p.disk.Reread(saved); now.Skill != nil && now.Skill != saved.Skill {
+			p.disk, saved = p.disk.With(map[string]*catalog.Entry{d.file: now}), now
+		}
+	}
+	if saved != nil && !p.isOutside && p.uriOf(saved.Path) == d.uri && !p.isOpen(d.file) {
+		s.updateView(p.savedDocument(saved))
+		return
+	}
+	p.overlay()
+	s.republish(p)
+	s.stopIfUnused(p)
+}
+
+// noteOther renews what was worked out from a file of no kind, whose text has changed.
+func (s *server) noteOther(d *document) {
+	for _, p := range s.everyProject() {
+		if _, wasRead := slices.BinarySearch(p.forecast.read, d.file); wasRead || slices.Contains(p.pageRead, d.file) {
+			p.requestForecast()
+			s.client.tellChanged()
+		}
+	}
+}
+
+// updateView lays one document over its project's view, and publishes what that changes. Other
+// skills' findings depend on no body, so opening a file or typing in it rarely visits them.
+func (s *server) updateView(d *document) {
+	p := d.project
+	before, usedStamps := p.view.Entry(d.file), p.usesStamps
+	if before != d.entry {
+		if before != nil {
+			p.view = p.view.With(map[string]*catalog.Entry{d.file: d.entry})
+		}
+		p.usesStamps = p.hasStamps()
+	}
+	if p.usesStamps != usedStamps || before != nil && frontmatterOf(before) != frontmatterOf(d.entry) {
+		s.republish(p)
+	} else {
+		s.publish(d)
+	}
+}
+
+func frontmatterOf(e *catalog.Entry) string {
+	if e.Skill == nil {
+		return ""
+	}
+	return e.Skill.Source[:e.Skill.Body().Start]
+}
+
+func pathOf(location uri.URI) string {
+	return filepath.Clean(location.FsPath())
+}
+
+// realFile resolves the links in a file's folder, which need not exist. The result identifies a skill.
+func realFile(path string) string {
+	folder := nearestExisting(filepath.Dir(path))
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return path
+	}
+	return filepath.Join(resolved, path[len(folder):])
+}
+
+// nearestExisting returns the first folder from this one upwards that exists.
+func nearestExisting(folder string) string {
+	existing, _ := files.Nearest(folder, isFolder)
+	return cmp.Or(existing, folder)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
@@ -19,30 +20,33 @@ const typingPause = 250 * time.Millisecond
 // A forecast says what the hosts will do with a project's files at the start of a session. Making
 // one reads many files, so it happens in the background, and a keystroke uses the last one.
 type forecast struct {
-	// problems are what --check reports of the hosts, which leaves out the user's home folder.
-	problems []skill.Finding
+	// findings are what --check reports of the hosts, which leaves out the user's home folder.
+	findings []skill.Finding
 	// The rest is personal, and only about open documents. The keys are real files.
 	outcomes map[string][]startup.Outcome
 	losses   map[string][]startup.Outcome // the outcomes that are worth a diagnostic
 	imports  map[string][]importNote
-	read     []string // the files that went into it, or would have
+	planning map[string]bool // the hosts that lose text worth telling of, and have a plan against that
+	read     []string        // the files that went into it, or would have
 }
 
 // A snapshot is what a forecast is made from. It is safe to use without the lock.
 type snapshot struct {
-	view  *catalog.Catalog
-	hosts startup.Hosts
-	texts map[string]string // of the open documents, by real file
+	view   *catalog.Catalog
+	hosts  startup.Hosts
+	texts  map[string]string // of the project's open documents, by real file
+	others map[string]string // likewise, of the open Markdown that they may import
 }
 
 func (s *server) snapshot(p *project) snapshot {
-	texts := map[string]string{}
-	for _, d := range s.openDocuments() {
-		if d.project == p {
-			texts[d.file] = d.text
-		}
+	sn := snapshot{view: p.view, hosts: s.hosts, texts: map[string]string{}, others: map[string]string{}}
+	for _, d := range p.documents {
+		sn.texts[d.file] = d.text
 	}
-	return snapshot{view: p.view, hosts: s.hosts, texts: texts}
+	for _, d := range s.others {
+		sn.others[d.file] = d.text
+	}
+	return sn
 }
 
 // request hands on every text that the server holds, so that no skill is read into memory a second time.
@@ -53,6 +57,7 @@ func (sn snapshot) request() startup.Request {
 			held[e.File] = e.Skill.Source
 		}
 	}
+	maps.Copy(held, sn.others)
 	maps.Copy(held, sn.texts)
 	return startup.Request{Hosts: sn.hosts, Folder: sn.view.Root, Unsaved: held}
 }
@@ -91,21 +96,89 @@ func (s *server) renewForecast(p *project) {
 		return
 	}
 	f := sn.forecast()
-	s.lockedUnlessStopped(work, func() {
-		if !slices.Equal(f.read, p.forecast.read) {
-			p.scanner.track(p.uriOf(""), f.read)
+	s.lockedUnlessStopped(work, func() { s.acceptForecast(p, f) })
+}
+
+func (s *server) acceptForecast(p *project, f forecast) {
+	if !s.isRunning(p) {
+		return
+	}
+	if !slices.Equal(f.read, p.forecast.read) {
+		p.scanner.track(trackedByForecast, f.read)
+	}
+	showsOtherwise := !maps.EqualFunc(f.imports, p.forecast.imports, slices.Equal)
+	for _, d := range p.documents {
+		isRetargeted := d.retarget(f)
+		showsOtherwise = showsOtherwise || isRetargeted || f.pluginName(d) != p.forecast.pluginName(d)
+	}
+	p.forecast = f
+	if showsOtherwise {
+		s.client.refresh()
+	}
+	s.republish(p)
+}
+
+// pluginName returns "plugin:skill", if that is how a host knows a skill.
+func (f forecast) pluginName(d *document) string {
+	for _, outcome := range f.outcomes[d.file] {
+		if strings.Contains(outcome.Name, ":") {
+			return outcome.Name
 		}
-		if !maps.EqualFunc(f.imports, p.forecast.imports, slices.Equal) {
-			s.client.refresh()
+	}
+	return ""
+}
+
+// A target is the length to which a host's plan would cut a description.
+type target struct {
+	planned         startup.Target
+	host, hostTitle string
+}
+
+// lengthOf measures a skill's description as it is now.
+func (t *target) lengthOf(s *skill.Skill) int {
+	return t.planned.Measure(s.Field("description"), s.Field("when_to_use"))
+}
+
+// retarget takes the strictest of a forecast's targets, and reports whether the document's has changed.
+//
+// A plan takes the longest descriptions, so one that is half shortened can drop out
+// of it while another joins. The author who is at work on it keeps the first target.
+func (d *document) retarget(f forecast) bool {
+	var next *target
+	for _, outcome := range f.outcomes[d.file] {
+		if t := outcome.Shorten; t != nil && f.planning[outcome.Host] && (next == nil || t.Target < next.planned.Target) {
+			next = &target{*t, outcome.Host, outcome.Title}
 		}
-		p.forecast = f
-		s.publishAll()
-	})
+	}
+	last := d.target
+	if last == nil || !d.isMeasured() {
+		d.target = next
+		return next != nil
+	}
+	isUnderWay := f.planning[last.host] && last.lengthOf(d.entry.Skill) != last.planned.Length
+	if isUnderWay && (next == nil || next.planned.Target >= last.planned.Target) {
+		return false
+	}
+	d.target = next
+	return next == nil || next.host != last.host || next.planned.Target != last.planned.Target
+}
+
+// planningHosts returns the hosts that have both a loss worth telling of and a plan.
+func planningHosts(all map[string][]startup.Outcome, isWorthTelling func(startup.Outcome) bool) map[string]bool {
+	loses, plans := map[string]bool{}, map[string]bool{}
+	for _, outcomes := range all {
+		for _, outcome := range outcomes {
+			loses[outcome.Host] = loses[outcome.Host] || isWorthTelling(outcome)
+			plans[outcome.Host] = plans[outcome.Host] || outcome.Shorten != nil
+		}
+	}
+	maps.DeleteFunc(plans, func(host string, _ bool) bool { return !loses[host] })
+	return plans
 }
 
 func (sn snapshot) forecast() forecast {
 	request := sn.request()
-	f := forecast{problems: sn.hosts.Check(sn.view, request.Unsaved)}
+	f := forecast{findings: sn.hosts.Check(sn.view, request.Unsaved)}
 	options, err := request.Options(sn.view)
 	if err != nil || len(sn.texts) == 0 {
 		return f
@@ -114,6 +187,7 @@ func (sn snapshot) forecast() forecast {
 	all := startup.Outcomes(options, startup.SkillFiles(sn.view))
 
 	isWorthTelling := lossFilter(all, options)
+	f.planning = planningHosts(all, isWorthTelling)
 	f.outcomes, f.losses, f.imports = map[string][]startup.Outcome{}, map[string][]startup.Outcome{}, map[string][]importNote{}
 	for file, text := range sn.texts {
 		f.outcomes[file] = all[file]
@@ -132,9 +206,31 @@ func (sn snapshot) forecast() forecast {
 			f.imports[file] = notes
 		}
 	}
-	// The scanner follows the skills by itself.
-	f.read = slices.DeleteFunc(f.read, func(path string) bool { return files.KindOf(path) == files.Skill })
-	slices.Sort(f.read)
-	f.read = slices.Compact(f.read)
+	f.read = worthTracking(f.read)
 	return f
+}
+
+// worthTracking sorts the files that were read, and leaves out the skills, which the scanner follows by itself.
+func worthTracking(read []string) []string {
+	read = slices.DeleteFunc(read, func(path string) bool { return files.KindOf(path) == files.Skill })
+	slices.Sort(read)
+	return slices.Compact(read)
+}
+
+// lossFilter returns the test for the outcomes that are worth a diagnostic. A host that nobody
+// here uses gets one only where a description is too long, or the catalog too large, for it.
+func lossFilter(all map[string][]startup.Outcome, options startup.Options) func(startup.Outcome) bool {
+	inUse := map[string]bool{}
+	for host := range options.Models {
+		inUse[host] = true
+	}
+	for _, outcomes := range all {
+		for _, outcome := range outcomes {
+			inUse[outcome.Host] = inUse[outcome.Host] || !outcome.IfInstalled
+		}
+	}
+	return func(outcome startup.Outcome) bool {
+		isTooLarge := outcome.State != startup.Omitted && !outcome.ByDefault
+		return outcome.IsLoss() && (inUse[outcome.Host] || !outcome.IfInstalled || isTooLarge)
+	}
 }

@@ -171,7 +171,7 @@ func TestUsageInLensAndHover(t *testing.T) {
 	s := startSession(t, loadCatalog)
 	logs := filepath.Join(home, ".claude", "projects", "p")
 	s.must(os.MkdirAll(logs, 0o755))
-	s.must(os.WriteFile(filepath.Join(logs, "session.jsonl"), []byte(lsptest.SessionLog(s.root, "a", "b")), 0o644))
+	s.must(os.WriteFile(filepath.Join(logs, "session.jsonl"), []byte(lsptest.SessionLog(s.root, "a", "b", "flows:a")), 0o644))
 	a, b := s.save("a", current("a")), s.save("b", stale("b"))
 	lenses := func(path string) []string {
 		return lsptest.Strings(s.Call("textDocument/codeLens", lsptest.Document(path)).Get("#.command.title"))
@@ -182,8 +182,114 @@ func TestUsageInLensAndHover(t *testing.T) {
 	s.afterRefresh(func() bool { return len(lenses(a)) > 0 })
 	s.contains(s.hover(a, 0), "used once in 30 days, last ")
 	s.equal(lenses(b), []string{"Restamp with 24 tokens", "offered in 1 session, never used"})
+	s.awaitPage(func(page string) bool { return strings.Contains(page, "unused") })
+
+	// A plugin's skill and another of the same name are not mixed up.
+	s.write("plugins/flows/.claude-plugin/plugin.json", `{"name": "flows"}`)
+	s.write(".tokenstamp.toml", "skills = ['**']\n")
+	plugged := s.write("plugins/flows/skills/a/SKILL.md", current("a"))
+	s.Open(plugged, current("a"))
+	s.afterRefresh(func() bool { return slices.Equal(lenses(plugged), []string{"offered in 1 session, never used"}) })
 
 	s.Notify("workspace/didChangeConfiguration", object{"settings": object{"usage": false}})
 	s.equal(lenses(a), []string(nil))
 	s.equal(strings.Contains(s.hover(a, 0).Str, "used once"), false)
+}
+
+func TestDescriptionCountsDownToItsTarget(t *testing.T) {
+	s := newSession(t)
+	described := func(name string, length int) string {
+		return strings.Replace(unstamped(name), "Greets the user.", strings.Repeat("word ", length)[:length-1]+".", 1)
+	}
+	for i := range 16 {
+		name := fmt.Sprint("b", i)
+		s.write(".claude/skills/"+name+"/SKILL.md", described(name, 600))
+	}
+	path := s.write(".claude/skills/a/SKILL.md", described("a", 1000))
+	s.write(".claude/settings.json", `{"model": "claude-haiku-4-5"}`)
+	s.Initialize(modern, s.root)
+	s.Open(path, described("a", 1000))
+	var cut, goal int
+	label := func() string { return strings.Join(s.hints(path, lsptest.Range(2, 0, 3, 0)), "") }
+	isCounting := func() bool {
+		_, rest, _ := strings.Cut(label(), "; ")
+		_, err := fmt.Sscanf(rest, "cut %d to reach %d chars", &cut, &goal)
+		return err == nil
+	}
+	s.afterRefresh(isCounting)
+	planned := goal
+	s.equal(cut+goal, 1000)
+
+	// It is no longer the longest, and keeps its target.
+	s.Change(path, 2, nil, described("a", planned+7))
+	s.equal([]any{isCounting(), cut, goal}, []any{true, 7, planned})
+	s.afterForecast()
+	s.equal([]any{isCounting(), cut, goal}, []any{true, 7, planned})
+
+	s.Change(path, 9, nil, described("a", planned))
+	s.equal(strings.HasSuffix(label(), fmt.Sprintf("; fits in %d chars", planned)), true)
+	for i := range 16 {
+		s.must(os.RemoveAll(s.path(fmt.Sprint(".claude/skills/b", i))))
+	}
+	s.afterRefresh(func() bool { return strings.Contains(label(), "description: ") })
+}
+
+// afterForecast returns once a forecast has been made of all that was sent, which the hint of a new import shows.
+func (s *session) afterForecast() {
+	s.t.Helper()
+	s.write("style.md", "one")
+	path := s.write("CLAUDE.md", "Rules.\n@style.md\n")
+	s.Open(path, s.read(path))
+	s.awaitHints(path, lsptest.Range(1, 0, 2, 0), "1:9 1 token")
+}
+
+// awaitPage asks for the start-up context as an editor does: again each time that it is told to.
+func (s *session) awaitPage(isRight func(page string) bool) {
+	s.t.Helper()
+	for told := s.Received(methodChanged); !isRight(s.execute(commandContext).Get("result").Str); told = s.Received(methodChanged) {
+		s.Await(methodChanged, func(gjson.Result) bool { return s.Received(methodChanged) > told })
+	}
+}
+
+func TestContextFollowsWhatWentIntoIt(t *testing.T) {
+	s := newSession(t)
+	s.write(".claude/skills/greeter/SKILL.md", current("greeter"))
+	s.write(".claude/settings.json", "{}")
+	s.write("CLAUDE.md", "@docs/style.md\n")
+	style := s.write("docs/style.md", "Be brief.\n")
+	s.write("docs/first.md", "One.\n")
+	s.write("docs/second.md", "Two.\n")
+	s.Initialize(object{"experimental": object{"tokenstampChanged": true}}, s.root)
+	page := s.execute(commandContext).Get("result").Str
+	changes := func(change func(), want string) {
+		t.Helper()
+		told := s.Received(methodChanged)
+		change()
+		s.Await(methodChanged, func(gjson.Result) bool { return s.Received(methodChanged) > told })
+		s.awaitPage(func(now string) bool {
+			isRight := now != page && strings.Contains(now, want)
+			if isRight {
+				page = now
+			}
+			return isRight
+		})
+	}
+	changes(func() { s.write(".claude/settings.json", `{"skillOverrides": {"greeter": "off"}}`) }, "not listed")
+	changes(func() { s.write("docs/style.md", "@first.md\n") }, "first.md")
+	changes(func() { s.Open(style, "@second.md\n") }, "second.md")
+	changes(func() { s.Close(style) }, "first.md")
+}
+
+func TestTableSaysWhatItLacks(t *testing.T) {
+	s := newSession(t)
+	s.Initialize(modern, s.root)
+	s.equal(s.execute(commandTable).Get("result").Str, "There are no skills in this folder.\n")
+
+	a := s.save("a", stale("a"))
+	b := s.write(".claude/skills/b/SKILL.md", stale("b"))
+	s.Open(b, stale("b"))
+	s.AwaitCodes(a, "stale-stamp")
+	s.contains(s.execute(commandTable).Get("result"), "| a |", "Left out 1 skill", ".claude/skills/b")
+	s.equal(s.execute(commandRestampAll).Get("result").Raw, "1")
+	s.contains(s.Latest("window/showMessage"), "restamped 1 skill", ".claude/skills/b/SKILL.md was left out")
 }

@@ -92,6 +92,15 @@ func (m mapper) spanRange(span skill.Span) protocol.Range {
 	return protocol.Range{Start: m.offsetPosition(span.Start), End: m.offsetPosition(span.End)}
 }
 
+// findingRange needs no text for a finding about a whole line.
+func (m mapper) findingRange(f skill.Finding) protocol.Range {
+	if f.Span != (skill.Span{}) {
+		return m.spanRange(f.Span)
+	}
+	line := uint32(max(f.Line, 1))
+	return protocol.Range{Start: protocol.Position{Line: line - 1}, End: protocol.Position{Line: line}}
+}
+
 func (m mapper) rangeSpan(r protocol.Range) skill.Span {
 	start, end := m.positionOffset(r.Start), m.positionOffset(r.End)
 	return skill.Span{Start: min(start, end), End: max(start, end)}

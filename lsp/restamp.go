@@ -5,10 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -58,33 +63,36 @@ func (r restamp) title() string {
 	return verb + " with " + show.Plural(r.fix.Tokens, "token")
 }
 
-func (r restamp) textEdits() []protocol.TextEdit {
-	m := r.mapper()
-	var edits []protocol.TextEdit
-	for _, e := range r.fix.Edits {
-		edits = append(edits, protocol.TextEdit{Range: m.spanRange(e.Span), NewText: e.Text})
+func (d *document) textEdits(edits []skill.Edit) []protocol.TextEdit {
+	m := d.mapper()
+	var converted []protocol.TextEdit
+	for _, e := range edits {
+		converted = append(converted, protocol.TextEdit{Range: m.spanRange(e.Span), NewText: e.Text})
 	}
-	return edits
+	return converted
 }
 
-// workspaceEdit names each open document's version if the client can, so that it
-// refuses the edit once the user has typed on.
+// change names the document's version, so that the client refuses the edits once the user has typed on.
+func (d *document) change(edits []skill.Edit) *protocol.TextDocumentEdit {
+	change := &protocol.TextDocumentEdit{}
+	change.TextDocument.URI, change.TextDocument.Version = d.uri, d.version
+	for _, edit := range d.textEdits(edits) {
+		change.Edits = append(change.Edits, &edit)
+	}
+	return change
+}
+
 func (s *server) workspaceEdit(restamps ...restamp) *protocol.WorkspaceEdit {
 	if !s.client.can.versionedEdits {
 		changes := map[uri.URI][]protocol.TextEdit{}
 		for _, r := range restamps {
-			changes[r.uri] = r.textEdits()
+			changes[r.uri] = r.textEdits(r.fix.Edits)
 		}
 		return &protocol.WorkspaceEdit{Changes: changes}
 	}
 	var changes []protocol.DocumentChange
 	for _, r := range restamps {
-		change := &protocol.TextDocumentEdit{}
-		change.TextDocument.URI, change.TextDocument.Version = r.uri, r.version
-		for _, edit := range r.textEdits() {
-			change.Edits = append(change.Edits, &edit)
-		}
-		changes = append(changes, change)
+		changes = append(changes, r.change(r.fix.Edits))
 	}
 	return &protocol.WorkspaceEdit{DocumentChanges: changes}
 }
@@ -130,4 +138,143 @@ func (s *server) restampOne(location uri.URI) (any, error) {
 		edit := s.apply(r.title(), r)
 		return reply(func(ctx context.Context) (any, error) { return 1, edit(ctx) }), nil
 	})
+}
+
+// maxFailuresNamed keeps a message short. The diagnostics list them all.
+const maxFailuresNamed = 3
+
+// allProjects are what a command about all skills takes: the workspace's, or without one, those of the open files.
+func (s *server) allProjects() []*project {
+	if len(s.folders) == 0 {
+		return s.everyProject()
+	}
+	return slices.Clone(s.projects)
+}
+
+func (p *project) needsRestamp() bool {
+	return slices.ContainsFunc(p.view.Entries, func(e *catalog.Entry) bool {
+		return slices.ContainsFunc(p.view.Findings(e), func(f skill.Finding) bool { return f.Fixable })
+	})
+}
+
+// A restampRun is one "restamp all". It takes the skills that --write would take this moment,
+// whatever is open: none of another repository, and none whose file is gone.
+type restampRun struct {
+	*server
+	reloaded []uri.URI       // open files that the client reloads when they change on disk
+	done     map[string]bool // real files, since folders can overlap
+	changed  int
+	failures []error
+}
+
+// restampAll returns how many skills it changed. If it changed none and some could not be stamped, it fails.
+func (s *server) restampAll(reloaded []uri.URI) reply {
+	projects := s.allProjects()
+	return func(ctx context.Context) (any, error) {
+		run := restampRun{server: s, reloaded: reloaded, done: map[string]bool{}}
+		for _, p := range projects {
+			run.restampProject(ctx, p)
+		}
+		leftOut := run.leftOut()
+		if len(run.failures) > 0 {
+			run.failures = append(run.failures, leftOut...)
+		}
+		switch {
+		case len(run.failures)+len(leftOut) == 0:
+		case len(run.failures) == 0:
+			s.client.warn(fmt.Sprintf("%s restamped %s. %s", serverName, show.Plural(run.changed, "skill"), describeSome(leftOut)))
+		case run.changed == 0:
+			return nil, requestFailed("restamped nothing: %s", describeSome(run.failures))
+		default:
+			s.client.warn(fmt.Sprintf("%s restamped %s, but: %s", serverName, show.Plural(run.changed, "skill"), describeSome(run.failures)))
+		}
+		return run.changed, nil
+	}
+}
+
+func (run *restampRun) restampProject(ctx context.Context, p *project) {
+	defer p.scanner.rescan()
+	fresh, err := run.load(p.options(), nil)
+	if err != nil {
+		run.failures = append(run.failures, err)
+		return
+	}
+	onDisk := *fresh
+	var inBuffers []catalog.Outcome
+	var edit func(context.Context) error
+	onDisk.Entries, inBuffers, edit = run.divide(p, fresh)
+
+	outcomes := onDisk.WriteAll(ctx)
+	if err := edit(ctx); err != nil {
+		run.failures = append(run.failures, err)
+	} else {
+		outcomes = append(outcomes, inBuffers...)
+	}
+	for _, o := range outcomes {
+		if len(o.Fix.Edits) > 0 {
+			run.changed++
+		}
+	}
+	run.failures = append(run.failures, report.Write{Catalog: fresh, Outcomes: outcomes}.Errors()...)
+}
+
+// divide returns the skills to write on disk, where no editor can trim them or change their line
+// endings. For those with a buffer it returns the outcomes, and the function that edits them.
+func (run *restampRun) divide(p *project, c *catalog.Catalog) (onDisk []*catalog.Entry, inBuffers []catalog.Outcome, edit func(context.Context) error) {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	buffers := map[string]*document{}
+	for _, location := range slices.Sorted(maps.Keys(run.open)) {
+		if d := run.open[location]; !slices.Contains(run.reloaded, d.uri) {
+			buffers[d.file] = d
+		}
+	}
+	var restamps []restamp
+	for _, e := range c.Entries {
+		if run.done[e.File] || p.isOutside && !p.isOpen(e.File) {
+			continue
+		}
+		run.done[e.File] = true
+		d := buffers[e.File]
+		if d == nil {
+			onDisk = append(onDisk, e)
+			continue
+		}
+		edited := c.Edit(e.File, []byte(d.text))
+		fix, err := c.Restamp(edited)
+		inBuffers = append(inBuffers, catalog.Outcome{Entry: edited, Fix: fix, Err: err})
+		if len(fix.Edits) > 0 {
+			restamps = append(restamps, restamp{d, fix})
+		}
+	}
+	return onDisk, inBuffers, run.apply(titleRestampAll, restamps...)
+}
+
+// leftOut names the open skills that show a stale stamp and are no part of the run, so that it does not seem to have covered them.
+func (run *restampRun) leftOut() []error {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	var reasons []error
+	for _, location := range slices.Sorted(maps.Keys(run.open)) {
+		d := run.open[location]
+		if _, isStale := d.possibleRestamp(); isStale && hasStamp(d.entry) && !run.done[d.file] && exists(d.file) {
+			reason := "--write would not take it either; add it to skills in " + catalog.ConfigName
+			if d.project.isOutside {
+				reason = "it is no part of the workspace"
+			}
+			reasons = append(reasons, fmt.Errorf("%s was left out: %s", d.commandPath(), reason))
+		}
+	}
+	return reasons
+}
+
+func describeSome(failures []error) string {
+	var parts []string
+	for _, err := range failures[:min(len(failures), maxFailuresNamed)] {
+		parts = append(parts, show.OneLine(err.Error()))
+	}
+	if more := len(failures) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("And %d more", more))
+	}
+	return strings.Join(parts, ". ") + "."
 }

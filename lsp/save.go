@@ -62,7 +62,7 @@ func (s *server) stampEdits(params *protocol.TextDocumentIdentifier) (any, error
 	edits := func(d *document) (any, error) {
 		if s.restampsOnSave(d) {
 			if r, ok := d.possibleRestamp(); ok {
-				return r.textEdits(), nil
+				return r.textEdits(r.fix.Edits), nil
 			}
 		}
 		return []protocol.TextEdit{}, nil
@@ -79,6 +79,9 @@ func (s *server) didSave(params *protocol.DidSaveTextDocumentParams) {
 		for _, p := range s.projects {
 			p.scanner.rescan() // for the file systems that send no events
 		}
+	}
+	if d != nil {
+		d.project.scanner.rescan()
 	}
 	if !s.restampsOnSave(d) || d.needsScan() {
 		return

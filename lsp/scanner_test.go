@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -167,4 +168,31 @@ func TestOnlyWhatMattersIsScanned(t *testing.T) {
 	s.report(s.write("skills/a/notes.md", notes))
 	s.Await("workspace/inlayHint/refresh", func(gjson.Result) bool { return s.Received("workspace/inlayHint/refresh") > told })
 	s.equal(scans.Load(), int32(1))
+}
+
+func TestFilesOutsideTheWorkspaceAreScannedOnceEach(t *testing.T) {
+	var scans atomic.Int64
+	s := startSession(t, func(options catalog.Options, last *catalog.Catalog) (*catalog.Catalog, error) {
+		scans.Add(1)
+		return loadCatalog(options, last)
+	})
+	s.Initialize(modern)
+	var paths []string
+	for i := range 10 * maxWatchedOutside {
+		paths = append(paths, s.write(fmt.Sprint(i, "/a/SKILL.md"), unstamped("a")))
+	}
+	for _, path := range paths {
+		s.Open(path, unstamped("a"))
+	}
+	for _, path := range paths {
+		s.AwaitCodes(path, "missing-stamp")
+	}
+	s.equal(s.Received("window/showMessage"), 0) // of the limit on watchers
+	for _, path := range paths {
+		s.Close(path)
+		s.AwaitCodes(path)
+	}
+	if n := int(scans.Load()); n > len(paths)+2*maxWatchedOutside {
+		t.Errorf("%d scans for %d files", n, len(paths))
+	}
 }

@@ -167,8 +167,9 @@ type Request struct {
 	ProjectOnly bool
 	// AsInstalled counts the catalog's skills that stand in no host's folder.
 	AsInstalled bool
-	// Unsaved is as in Files.
+	// Unsaved and OnRead are as in Files.
 	Unsaved map[string]string
+	OnRead  func(path string)
 }
 
 // LoadProject returns the catalog for Answer. A home folder holds many projects and takes
@@ -207,7 +208,7 @@ func (q Request) Options(c *catalog.Catalog) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	options := Options{Hosts: q.Hosts, Folder: folder, Root: c.Root, Host: q.Host, Models: configuredModels(c), Files: &Files{Unsaved: q.Unsaved}}
+	options := Options{Hosts: q.Hosts, Folder: folder, Root: c.Root, Host: q.Host, Models: configuredModels(c), Files: &Files{Unsaved: q.Unsaved, OnRead: q.OnRead}}
 	if !q.ProjectOnly {
 		options.Home = homeFolder() // without one there is only the project, and the report says so
 	}
