@@ -8,5 +8,5 @@ import "embed"
 //
 //go:embed all:codex
 //go:embed claude/.claude-plugin/plugin.json claude/hooks
-//go:embed opencode pi
+//go:embed */*.js */*.d.ts */package.json
 var Files embed.FS
