@@ -24,6 +24,21 @@ func settingsFile(t install.Target, project string) string {
 	return filepath.Join(claudeFolder(t, project), "settings.json")
 }
 
+// settingsFiles returns the user's and the project's files. A later one wins.
+func settingsFiles(t install.Target) []string {
+	return []string{settingsFile(t, ""), settingsFile(t, t.Project), localSettingsFile(t.Project)}
+}
+
+// localSettingsFile is one user's own, though it lies in the project.
+func localSettingsFile(project string) string {
+	return filepath.Join(project, ".claude", "settings.local.json")
+}
+
+// stateFile is in the home folder itself, unless the user's settings were moved.
+func stateFile(t install.Target) string {
+	return filepath.Join(t.Folder("CLAUDE_CONFIG_DIR"), ".claude.json")
+}
+
 func readState(t install.Target) gjson.Result {
 	const maxSize = 256 * files.MiB               // it grows with every project
 	state, _ := files.Read(stateFile(t), maxSize) // without it, all is as by default

@@ -83,7 +83,7 @@ func inspect(s *install.Status, t install.Target) {
 		}
 	}
 
-	own := readSources(s, settingsFile(t, ""), settingsFile(t, t.Project), filepath.Join(claudeFolder(t, t.Project), "settings.local.json"))
+	own := readSources(s, settingsFiles(t)...)
 	managed := readSources(s, managedFiles()...)
 	all := slices.Concat(own, managed)
 	for _, file := range all {

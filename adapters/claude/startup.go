@@ -16,7 +16,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
-	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
@@ -338,19 +337,14 @@ type savedState struct {
 	} `json:"projects"`
 }
 
-// stateFile is in the home folder itself, unless the user's settings were moved.
-func stateFile(t install.Target) string {
-	return filepath.Join(t.Folder("CLAUDE_CONFIG_DIR"), ".claude.json")
-}
-
 func (s *launch) readSettings() {
 	s.givenBy = map[string]string{}
-	for _, path := range []string{
-		startup.Join(s.user, "settings.json"),
-		startup.Join(s.Folder, ".claude", "settings.json"),
-		s.Personal(startup.Join(s.Folder, ".claude", "settings.local.json")),
-		s.Personal(startup.Join(s.MainCheckout(), ".claude", "settings.local.json")),
-	} {
+	target := host.TargetOf(s.Scan)
+	paths := append(settingsFiles(target), localSettingsFile(s.MainCheckout()))
+	if s.Home == "" {
+		paths = []string{settingsFile(target, s.Folder)}
+	}
+	for _, path := range paths {
 		if !startup.Decode(s.Scan, path, unmarshalSettings, &s.settings) {
 			continue
 		}
@@ -366,7 +360,7 @@ func (s *launch) readSettings() {
 			s.instructionFiles = cmp.Or(configs[agentsPlugin].Get("options.instructionFiles").Str, configs["agents-md@builtin"].Get("options.instructionFiles").Str)
 		}
 	}
-	startup.Decode(s.Scan, s.Personal(stateFile(host.TargetOf(s.Scan))), json.Unmarshal, &s.state)
+	startup.Decode(s.Scan, s.Personal(stateFile(target)), json.Unmarshal, &s.state)
 	s.settings.NoBuiltIns = s.settings.NoBuiltIns || s.isOn("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
 }
 

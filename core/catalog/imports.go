@@ -56,7 +56,7 @@ func (c *Catalog) importsOf(entries []*Entry) (paths, outside []string) {
 			switch {
 			case strings.HasPrefix(imported.Path, "~") || path.IsAbs(imported.Path):
 				outside = append(outside, imported.Path)
-			case !filepath.IsLocal(file):
+			case !filepath.IsLocal(file) || files.Leaves(c.Root, filepath.Join(c.Root, file)):
 				outside = append(outside, file)
 			default:
 				paths = append(paths, file)
