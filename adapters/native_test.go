@@ -54,10 +54,22 @@ func checkNative(outer *testing.T, t *rapid.T, p provider) []compaction.Decision
 	if rapid.Bool().Draw(t, "body") {
 		before, after, path = fmt.Sprintf(` {"seed": 12345678901234567890, %q : `, p.key), `, "top_p": 1.0}`, p.key
 	}
-	input := before + list(items) + after
-
-	transcript := decode(outer, input, "")
 	binds := rapid.Bool().Draw(t, "binds thinking")
+	input := before + list(items) + after
+	var decisions []compaction.Decision
+	for range 2 { // the second pass meets the marks of the first
+		output, result := checkPass(outer, t, p, input, path, binds)
+		if !strings.HasPrefix(output, before) || !strings.HasSuffix(output, after) {
+			t.Fatalf("what surrounds the messages changed in %s", output)
+		}
+		input, decisions = output, append(decisions, result.Decisions...)
+	}
+	return decisions
+}
+
+// checkPass compacts a request, whose messages are at path.
+func checkPass(outer *testing.T, t *rapid.T, p provider, input, path string, binds bool) (string, *compaction.Result) {
+	transcript := decode(outer, input, p.format)
 	transcript.BindThinking(binds)
 	options := compaction.DefaultOptions(scoreFunc(func(*compaction.Pair) compaction.Score {
 		return rapid.SampledFrom([]compaction.Score{{}, {Call: 1}, {Call: 1, Result: 1}}).Draw(t, "score")
@@ -70,7 +82,7 @@ func checkNative(outer *testing.T, t *rapid.T, p provider) []compaction.Decision
 	}
 	native, err := transcript.Native(result)
 	output := string(native)
-	if err != nil || !json.Valid(native) || !strings.HasPrefix(output, before) || !strings.HasSuffix(output, after) {
+	if err != nil || !json.Valid(native) {
 		t.Fatalf("Native = %s, %v", output, err)
 	}
 
@@ -83,18 +95,40 @@ func checkNative(outer *testing.T, t *rapid.T, p provider) []compaction.Decision
 	again := decode(outer, output, p.format)
 	again.BindThinking(binds)
 	checkThinking(t, transcript.Messages, again.Messages, binds)
-	if diff := cmp.Diff(outline(result.Messages), outline(again.Messages)); diff != "" {
+	if diff := cmp.Diff(linesOf(result.Messages), linesOf(again.Messages)); diff != "" {
 		t.Fatalf("the output is not the result (-want +got):\n%s", diff)
 	}
-	for i, message := range transcript.Messages {
-		if slices.Contains(result.Messages, message) && !strings.Contains(output, items[i]) {
-			t.Fatalf("the untouched %s changed in %s", items[i], output)
+	for i, item := range gjson.Get(input, path).Array() {
+		takesMark := p.format == "bedrock" && item.Get("role").Str == "user" && result.Stats.CallsDropped > 0
+		if slices.Contains(result.Messages, transcript.Messages[i]) && !takesMark && !strings.Contains(output, item.Raw) {
+			t.Fatalf("the untouched %s changed in %s", item.Raw, output)
+		}
+	}
+	for i, message := range again.Messages {
+		said := func(m *compaction.Message) bool {
+			return m.Role == compaction.RoleAssistant && strings.Contains(outline([]*compaction.Message{m}), "Next.")
+		}
+		if i > 0 && said(message) && said(again.Messages[i-1]) {
+			t.Fatalf("nothing shows the calls between the assistant's words in %s", output)
 		}
 	}
 	if got, want := strings.Count(output, kept), strings.Count(input, kept)-2*result.Stats.CallsDropped; got != want {
 		t.Fatalf("%d unknown members are left, want %d, in %s", got, want, output)
 	}
-	return result.Decisions
+	return output, result
+}
+
+// linesOf returns all that the model reads, whatever message it is in: a format may have to join a mark to the part before it.
+func linesOf(messages []*compaction.Message) []string {
+	var lines []string
+	for _, message := range messages {
+		for _, part := range message.Parts {
+			text := part.Text + part.OutputText() + string(part.Input) + string(part.Value)
+			lines = append(lines, part.ID+part.CallID+strings.Repeat(" attachment", len(part.Attachments())))
+			lines = append(lines, strings.Split(text, "\n")...)
+		}
+	}
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
 // A thought is a block of Claude's thinking, and what it depends on.

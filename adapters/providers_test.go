@@ -154,8 +154,9 @@ func geminiItems(u turn) []string {
 	if u.thinks {
 		calls[0] = fmt.Sprintf(`{"thoughtSignature":"c2ln","x_calls":%d,`, len(calls)) + calls[0][1:]
 	}
-	answered := list(u.each(`{"functionResponse":{"name":"run_$id",$kept,"response":$output}}`), when(u.interrupted, `{"text":"Wait."}`))
-	return []string{`{"role":"model","parts":` + list(when(u.speaks, `{"text":"Next."}`), calls) + `}`, `{"parts": ` + answered + `, "role":"user"}`}
+	answered := list(u.each(`{"functionResponse":{"name":"run_$id",$kept,"response":$output}}`))
+	return append([]string{`{"role":"model","parts":` + list(when(u.speaks, `{"text":"Next."}`), calls) + `}`, `{"parts": ` + answered + `, "role":"user"}`},
+		when(u.interrupted, `{"role":"user","parts":[{"text":"Wait."}]}`)...)
 }
 
 func bedrockItems(u turn) []string {

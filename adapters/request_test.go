@@ -163,3 +163,22 @@ func TestRequestWithoutAHistoryComesBackUnchanged(t *testing.T) {
 		t.Error("a list in an unknown format passes for none")
 	}
 }
+
+func TestCallsStayWhereNoMarkMayFollow(t *testing.T) {
+	mistral := list([]string{start}, chatItems(turn{speaks: true, ids: []string{"Ab3dE6gH9"}, outputs: []string{long}}), chatItems(turn{speaks: true, ids: []string{"Zy3xW6vU9"}, outputs: []string{long}}))
+	waitingServerTool := list([]string{
+		start, strings.Replace(asyncCall, `[{`, `[{"type":"server_tool_use","id":"s","name":"web_search","input":{}},{`, 1), asyncResult("completed"),
+	}, anthropicItems(turn{ids: []string{"b"}, outputs: []string{`"ok"`}, cached: true}))
+	for _, request := range []string{mistral, waitingServerTool} {
+		if native, result := removeAll(t, request); result.Stats.CallsDropped > 0 || strings.Contains(native, long) {
+			t.Errorf("the output is %s", native)
+		}
+	}
+}
+
+func TestEveryResultOfAnEndedCallIsCut(t *testing.T) {
+	native, _ := removeAll(t, list([]string{start, asyncCall, asyncResult("running"), asyncResult("completed")}))
+	if strings.Contains(native, long) || !strings.Contains(native, asyncCall) || strings.Count(native, `"tool_result"`) != 2 {
+		t.Errorf("the output is %s", native)
+	}
+}

@@ -29,7 +29,7 @@ func FormatInput(input json.RawMessage) (text string, ok bool) {
 	return InputText(input), true
 }
 
-// InputText is Spell for any input, also an object with no line break. A string comes back as its text.
+// InputText is FormatInput for any input, also an object with no line break. A string comes back as its text.
 func InputText(input json.RawMessage) string {
 	value := gjson.ParseBytes(input)
 	if !value.IsObject() {
@@ -57,7 +57,7 @@ func spell(out *strings.Builder, name string, value gjson.Result, depth int) {
 	}
 }
 
-// ParseInput turns what Spell wrote into one object of strings. It returns nil for a text of another form.
+// ParseInput turns what FormatInput wrote into one object of strings. It returns nil for a text of another form.
 // The text may lack its last line break.
 func ParseInput(text string) json.RawMessage {
 	object := []byte("{")

@@ -22,7 +22,7 @@ func WriteLine(w io.Writer, value any, options ...json.Options) error {
 	return err
 }
 
-// Write is Line with an indent of two spaces.
+// Write is WriteLine with an indent of two spaces.
 func Write(w io.Writer, value any) error {
 	return WriteLine(w, value, jsontext.WithIndent("  "))
 }

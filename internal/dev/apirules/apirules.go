@@ -117,6 +117,8 @@ func Gemini(items []gjson.Result) string {
 			return "calls that follow neither the user nor results"
 		case !slices.Equal(open, strs(item.Get("parts.#.functionResponse.name"))):
 			return unmatched
+		case len(responses) > 0 && len(responses) != len(item.Get("parts").Array()):
+			return "other parts beside a response, which Vertex AI refuses"
 		case len(slices.DeleteFunc(responses, isObject)) > 0:
 			return "a response that is no object"
 		case signed.Exists() && int(signed.Int()) != len(calls):
@@ -139,6 +141,8 @@ func Bedrock(items []gjson.Result) string {
 			return "empty content"
 		case content[len(content)-1].Get("reasoningContent").Exists():
 			return "a turn that ends in thinking"
+		case len(open) > 0 && item.Get(`content.#(text%"[*")`).Exists() && !item.Get(`content.#(text!%"[*").text`).Exists():
+			return "a mark beside a result, where some models take no text"
 		case !slices.Equal(open, strs(item.Get("content.#.toolResult.toolUseId"))):
 			return unmatched
 		}
