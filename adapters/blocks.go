@@ -163,7 +163,12 @@ func setOutput(object gjson.Result, name string, output json.RawMessage) string 
 // hasBreakpoint reports whether JSON marks the end of a cached prefix, in the spelling of any API.
 // Inside a string the closing quote would be escaped, so only names match.
 func hasBreakpoint(raw string) bool {
-	return slices.ContainsFunc(known.breakpoints, func(name string) bool { return strings.Contains(raw, `"`+name+`"`) })
+	for piece := range strings.SplitSeq(raw, `"`) {
+		if slices.Contains(known.breakpoints, piece) {
+			return true
+		}
+	}
+	return false
 }
 
 // hideCallsByCode makes opaque parts of some calls and their results. Code that the model wrote made
