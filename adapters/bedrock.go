@@ -2,6 +2,7 @@ package adapters
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -38,16 +39,20 @@ func (bedrock) mark(text string) string {
 }
 
 // joinMark keeps the roles alternating. Some models refuse a text beside a result, so the mark then ends the last result.
-func (bedrock) joinMark(item gjson.Result, text string) string {
-	list := "content"
-	for i, block := range rawjson.Elements(item.Get("content")) {
+func (bedrock) joinMark(item gjson.Result, text string, hadResults bool) string {
+	mark, blocks := `{"text":`+rawjson.Quote(text)+`}`, item.Get("content").Array()
+	for i, block := range slices.Backward(blocks) {
 		if block.Get("toolResult.content").IsArray() {
-			list = fmt.Sprintf("content.%d.toolResult.content", i)
-		} else if block.Get("text").Exists() {
-			list = "content"
+			return rawjson.Set(item, fmt.Sprintf("content.%d.toolResult.content.-1", i), mark)
+		}
+		if !hadResults && block.Get("text").Exists() {
+			break
 		}
 	}
-	return rawjson.Set(item, list+".-1", `{"text":`+rawjson.Quote(text)+`}`)
+	if hadResults {
+		return insertBlock(item, 0, mark)
+	}
+	return insertBlock(item, len(blocks), mark)
 }
 
 func (bedrock) fit(item gjson.Result) fit {

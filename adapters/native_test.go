@@ -128,7 +128,7 @@ func linesOf(messages []*compaction.Message) []string {
 			lines = append(lines, strings.Split(text, "\n")...)
 		}
 	}
-	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" || strings.HasPrefix(line, `{"cachePoint"`) })
 }
 
 // A thought is a block of Claude's thinking, and what it depends on.

@@ -23,10 +23,11 @@ type api interface {
 	mark(text string) string
 }
 
-// A markJoiner is an api that takes no item for a mark alone after one of the user's.
+// A markJoiner is an api whose results are in the user's items, which a mark can join.
 type markJoiner interface {
-	// joinMark returns the user's item with a mark at its end.
-	joinMark(item gjson.Result, text string) string
+	// joinMark returns a user's item with a mark, or "" if the mark is to be an item of its own. If hadResults, the
+	// mark stands for results of this item, and so comes before the user's words. Otherwise it follows the whole item.
+	joinMark(item gjson.Result, text string, hadResults bool) string
 }
 
 // chatMark is the mark of most APIs.
@@ -123,12 +124,16 @@ func (t *Transcript) Native(result *compaction.Result) ([]byte, error) {
 		}
 		for _, part := range r.messages[i].Parts {
 			mark := result.MarkAfter(part)
-			joiner, joins := r.format.(markJoiner)
-			switch {
-			case mark == nil:
-			case joins && last >= 0 && r.messages[last].Role == compaction.RoleUser:
-				edited[last] = joiner.joinMark(gjson.Parse(edited[last]), mark.Text)
-			default:
+			if mark == nil {
+				continue
+			}
+			var joined string
+			if joiner, ok := r.format.(markJoiner); ok && last >= 0 && r.messages[last].Role == compaction.RoleUser {
+				joined = joiner.joinMark(gjson.Parse(edited[last]), mark.Text, last == i)
+			}
+			if joined != "" {
+				edited[last] = joined
+			} else {
 				edited[i], last = strings.TrimPrefix(edited[i]+","+r.format.mark(mark.Text), ","), i
 			}
 		}
@@ -136,6 +141,20 @@ func (t *Transcript) Native(result *compaction.Result) ([]byte, error) {
 	list, _ := rawjson.Rewrite(r.list, func(i int, _ gjson.Result) string { return edited[i] })
 	before, after := r.data[:r.list.Index], r.data[r.list.Index+len(r.list.Raw):]
 	return append(append(slices.Clip(before), list...), after...), nil
+}
+
+// insertBlock returns an item with one more block in its content, at an index.
+func insertBlock(item gjson.Result, at int, block string) string {
+	content, _ := rawjson.Rewrite(item.Get("content"), func(i int, old gjson.Result) string {
+		switch {
+		case at == 0 && i == 0:
+			return block + "," + old.Raw
+		case i == at-1:
+			return old.Raw + "," + block
+		}
+		return old.Raw
+	})
+	return rawjson.Set(item, "content", content)
 }
 
 // writeItem returns "" if nothing is left of an item.
@@ -257,4 +276,12 @@ func requireAlternation(messages []*compaction.Message) {
 			requireCalls(all[i-1])
 		}
 	}
+}
+
+func (anthropic) joinMark(item gjson.Result, text string, hadResults bool) string {
+	if !hadResults || !item.Get("content").IsArray() {
+		return ""
+	}
+	results := item.Get(`content.#(type=="tool_result")#|#`).Int() // which come first
+	return insertBlock(item, int(results), `{"type":"text","text":`+rawjson.Quote(text)+`}`)
 }

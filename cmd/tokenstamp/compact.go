@@ -189,6 +189,9 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 	if err != nil {
 		return exitError{exitFailed, err}
 	}
+	if result.Repeated && !result.Stats.OverBudget {
+		result.Notes = nil // they were shown when the cuts were new
+	}
 	result.Notes = slices.Concat(transcript.Notes, result.Notes)
 	if err := transcript.CheckThinking(result); err != nil && f.emit != emitContext {
 		result.Notes = append(result.Notes, err.Error()+"; name one, or pass --thinking drop or keep")
