@@ -103,6 +103,11 @@ func ReadFile(path, format string) (*Transcript, error) {
 	return input{path: path, format: format}.readFile()
 }
 
+// ReadLoaded is ReadFile for a caller that has the file's data already.
+func ReadLoaded(data []byte, path, format string) (*Transcript, error) {
+	return input{data: data, path: path, format: format}.read()
+}
+
 // An input is a transcript, and how to read it.
 type input struct {
 	data     []byte

@@ -84,7 +84,7 @@ func isCodeCaller(caller gjson.Result) bool {
 func anthropicPart(block gjson.Result) *compaction.Part {
 	switch typeOf(block) {
 	case "tool_use":
-		return compaction.ToolCall(block.Get("id").String(), block.Get("name").Str, rawjson.Bytes(block.Get("input")))
+		return compaction.ToolCall(block.Get("id").String(), rawjson.String(block, "name"), rawjson.Bytes(rawjson.Spelled(block, "input")))
 	case "tool_result":
 		failed := rawjson.Spelled(block, "is_error").Bool() || rawjson.String(block, "status") == "failed"
 		return resultPart(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), failed)

@@ -179,13 +179,12 @@ func mayRepeat(id string) bool { return len(id) < 20 }
 // others, and the last answering one is the request that was sent the context.
 func claudeUsage(figures gjson.Result, model string) Usage {
 	usage := Usage{Billed: claudeBilled(figures)}
-	iterations := rawjson.Spelled(figures, "iterations").Array()
-	if len(iterations) < 2 {
+	if strings.Count(figures.Raw, `"type"`) < 2 { // only an iteration has one
 		return usage
 	}
 	var charges []Charge
 	last := -1
-	for i, iteration := range iterations {
+	for i, iteration := range rawjson.Elements(figures.Get("iterations")) {
 		charges = append(charges, Charge{cmp.Or(iteration.Get("model").Str, model), claudeBilled(iteration)})
 		if kind := typeOf(iteration); kind == "message" || kind == "fallback_message" {
 			last = i

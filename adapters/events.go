@@ -26,7 +26,8 @@ type Event struct {
 	// Reminder is the JSON of a note that the host sends along, such as a list of tasks, and that is not history.
 	Reminder string
 
-	// Shortened says that tokenstamp shortened the history here, with no summary. If it edited results in place, there is no Compaction.
+	// Shortened says that tokenstamp shortened the history here, before any request of this event, and with no summary.
+	// If it edited results in place, there is no Compaction.
 	Shortened bool
 	Live      bool // the model would be sent it next
 	Abandoned bool // the user rewound or undid it, or the host tried again

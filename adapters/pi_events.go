@@ -3,6 +3,7 @@ package adapters
 import (
 	"fmt"
 
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -12,6 +13,7 @@ func (l *piLog) addEvents(session *Transcript, live []int) {
 	for i := len(l.entries) - 1; i >= 0; i = l.entries[i].parent {
 		onBranch[i] = true
 	}
+	answered := -1 // the event of the newest response, if that was billed
 	for i, entry := range l.entries {
 		record := entry.record
 		event := Event{Time: timeOf(record.Get("timestamp")), Raw: record.Raw, Live: isLive[i], Abandoned: !onBranch[i]}
@@ -22,12 +24,22 @@ func (l *piLog) addEvents(session *Transcript, live []int) {
 		case piCompaction:
 			event.Compaction = &Compaction{Kept: l.messages(l.contextAt(i)), TokensBefore: count(record, "tokensBefore")}
 			event.Shortened = record.Get("fromHook").Bool() && hasMark(record.Raw) && !record.Get("usage").Exists()
-		case "custom":
-			event.Shortened = record.Get("customType").Str == "tokenstamp-timing" && record.Get("data.cut").Exists()
+		case "context_edit":
+			// The plugin stores its edits after the first response that was sent them.
+			if answered >= 0 && hasMark(record.Raw) {
+				session.Events[answered].Shortened = true
+			} else {
+				event.Shortened = hasMark(record.Raw)
+			}
 		default:
 			event.Message, event.Summary = entry.message(), entry.kind == "branch_summary"
 		}
 		event.Usage, event.Model = entry.usage()
+		if event.Usage != nil && !event.Usage.Aside {
+			answered = len(session.Events)
+		} else if event.Message != nil && event.Message.Role == compaction.RoleAssistant {
+			answered = -1
+		}
 		if event.Message != nil || event.Usage != nil || event.Compaction != nil || event.Shortened {
 			session.Events = append(session.Events, event)
 		}

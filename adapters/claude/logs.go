@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -12,14 +13,19 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
+
+// largestWindow is the most of a model's window that Claude Code fills by default.
+const largestWindow = 400_000
 
 func logs() host.Logs {
 	return host.Logs{
 		Format:    "claude-jsonl",
 		Folders:   logFolders,
 		Skills:    loggedSkills,
-		Threshold: func(window int) int { return window - reservedTokens },
+		LastUses:  lastUses,
+		Threshold: func(window int) int { return min(window, largestWindow) - reservedTokens },
 		Setting: func(threshold, _ int) string {
 			return fmt.Sprintf("CLAUDE_CODE_AUTO_COMPACT_WINDOW=%d in the environment", threshold+reservedTokens)
 		},
@@ -28,6 +34,17 @@ func logs() host.Logs {
 
 func logFolders(t install.Target) []string {
 	return []string{filepath.Join(claudeFolder(t, ""), "projects")}
+}
+
+// lastUses matters because Claude Code deletes its logs after 30 days.
+func lastUses(t install.Target) map[string]time.Time {
+	uses := map[string]time.Time{}
+	for name, use := range readState(t).Get("skillUsage").Map() {
+		if at := use.Get("lastUsedAt").Int(); at > 0 {
+			uses[name] = time.UnixMilli(at)
+		}
+	}
+	return uses
 }
 
 // loggedSkills finds each body in a record that Claude Code wrote in the user's name, after a
@@ -52,7 +69,7 @@ func loggedSkills(events []adapters.Event) host.Skills {
 			continue
 		}
 		text := parts[0].Text
-		if !gjson.Get(event.Raw, "isMeta").Bool() || strings.HasPrefix(text, "<local-command-") {
+		if !rawjson.Spelled(gjson.Parse(event.Raw), "isMeta").Bool() || strings.HasPrefix(text, "<local-command-") {
 			command = commandIn(text)
 			continue
 		}

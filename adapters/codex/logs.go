@@ -52,7 +52,11 @@ func listedSkills(event int, instructions string) []host.ListedSkill {
 		name, _, _ := strings.Cut(entry, ": ")
 		if at := strings.LastIndex(entry, beforePath); isItem && at > len(name) {
 			path := strings.TrimSuffix(entry[at+len(beforePath):], ")")
-			listed = append(listed, host.ListedSkill{Event: event, Name: name, Path: path, Entry: line})
+			// Newer releases shorten a path to an alias, and say above what that stands for.
+			alias, _, _ := strings.Cut(path, "/")
+			folders := strings.ReplaceAll(host.Between(instructions, "`"+alias+"` = `", "`")+"/"+path, `\`, "/")
+			isBundled := strings.Contains(folders, "/skills/.system/")
+			listed = append(listed, host.ListedSkill{Event: event, Name: name, Path: path, Entry: line, IsBundled: isBundled})
 		}
 	}
 	return listed

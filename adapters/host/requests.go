@@ -13,9 +13,9 @@ func Requests(log *adapters.Transcript) []window.Request {
 	var requests []window.Request
 	var next window.Request
 	for _, event := range log.Events {
-		if u := event.Usage; u != nil && !u.Aside && u.Input+u.CacheRead+u.CacheWrite > 0 {
+		if u := event.Usage; u != nil && !u.Aside && u.Sent() > 0 {
 			next.ID, next.Time, next.Model = u.ID, event.Time, event.Model
-			next.Input = window.Input{Plain: window.Billed(u.Input), Read: window.Billed(u.CacheRead), HourWritten: window.Billed(u.CacheWrite)}
+			next.Input = InputOf(u.Billed)
 			requests, next = append(requests, next), window.Request{}
 		}
 		if event.Compaction != nil && len(requests) > 0 {
@@ -37,6 +37,14 @@ func Requests(log *adapters.Transcript) []window.Request {
 		}
 	}
 	return requests
+}
+
+// InputOf divides the input of a bill by its prices.
+func InputOf(b adapters.Billed) window.Input {
+	return window.Input{
+		Plain: window.Billed(b.Input), Read: window.Billed(b.CacheRead),
+		Written: window.Billed(b.CacheWrite - b.CacheWriteHour), HourWritten: window.Billed(b.CacheWriteHour),
+	}
 }
 
 // visible leaves out thinking and images, whose share of the bill goes with a compaction.

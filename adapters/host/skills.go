@@ -20,7 +20,9 @@ type ListedSkill struct {
 	Event int // an index into the session's events
 	Name  string
 	Path  string // of its file, if the list gives that
-	Entry string // the text that it adds to each request
+	// IsBundled says that the log shows it to be the host's own.
+	IsBundled bool
+	Entry     string // the text that it adds to each request
 }
 
 // A SkillUse is one invocation, by the user or by the model.

@@ -30,11 +30,25 @@ func logs() host.Logs {
 	}
 }
 
+// logFolders returns every place that pi may have used, since older logs stay where they were written.
 func logFolders(t install.Target) []string {
-	if os.Getenv("PI_CODING_AGENT_SESSION_DIR") != "" {
-		return []string{folderIn(t, "PI_CODING_AGENT_SESSION_DIR")}
+	folders := []string{filepath.Join(settingsFolder(t, ""), "sessions")}
+	chosen := []string{os.Getenv("PI_CODING_AGENT_SESSION_DIR")}
+	for _, project := range []string{"", t.Project} {
+		settings, _ := readSettings(settingsFile(t, project)) // pi goes on without a file that it cannot read
+		chosen = append(chosen, settings.Get("sessionDir").Str)
 	}
-	return []string{filepath.Join(settingsFolder(t, ""), "sessions")}
+	for _, folder := range chosen {
+		switch underHome, isUnderHome := strings.CutPrefix(folder, "~/"); {
+		case isUnderHome:
+			folders = append(folders, filepath.Join(t.Home, underHome))
+		case filepath.IsAbs(folder):
+			folders = append(folders, folder)
+		case folder != "":
+			folders = append(folders, filepath.Join(t.Project, folder))
+		}
+	}
+	return folders
 }
 
 // loggedSkills finds the listing in the system prompt, and the prompts that began with /skill:NAME, which pi stores expanded.

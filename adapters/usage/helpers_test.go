@@ -15,6 +15,9 @@ import (
 
 type object = map[string]any
 
+// opus reads its cache at 0.05, and has a window of a million tokens.
+const opus = "claude-opus-5-6"
+
 // start is a Monday.
 var start = time.Date(2026, 3, 9, 12, 0, 0, 0, time.UTC)
 
@@ -31,15 +34,18 @@ func words(n int) string { return strings.Repeat(" cat", n) }
 // A testLog is the lines of a log, a second apart.
 type testLog struct {
 	id, project string
+	model       string
 	now         time.Time
 	lines       []string
 }
 
-func newLog(id string) *testLog { return &testLog{id: id, project: "/srv/shop", now: start} }
+func newLog(id string) *testLog {
+	return &testLog{id: id, project: "/srv/shop", model: "claude-test-20260101", now: start}
+}
 
 // fork returns a log that begins with copies of l's lines.
 func (l *testLog) fork(id string) *testLog {
-	fork := &testLog{id: id, project: l.project, now: l.now}
+	fork := &testLog{id: id, project: l.project, model: l.model, now: l.now}
 	for _, line := range l.lines {
 		fork.lines = append(fork.lines, strings.ReplaceAll(line, `"sessionId":"`+l.id+`"`, `"sessionId":"`+id+`"`))
 	}
@@ -89,7 +95,8 @@ func (l *testLog) lists(content string, names ...string) *testLog {
 
 func (l *testLog) replies(b Billed, block object) *testLog {
 	usage := object{"input_tokens": b.Input, "cache_creation_input_tokens": b.CacheWrite, "cache_read_input_tokens": b.CacheRead, "output_tokens": b.Output}
-	message := object{"id": l.nextID(), "role": "assistant", "model": "claude-test-20260101", "usage": usage, "content": []object{block}}
+	usage["cache_creation"] = object{"ephemeral_1h_input_tokens": b.CacheWriteHour}
+	message := object{"id": l.nextID(), "role": "assistant", "model": l.model, "usage": usage, "content": []object{block}}
 	return l.claude("assistant", object{"message": message})
 }
 

@@ -26,50 +26,67 @@ type Query struct {
 	Project      string    // if set, only sessions that began in this folder or below it
 	// Threshold is the size at which the report considers compacting early. 0 means EarlyThreshold.
 	Threshold int
+	// ReplayAll has a what-if compact every long session for real, however many there are.
+	ReplayAll bool
 }
 
 // A Report is what "tokenstamp usage" shows. Its tokens are the models' own.
 type Report struct {
+	// Headline is the answer in one sentence, and Advice what to do next, the largest saving first.
+	Headline string   `json:"headline"`
+	Advice   []Advice `json:"advice"`
+	Saving   *Saving  `json:"saving"` // nil if no session had tokenstamp
+
 	From     time.Time `json:"from,omitzero"` // the time of the first request
 	To       time.Time `json:"to,omitzero"`
 	Sessions int       `json:"sessions"` // a sub-agent belongs to its parent's
 	Requests int       `json:"requests"`
 	Billed   Billed    `json:"billed"`
-	Sent     Sent      `json:"sent"`
+	// OutputAtLeast says that some responses were logged before they ended, and no total makes that good.
+	OutputAtLeast bool `json:"outputAtLeast"`
+	Cost
+	HasUnknownModel bool  `json:"hasUnknownModel"` // so that the dollars are a guess
+	Days            []Day `json:"days"`
+	Sent            Sent  `json:"sent"`
+	Other           Other `json:"other"`
 
-	Hosts    []HostUse  `json:"hosts"`
-	Projects []string   `json:"projects"`
-	Models   []ModelUse `json:"models"`
-	Tools    []ToolUse  `json:"tools"`
-	Skills   []SkillUse `json:"skills"`
+	Hosts       []HostUse  `json:"hosts"`
+	Projects    []string   `json:"projects"`
+	AllProjects []string   `json:"allProjects"` // of every log, whatever the query covers
+	Models      []ModelUse `json:"models"`
+	Tools       []ToolUse  `json:"tools"`
+	Skills      []SkillUse `json:"skills"`
 	// SessionsWithoutListing is how many logs do not show which skills were offered.
 	SessionsWithoutListing int `json:"sessionsWithoutListing"`
 
 	Long     LongSessions `json:"long"`
 	WhatIf   []WhatIf     `json:"whatIf,omitempty"`
+	Folders  []string     `json:"folders"` // the hosts' own that were searched
 	Problems []Problem    `json:"problems"`
 
-	logsLeftOut int // that have requests, but none that the query covers
+	logsLeftOut      int     // that have requests, but none that the query covers
+	dollarsPerReread float64 // the mean price of a token from the cache
 }
 
 // Billed is tokens as a provider charges for them.
-type Billed struct {
-	Input      int `json:"input"` // without the cached
-	CacheWrite int `json:"cacheWrite"`
-	CacheRead  int `json:"cacheRead"`
-	Output     int `json:"output"`
+type Billed = adapters.Billed
+
+// A Cost is the price of some input, with each model's prices for its cache.
+type Cost struct {
+	Tokens  float64 `json:"cost"`    // in tokens at the plain price
+	Dollars float64 `json:"dollars"` // at list prices. Shares go by this, since it weighs one model against another.
 }
 
-func billedOf(u *adapters.Usage) Billed { return Billed{u.Input, u.CacheWrite, u.CacheRead, u.Output} }
+func (c *Cost) add(other Cost) {
+	c.Tokens += other.Tokens
+	c.Dollars += other.Dollars
+}
 
-// Sent returns all but the output.
-func (b Billed) Sent() int { return b.Input + b.CacheWrite + b.CacheRead }
-
-// Total returns the tokens of all kinds.
-func (b Billed) Total() int { return b.Sent() + b.Output }
-
-func (b *Billed) add(c Billed) {
-	*b = Billed{b.Input + c.Input, b.CacheWrite + c.CacheWrite, b.CacheRead + c.CacheRead, b.Output + c.Output}
+// A Day is the input of a local date.
+type Day struct {
+	Day      string `json:"day"`
+	Requests int    `json:"requests"`
+	Cost
 }
 
 // Sent divides Billed.Sent by what the tokens were. Each counts every time that it was sent.
@@ -79,9 +96,16 @@ type Sent struct {
 	CallInputs   int `json:"callInputs"`
 	Words        int `json:"words"` // the user's and the model's, and the host's summaries
 	LoadedSkills int `json:"loadedSkills"`
-	// Other is what the logs do not show as text: thinking, images, the host's
-	// reminders, and the requests of sub-agents that have no log of their own.
-	Other int `json:"other"`
+	Other        int `json:"other"`
+}
+
+// Other divides Sent.Other, which the logs do not show as the text of a message.
+type Other struct {
+	Thinking  int `json:"thinking"`
+	Reminders int `json:"reminders"` // that the host adds as a session goes on
+	Images    int `json:"images"`    // and other attached files
+	// Rest is the framing of messages, and requests with no log of their own, such as those for a summary.
+	Rest int `json:"rest"`
 }
 
 // A HostUse is one host's share.
@@ -118,7 +142,8 @@ type LongSessions struct {
 // ErrNoLogs comes with the report on paths of which none holds a session.
 var ErrNoLogs = errors.New("no session's log could be read there")
 
-// Read reports on the logs of a source. With whatIf it also replays the long sessions, which takes longer.
+// Read reports on the logs of a source. Its advice rests on the sizes of requests,
+// and with whatIf on compacting the long sessions for real, which takes longer.
 func Read(ctx context.Context, source Source, query Query, whatIf bool) (*Report, error) {
 	l, err := source.load(ctx)
 	if err != nil {
@@ -126,9 +151,17 @@ func Read(ctx context.Context, source Source, query Query, whatIf bool) (*Report
 	}
 	query.Threshold = cmp.Or(query.Threshold, EarlyThreshold)
 	report := l.report(query)
-	if whatIf {
-		report.WhatIf, err = l.whatIf(ctx, source, query)
+	if report.Saving, err = l.saving(ctx, source, query); err != nil {
+		return nil, err
 	}
+	forecasts, err := l.whatIf(ctx, source, query, whatIf)
+	if err != nil {
+		return nil, err
+	}
+	if whatIf {
+		report.WhatIf = forecasts
+	}
+	report.advise(forecasts, l.installed)
 	report.Problems = append([]Problem{}, l.problems...)
 	if len(source.Paths) > 0 && len(l.digests) == 0 && source.Host == "" {
 		err = ErrNoLogs

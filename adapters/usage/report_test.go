@@ -1,8 +1,10 @@
 package usage
 
 import (
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +54,8 @@ func TestACodexForkLeavesOutItsParentsRequests(t *testing.T) {
 		t.Errorf("alone: got %+v and %+v, want %+v", r.Billed, r.Skills, own)
 	}
 	r := report(t, Query{}, parent, fork)
-	if own.add(Billed{Input: 1000, Output: 10}); r.Billed != own {
+	own.Input, own.Output = own.Input+1000, own.Output+10
+	if r.Billed != own {
 		t.Errorf("with its parent: got %+v, want %+v", r.Billed, own)
 	}
 	checkSkills(t, r, "tax used 1 0")
@@ -73,6 +76,47 @@ func TestEachTokenCountsEveryTimeThatItIsSent(t *testing.T) {
 	if len(r.Tools) != 2 || r.Tools[0] != (ToolUse{"Read", 800, 2}) || r.Tools[1] != (ToolUse{"Bash", 200, 1}) {
 		t.Errorf("got %+v", r.Tools)
 	}
+}
+
+func TestOtherIsSplit(t *testing.T) {
+	l := newLog("s").user(words(10))
+	thinking := object{"id": "thought", "role": "assistant", "model": opus, "usage": object{"input_tokens": 5010, "output_tokens": 705},
+		"content": []object{{"type": "thinking", "thinking": "", "signature": "c2ln"}, {"type": "text", "text": words(5)}}}
+	l.claude("assistant", object{"message": thinking})
+	l.claude("attachment", object{"attachment": object{"type": "task_reminder"}, "rendered": words(40)})
+	l.user([]object{{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": "AAAA"}}})
+	const reminder = 40 + 2 // with its quotes
+	l.says(5010 + 705 + reminder + 1500 + 9)
+
+	if got, want := report(t, Query{}, l).Other, (Other{Thinking: 700, Reminders: reminder, Images: 1500, Rest: 9}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestALargeLogIsEstimatedClosely(t *testing.T) {
+	const calls = 60
+	want := 0
+	l := reads("s", calls, func(i int) (string, int) {
+		text, count := source(i)
+		want += (calls - 1 - i) * count * 3 / 2
+		return text, count
+	})
+	r := report(t, Query{}, l)
+	if math.Abs(float64(r.Sent.ToolResults)/float64(want)-1) > 0.02 || math.Abs(*r.Models[0].Ratio-1.5) > 0.1 {
+		t.Errorf("got %d at a ratio of %v, want %d at 1.5", r.Sent.ToolResults, *r.Models[0].Ratio, want)
+	}
+}
+
+func TestProjectsAreRepositories(t *testing.T) {
+	shop := datadir.RealPath(t.TempDir())
+	must(t, os.Mkdir(filepath.Join(shop, ".git"), 0o755))
+	top, below, blog := newLog("top"), newLog("below"), newLog("blog")
+	top.project, below.project, blog.project = shop, filepath.Join(shop, "src"), datadir.RealPath(t.TempDir())
+	r := report(t, Query{Project: shop}, top.lists("- tax").user("go").says(9), below.user("go").says(9), blog.user("go").invokes("tax"))
+	if !slices.Equal(r.Projects, []string{shop}) || len(r.AllProjects) != 2 {
+		t.Errorf("got %q of %q", r.Projects, r.AllProjects)
+	}
+	checkSkills(t, r, "tax unused 0 1") // and not "never"
 }
 
 func TestInstructionFilesAreStartupContext(t *testing.T) {

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,6 +60,15 @@ func TestSkillsInCodex(t *testing.T) {
 	}
 	l.message("assistant", "done").bills(1000, 0).message("user", "again").runs(1000, 0, "cat tax/SKILL.md", "text")
 	checkSkills(t, report(t, Query{}, l), "Tax Rules used 2 1", "idle never 0 1", "ship used 1 1")
+}
+
+func TestCodexShowsWhichSkillsItBrings(t *testing.T) {
+	const listing = "<skills_instructions>\n- `r0` = `/u/.codex/skills/.system`\n- `r1` = `/u/.codex/skills`\n- new: (file: r0/new/SKILL.md)\n" +
+		"- old: (file: C:\\u\\.codex\\skills\\.system\\old\\SKILL.md)\n- own: (file: r1/own/SKILL.md)\n</skills_instructions>"
+	skills := report(t, Query{}, newRollout("s").message("developer", listing).message("user", "go").bills(1000, 0)).Skills
+	if len(skills) != 3 || slices.ContainsFunc(skills, func(s SkillUse) bool { return s.BuiltIn == (s.Name == "own") }) {
+		t.Errorf("got %+v", skills)
+	}
 }
 
 func TestSkillsInPi(t *testing.T) {

@@ -3,19 +3,22 @@ package usage
 import (
 	"cmp"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A sessionKey tells sessions apart. One may have several logs.
 type sessionKey struct{ host, id string }
 
-func (d *digest) sessionKey() sessionKey { return sessionKey{d.Host, cmp.Or(d.Session, d.Path)} }
+func (d *digest) sessionKey() sessionKey { return sessionKey{d.Host, cmp.Or(d.session(), d.Path)} }
 
 type sessionSet map[sessionKey]bool
 
@@ -32,6 +35,11 @@ type tally struct {
 	startup                 float64
 	sent                    map[label]float64
 	skills                  *skillTally
+	days                    map[string]*Day
+	prices                  priceList
+	thinking                float64
+	// rereading is what all that was sent would have cost from the cache, in dollars.
+	rereading float64
 }
 
 // covers reports whether a log is of the query's project. The log may name its folder
@@ -55,19 +63,68 @@ func (l *library) report(query Query) *Report {
 		Query: query, Report: &Report{}, ratios: l.ratios,
 		sessions: sessionSet{}, listing: sessionSet{}, long: sessionSet{}, projects: map[string]bool{},
 		hosts: map[string]*HostUse{}, models: map[string]*ModelUse{}, sent: map[label]float64{}, skills: newSkillTally(query),
+		days: map[string]*Day{}, prices: l.prices,
 	}
+	elsewhere, folders := newSkillTally(query), map[string]bool{}
 	for _, d := range l.digests {
 		before := t.Requests
+		folders[d.Project] = true
 		if query.covers(d) {
 			t.addLog(d)
 			t.skills.addLog(d)
+		} else {
+			elsewhere.addLog(d)
 		}
 		if hasRequests := len(d.Steps) > 1; hasRequests && t.Requests == before {
 			t.logsLeftOut++
 		}
 	}
+	for name, skill := range elsewhere.byName {
+		if skill.hasUse {
+			t.skills.addUseElsewhere(name, skill.lastUsed)
+		}
+	}
+	for name, at := range l.lastUses {
+		t.skills.addUseElsewhere(name, at.UnixMilli())
+	}
+	t.AllProjects, t.Folders = repositoriesOf(folders), append([]string{}, l.folders...)
 	t.finish()
 	return t.Report
+}
+
+// repositoriesOf returns the projects of some working folders, as --project takes them.
+func repositoriesOf(folders map[string]bool) []string {
+	projects := []string{}
+	for folder := range folders {
+		if filepath.IsAbs(folder) {
+			folder = datadir.Project(folder)
+		}
+		if folder != "" {
+			projects = append(projects, folder)
+		}
+	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
+}
+
+// A priceList has the models that were looked up, by name.
+type priceList map[string]*window.Model
+
+func (p priceList) of(name string) *window.Model {
+	if p[name] == nil {
+		p[name] = new(window.ModelNamed(name))
+	}
+	return p[name]
+}
+
+// cost returns the price of a step's input.
+func (p priceList) cost(d *digest, s *step) Cost {
+	prices := p.of(d.Models[s.Model]).Prices
+	if s.Request == unloggedRequests {
+		prices.LongAbove = 0 // the sum of many says nothing of their sizes
+	}
+	tokens := prices.Cost(host.InputOf(s.Billed))
+	return Cost{Tokens: tokens, Dollars: tokens * prices.Dollars / 1e6}
 }
 
 func (t *tally) addLog(d *digest) {
@@ -83,17 +140,14 @@ func (t *tally) addLog(d *digest) {
 		if !s.isOwnRequest() {
 			continue
 		}
-		listing, history := c.scales(s, t.ratios)
+		scale, thinking := c.divide(s, cmp.Or(t.ratios[d.Models[s.Model]].Value, 1))
 		if !counts {
 			continue
 		}
 		t.startup += c.startup
+		t.thinking += thinking
 		for j, count := range c.byLabel {
-			if d.Labels[j].Kind == kindListedSkill {
-				sent[j] += listing * float64(count)
-			} else {
-				sent[j] += history * float64(count)
-			}
+			sent[j] += scale[d.Labels[j].Kind] * float64(count)
 		}
 		if beyond := s.Billed.Sent() - t.Threshold; beyond > 0 {
 			t.long[d.sessionKey()] = true
@@ -109,24 +163,41 @@ func (t *tally) addLog(d *digest) {
 }
 
 func (t *tally) addRequest(d *digest, s *step) {
-	t.Requests++
-	t.Billed.add(s.Billed)
+	requests := 1
+	if s.IsExtra {
+		requests = 0
+	}
+	t.Requests += requests
+	t.Billed = t.Billed.Plus(s.Billed)
+	t.OutputAtLeast = t.OutputAtLeast || s.Unfinished
+	cost, priced := t.prices.cost(d, s), t.prices.of(d.Models[s.Model])
+	t.Cost.add(cost)
+	t.rereading += float64(s.Billed.Sent()) * priced.Prices.Read * priced.Prices.Dollars / 1e6
+	t.HasUnknownModel = t.HasUnknownModel || !priced.IsKnown
 	if at := time.UnixMilli(s.Time).UTC(); s.Time != 0 {
-		if t.From.IsZero() || at.Before(t.From) {
-			t.From = at
-		}
+		t.From = earlier(t.From, at)
 		if at.After(t.To) {
 			t.To = at
 		}
+		day := entry(t.days, date(at))
+		day.Requests += requests
+		day.Cost.add(cost)
 	}
 	h, model := entry(t.hosts, d.Host), entry(t.models, d.Models[s.Model])
-	h.Billed.add(s.Billed)
-	model.Billed.add(s.Billed)
-	model.Requests++
+	h.Billed, model.Billed = h.Billed.Plus(s.Billed), model.Billed.Plus(s.Billed)
+	model.Requests += requests
 	if !t.sessions[d.sessionKey()] {
 		t.sessions[d.sessionKey()], t.projects[d.Project] = true, true
 		h.Sessions++
 	}
+}
+
+// earlier returns the first of two times that is known.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // entry returns the value under a key, which starts as zero.
@@ -144,8 +215,12 @@ func (t *tally) finish() {
 			t.SessionsWithoutListing++
 		}
 	}
-	delete(t.projects, "")
-	t.Projects = append([]string{}, slices.Sorted(maps.Keys(t.projects))...)
+	t.Projects, t.Days = repositoriesOf(t.projects), []Day{}
+	for _, name := range slices.Sorted(maps.Keys(t.days)) {
+		t.days[name].Day = name
+		t.Days = append(t.Days, *t.days[name])
+	}
+	t.dollarsPerReread = t.rereading / float64(max(t.Billed.Sent(), 1))
 
 	t.Hosts = []HostUse{}
 	for _, h := range hosts.All() {
@@ -158,7 +233,8 @@ func (t *tally) finish() {
 	t.Models = []ModelUse{}
 	for name, model := range t.models {
 		ratio := t.ratios[name]
-		if model.Name, model.Samples = name, ratio.Samples; ratio.IsKnown() {
+		model.Name, model.Samples = name, ratio.Samples
+		if ratio.IsKnown() {
 			model.Ratio = &ratio.Value
 		}
 		t.Models = append(t.Models, *model)
@@ -186,12 +262,18 @@ func (t *tally) divide() {
 		case l.Kind == kindLoadedSkill:
 			sent.LoadedSkills += count
 			entry(t.skills.byName, l.Name).LoadedTokens = count
+		case l.Kind == kindReminder:
+			t.Other.Reminders += count
+		case l.Kind == kindImage:
+			t.Other.Images += count
 		case l.Kind == kindListedSkill:
 			entry(t.skills.byName, l.Name).ListedTokens = count
 		}
 	}
 	sent.Startup = int(t.startup)
 	sent.Other = t.Billed.Sent() - sent.Startup - sent.ToolResults - sent.CallInputs - sent.Words - sent.LoadedSkills
+	t.Other.Thinking = int(t.thinking)
+	t.Other.Rest = sent.Other - t.Other.Thinking - t.Other.Reminders - t.Other.Images
 
 	t.Tools = []ToolUse{}
 	for name, tool := range tools {
@@ -208,4 +290,77 @@ func sortBy[T any](items []T, key func(T) (size int, name string)) {
 		sizeB, nameB := key(b)
 		return cmp.Or(cmp.Compare(sizeB, sizeA), cmp.Compare(nameA, nameB))
 	})
+}
+
+// A contents follows what the requests of one log were sent.
+type contents struct {
+	*digest
+	byLabel []int          // in cl100k_base
+	byKind  [kinds]float64 // the sums of those
+	// thinking is what the model has thought since the last compaction, and output what it last wrote, in its own tokens.
+	thinking, output float64
+	// startup is what each request holds besides the history, in the model's tokens. No log shows all of it,
+	// so it is the first request less the history then, and never more than the smallest request.
+	startup  float64
+	smallest float64
+}
+
+func newContents(d *digest) *contents {
+	c := &contents{digest: d, byLabel: make([]int, len(d.Labels)), startup: -1, smallest: math.Inf(1)}
+	for s := range d.requests() {
+		c.smallest = min(c.smallest, float64(s.Billed.Sent()))
+	}
+	return c
+}
+
+// advance moves on to a step.
+func (c *contents) advance(s *step) {
+	if s.Compacted {
+		for i, l := range c.Labels {
+			if l.Kind != kindListedSkill {
+				c.byLabel[i] = 0
+			}
+		}
+		c.byKind = [kinds]float64{}
+	}
+	for _, a := range s.Added {
+		if kind := c.Labels[a.Label].Kind; kind == kindListedSkill {
+			c.byLabel[a.Label] = int(a.Tokens)
+		} else {
+			c.byLabel[a.Label] += int(a.Tokens)
+			c.byKind[kind] += float64(a.Tokens)
+		}
+	}
+}
+
+// divide returns how many of a request's billed tokens one of ours stands for, by kind, and how many are thinking.
+//
+// That is the model's ratio as far as the bill has room. Where it has not, something was cleared, so the kinds take their
+// shares in the order in which they are likely to stay. For example, a request of 50,000 with a start-up context of 20,000,
+// 5,000 of words and 40,000 of results, at a ratio of 1, has all the words, 25,000 of results, and no thinking.
+func (c *contents) divide(s *step, ratio float64) (scale [kinds]float64, thinking float64) {
+	sent := float64(s.Billed.Sent())
+	if c.startup < 0 {
+		history := c.byKind[kindWords] + c.byKind[kindLoadedSkill] + c.byKind[kindCallInput] + c.byKind[kindToolResult]
+		c.startup = min(max(sent-ratio*history-c.byKind[kindImage], 0), c.smallest)
+	}
+	// Thinking is billed as output, and is the part of that which the log does not show.
+	if s.Compacted || s.Shortened {
+		c.thinking = 0
+	} else if s.Thought {
+		c.thinking += max(c.output-ratio*float64(s.Answer), 0)
+	}
+	c.output = float64(s.Billed.Output)
+
+	room := sent - c.startup
+	for _, kind := range []kind{kindWords, kindLoadedSkill, kindCallInput, kindToolResult, kindImage, kindReminder} {
+		scale[kind] = ratio
+		if kind == kindImage {
+			scale[kind] = 1 // an allowance, which is in billed tokens already
+		}
+		scale[kind] = min(scale[kind], room/max(c.byKind[kind], 1))
+		room = max(room-scale[kind]*c.byKind[kind], 0)
+	}
+	scale[kindListedSkill] = ratio
+	return scale, min(c.thinking, room)
 }

@@ -3,114 +3,337 @@ package usage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
+	"slices"
 	"sync"
+	"time"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// Prices of an input token, in plain ones. A provider that charges nothing for writing its cache logs no writes.
-const (
-	cacheReadPrice  = 0.1
-	cacheWritePrice = 1.25
-)
-
-// A WhatIf compares what one host's sessions sent with what they would have sent with tokenstamp.
+// A WhatIf compares what one host's sessions would cost alone, as the host is today, with what they would cost with tokenstamp.
+// It leaves out the requests that were not sent a session's own context.
 type WhatIf struct {
-	Host      string  `json:"host"`
-	Title     string  `json:"title"`
-	Actual    Outcome `json:"actual"`
-	AtDefault Outcome `json:"atDefault"` // compacting where the host does
-	Early     Outcome `json:"early"`     // compacting at LongSessions.Threshold
-	Setting   string  `json:"setting"`   // what makes the host compact that early, or "" if it does so already
+	Host  string `json:"host"`
+	Title string `json:"title"`
+
+	Actual      Outcome `json:"actual"` // as logged
+	HostAlone   Outcome `json:"hostAlone"`
+	AsInstalled Outcome `json:"asInstalled"`
+	AtDefault   Outcome `json:"atDefault"` // with tokenstamp, but only when the host would compact
+	// Early is as installed, with the host's limit at LongSessions.Threshold. EarlyAlone is the host alone with that limit.
+	Early      Outcome `json:"early"`
+	EarlyAlone Outcome `json:"earlyAlone"`
+	Setting    string  `json:"setting"` // what sets that limit, or "" if the host compacts that early already
+
+	// Moments has one entry for each compaction as installed.
+	Moments []Moment `json:"moments"`
+	// Long counts the logs in which something would be compacted, and Replayed those of them that were compacted for real.
+	Long     int `json:"long"`
+	Replayed int `json:"replayed"`
+
+	addsToSummary bool
 }
 
-// An Outcome is the input of some sessions, with the requests for the host's summaries.
+// An Outcome is the input of some sessions, with the requests for summaries and recalls.
 type Outcome struct {
-	Sent        int `json:"sent"`
-	Cost        int `json:"cost"` // in plain tokens, with cache prices applied
-	Compactions int `json:"compactions"`
+	Sent        int     `json:"sent"`
+	Cost        int     `json:"cost"` // in tokens at the plain price
+	Dollars     float64 `json:"dollars"`
+	Compactions int     `json:"compactions"`
+	Recalls     int     `json:"recalls"`
+	// Names and Edits count what the agent used, and how much of it was still there.
+	Names window.Share `json:"names"`
+	Edits window.Share `json:"edits"`
 }
 
-func (o *Outcome) add(p Outcome) {
-	*o = Outcome{o.Sent + p.Sent, o.Cost + p.Cost, o.Compactions + p.Compactions}
+// A Moment is when a compaction would have happened.
+type Moment struct {
+	Session string `json:"session"`
+	Agent   string `json:"agent,omitempty"` // set for a sub-agent of that session
+	Before  string `json:"before"`          // the id of the response whose request is the first to shrink
+	Tokens  int    `json:"tokens"`          // of the history then, in cl100k_base
 }
 
-func outcomeOf(b Billed) Outcome {
-	cost := float64(b.Input) + cacheWritePrice*float64(b.CacheWrite) + cacheReadPrice*float64(b.CacheRead)
-	return Outcome{Sent: b.Sent(), Cost: int(math.Round(cost))}
+func (o *Outcome) add(p window.Outcome) {
+	o.Sent += int(p.Sent)
+	o.Cost += int(math.Round(p.Cost))
+	o.Dollars += p.Dollars
+	o.Compactions += p.Compactions
+	o.Recalls += p.Recalls
+	o.Names.Add(p.Names)
+	o.Edits.Add(p.Edits)
 }
 
-// whatIf reads the long logs again, since compaction needs their text. The others would have sent what they did.
-func (l *library) whatIf(ctx context.Context, source Source, query Query) ([]WhatIf, error) {
-	configured, err := settings.Load(nil)
-	if err != nil {
-		return nil, err
-	}
-	configured.Scorer, configured.NoArchive = settings.ScorerLocal, true
+// The scenarios that each log is played in.
+const (
+	hostAlone = iota
+	asInstalled
+	atDefault
+	early
+	earlyAlone
+	scenarios // how many there are
+)
 
-	byHost, windows := map[string]*WhatIf{}, map[string]int{}
-	add := func(host string, actual, atDefault, early Outcome) {
-		w := entry(byHost, host)
-		w.Actual.add(actual)
-		w.AtDefault.add(atDefault)
-		w.Early.add(early)
-	}
-	var long []logFile
-	byPath := map[string]*digest{}
-	for _, d := range l.digests {
-		switch actual, isLong := d.outcome(query); {
-		case actual.Sent == 0:
-		case isLong:
-			long, byPath[d.Path] = append(long, logFile{path: d.Path, state: d.File}), d
-		default:
-			add(d.Host, actual, actual, actual)
-		}
-	}
+// replayedBytes is how much of the newest long logs is compacted for real. That takes ten
+// times as long as reading them, and the sizes of the other logs tell nearly as much.
+const replayedBytes = 64 * files.MiB
 
-	var mu sync.Mutex // guards byHost, windows and l.problems
-	err = source.eachLog(ctx, "Replaying", long, func(file logFile) {
-		d := byPath[file.path]
-		actual, _ := d.outcome(query)
-		r, err := replayLog(ctx, file, replay{digest: d, query: query, ratios: l.ratios, settings: configured})
-		mu.Lock()
-		defer mu.Unlock()
-		if err != nil {
-			l.problems = append(l.problems, Problem{d.Path, "it is not in the replay: " + err.Error(), false})
-			return
-		}
-		actual.add(r.summaries)
-		add(d.Host, actual, r.atDefault, r.early)
-		windows[d.Host] = max(windows[d.Host], r.window)
-	})
+// A forecast is what would have become of one log.
+type forecast struct {
+	*digest
+	window    int // the size of the model's context
+	scenarios [scenarios]window.Scenario
+	actual    window.Outcome
+	bySizes   [scenarios]window.Outcome
+	replayed  *[scenarios]window.Outcome // nil unless it was compacted for real
+}
 
-	var all []WhatIf
+// whatIf plays every log by the sizes of its requests, and with forReal the newest long ones by their text too.
+func (l *library) whatIf(ctx context.Context, source Source, query Query, forReal bool) ([]WhatIf, error) {
+	all := []WhatIf{}
+	var forecasts [][]*forecast // for each of all
 	for _, h := range hosts.All() {
-		w := byHost[h.Name]
-		if w == nil {
-			continue
+		own, err := l.forecasts(ctx, h, query, forReal)
+		if err != nil {
+			return nil, err
 		}
-		w.Host, w.Title = h.Name, h.Title
-		if window := cmp.Or(windows[h.Name], usualWindows[0]); query.Threshold < h.Logs.Threshold(window) {
-			w.Setting = h.Logs.Setting(query.Threshold, window)
+		if len(own) > 0 {
+			all, forecasts = append(all, WhatIf{Host: h.Name, Title: h.Title, addsToSummary: h.AddsToSummary}), append(forecasts, own)
+			if size := own[len(own)-1].window; query.Threshold < h.Logs.Threshold(size) {
+				all[len(all)-1].Setting = h.Logs.Setting(query.Threshold, size)
+			}
 		}
-		all = append(all, *w)
+	}
+	if forReal {
+		if err := l.replay(ctx, source, query, forecasts); err != nil {
+			return nil, err
+		}
+	}
+	for i := range all {
+		all[i].addUp(forecasts[i])
 	}
 	sortBy(all, func(w WhatIf) (int, string) { return w.Actual.Sent, w.Host })
-	return all, err
+	return all, nil
 }
 
-// outcome adds up the requests of a log's own context that a query covers, and reports whether a compaction would bear on them.
-func (d *digest) outcome(query Query) (actual Outcome, isLong bool) {
-	if !query.covers(d) {
-		return actual, false
+// forecasts returns one for each of a host's logs that the query covers, the oldest first.
+func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forReal bool) ([]*forecast, error) {
+	// A bad setting should not keep a user from the plain report, which then goes by the defaults.
+	options := compaction.DefaultOptions(nil)
+	if configured, err := settings.LoadFor(h.Name, nil); err == nil {
+		configured.Scorer, configured.NoArchive = settings.ScorerLocal, true
+		options = configured.Options()
+	} else if forReal {
+		return nil, err
 	}
+	var forecasts []*forecast
+	for _, d := range l.digests {
+		if d.Host != h.Name || !query.covers(d) {
+			continue
+		}
+		f := &forecast{digest: d, actual: l.actual(d, query)}
+		if f.actual.Sent == 0 {
+			continue
+		}
+		f.plan(h, l.prices, query, options)
+		if err := f.play(ctx, f.sizes(query), &f.bySizes, true); err != nil {
+			return nil, err
+		}
+		forecasts = append(forecasts, f)
+	}
+	return forecasts, nil
+}
+
+// actual adds up the requests of a log's own context that a query covers.
+func (l *library) actual(d *digest, query Query) (actual window.Outcome) {
 	for s := range d.requests() {
-		isLong = isLong || s.Compacted || s.Billed.Sent() > query.Threshold
 		if query.counts(s) {
-			actual.add(outcomeOf(s.Billed))
+			cost := l.prices.cost(d, s)
+			actual.Sent += window.Billed(s.Billed.Sent())
+			actual.Cost += cost.Tokens
+			actual.Dollars += cost.Dollars
+			if s.Compacted || s.Shortened {
+				actual.Compactions++
+			}
 		}
 	}
-	return actual, isLong
+	return actual
+}
+
+// limits returns the size of the model's context in a log, and where the host would compact it today.
+func (d *digest) limits(h host.Host, prices priceList) (size, threshold int) {
+	const largestWindow = 1_000_000
+	before, automatic := 0, 0
+	for s := range d.requests() {
+		size = max(size, int(prices.of(d.Models[s.Model]).Window))
+		if s.Billed.Sent() > size {
+			size = largestWindow // the user has chosen the model's larger one
+		}
+		if s.Compacted && !s.Asked && !s.Shortened {
+			automatic = max(automatic, before)
+		}
+		before = s.Billed.Sent()
+	}
+	if d.Window > 0 {
+		return d.Window, h.Logs.Threshold(d.Window)
+	}
+	// A summary well under the default shows that the user has a smaller window, or has set a limit.
+	threshold = h.Logs.Threshold(size)
+	if automatic < LeastThreshold || !isEarly(automatic, threshold) {
+		return size, threshold
+	}
+	return size, automatic
+}
+
+// isEarly reports whether a context of some size is too small for the host to have compacted it unasked.
+func isEarly(size, threshold int) bool { return size < threshold*8/10 }
+
+func (f *forecast) plan(h host.Host, prices priceList, query Query, options compaction.Options) {
+	var threshold int
+	f.window, threshold = f.limits(h, prices)
+	installed, whenHostDoes := window.AtOwnMoments, window.AtHostsMoments
+	if h.AddsToSummary {
+		installed, whenHostDoes = window.HostAndHandover, window.HostAndHandover
+	}
+	scenario := func(compactor window.Compactor, threshold int) window.Scenario {
+		return window.Scenario{Compactor: compactor, Threshold: window.Billed(threshold), Options: options}
+	}
+	lower := min(query.Threshold, threshold)
+	f.scenarios = [scenarios]window.Scenario{
+		hostAlone:   scenario(window.HostAlone, threshold),
+		asInstalled: scenario(installed, threshold),
+		atDefault:   scenario(whenHostDoes, threshold),
+		early:       scenario(installed, lower),
+		earlyAlone:  scenario(window.HostAlone, lower),
+	}
+}
+
+// sizes returns the log's requests without their text.
+func (f *forecast) sizes(query Query) []window.Request {
+	requests := make([]window.Request, 0, len(f.Steps))
+	before := 0
+	for s := range f.requests() {
+		r := f.request(s, query)
+		r.Asked = r.Asked || s.Compacted && !s.Shortened && before > 0 && isEarly(before, int(f.scenarios[hostAlone].Threshold))
+		requests, before = append(requests, r), s.Billed.Sent()
+	}
+	return requests
+}
+
+func (d *digest) request(s *step, query Query) window.Request {
+	r := window.Request{
+		ID: s.ID, Model: d.Models[s.Model], Input: host.InputOf(s.Billed), Words: int(s.Words), Work: int(s.Work),
+		AtPrompt: s.AtPrompt, AfterCompaction: s.Compacted || s.Shortened, Asked: s.Asked, IsLeftOut: !query.counts(s),
+	}
+	if s.Time != 0 {
+		r.Time = time.UnixMilli(s.Time)
+	}
+	return r
+}
+
+// play fills in the outcome of each scenario. Where nothing is compacted, or was, that is the log itself.
+func (f *forecast) play(ctx context.Context, requests []window.Request, outcomes *[scenarios]window.Outcome, sizesOnly bool) (err error) {
+	for i, scenario := range f.scenarios {
+		// The advice rests on one scenario, and only that is worth the time that compacting takes.
+		scenario.SizesOnly = sizesOnly || i != asInstalled
+		if outcomes[i], err = window.Simulate(ctx, requests, scenario); err != nil {
+			return err
+		}
+		if outcomes[i].Compactions == 0 && f.actual.Compactions == 0 {
+			outcomes[i].Sent, outcomes[i].Cost, outcomes[i].Dollars = f.actual.Sent, f.actual.Cost, f.actual.Dollars
+		}
+	}
+	return nil
+}
+
+func (f *forecast) isLong() bool { return f.bySizes[asInstalled].Compactions > 0 }
+
+// replay reads each host's newest long logs again, since compacting needs their text.
+func (l *library) replay(ctx context.Context, source Source, query Query, byHost [][]*forecast) error {
+	var chosen []logFile
+	byPath := map[string]*forecast{}
+	for _, forecasts := range byHost {
+		room := int64(replayedBytes)
+		for _, f := range slices.Backward(forecasts) {
+			if file := (logFile{path: f.Path, state: f.File}); f.isLong() && f.File.Size > 0 && (room > 0 || query.ReplayAll) {
+				chosen, byPath[f.Path] = append(chosen, file), f
+				room -= file.unpackedSize()
+			}
+		}
+	}
+	var mu sync.Mutex // guards l.problems
+	return source.eachLog(ctx, "Replaying", chosen, func(file logFile) {
+		err := withSession(file, func(session *adapters.Transcript, _ host.Host) error {
+			return byPath[file.path].replay(ctx, session, query)
+		})
+		if err != nil && ctx.Err() == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			l.problems = append(l.problems, Problem{Path: file.path, Message: "it is replayed by its sizes alone: " + err.Error()})
+		}
+	})
+}
+
+func (f *forecast) replay(ctx context.Context, session *adapters.Transcript, query Query) error {
+	// The log may have grown since its digest was made, and what is new is left out.
+	requests, withText := f.sizes(query), host.Requests(session)
+	if len(withText) < len(requests) {
+		return errors.New("the log has changed")
+	}
+	for i := range requests {
+		requests[i].Added, requests[i].Reply = withText[i].Added, withText[i].Reply
+	}
+	outcomes := new([scenarios]window.Outcome)
+	if err := f.play(ctx, requests, outcomes, false); err != nil {
+		return err
+	}
+	f.replayed = outcomes
+	return nil
+}
+
+// addUp sums the forecasts. Sizes alone show no recalls, so each cost with cuts that rests on them
+// is corrected by how far the sizes were off in the logs that were replayed.
+func (w *WhatIf) addUp(forecasts []*forecast) {
+	var real, guessed float64
+	for _, f := range forecasts {
+		if f.replayed != nil {
+			real += f.replayed[asInstalled].Dollars
+			guessed += f.bySizes[asInstalled].Dollars
+			w.Replayed++
+		}
+	}
+	sums := [scenarios]*Outcome{hostAlone: &w.HostAlone, asInstalled: &w.AsInstalled, atDefault: &w.AtDefault, early: &w.Early, earlyAlone: &w.EarlyAlone}
+	w.Moments = []Moment{}
+	for _, f := range forecasts {
+		outcomes := cmp.Or(f.replayed, &f.bySizes)
+		for i, outcome := range outcomes {
+			if isReal := f.replayed != nil && i == asInstalled; !isReal && len(outcome.Cuts) > 0 && guessed > 0 {
+				outcome.Cost *= real / guessed
+				outcome.Dollars *= real / guessed
+			}
+			if a, b := f.scenarios[i], f.scenarios[asInstalled]; a.Compactor == b.Compactor && a.Threshold == b.Threshold && f.replayed != nil {
+				outcome = f.replayed[asInstalled]
+			}
+			sums[i].add(outcome)
+		}
+		w.Actual.add(f.actual)
+		if f.isLong() {
+			w.Long++
+		}
+		for _, cut := range outcomes[asInstalled].Cuts {
+			moment := Moment{Session: f.session(), Before: cut.Before, Tokens: cut.Tokens}
+			if f.IsSubagent {
+				moment.Agent = f.ID
+			}
+			w.Moments = append(w.Moments, moment)
+		}
+	}
 }

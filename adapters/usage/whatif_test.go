@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
@@ -40,67 +41,109 @@ func TestEveryHostSaysHowToCompactEarlier(t *testing.T) {
 	}
 }
 
-func TestWithoutACompactionTheReplayIsTheLog(t *testing.T) {
-	l := reads("s", 22, source)
-	l.says(160_000) // after a pause, with nothing cached
-	w := whatIf(t, Query{}, l, l.fork("fork"), reads("short", 2, source))
-	if w.AtDefault != w.Actual || w.Early.Compactions == 0 {
+// work returns a session of Opus in which each call adds about 6,000 tokens, and the user speaks after every fifth.
+func work(id string, calls int, hourCache bool) *testLog {
+	l := newLog(id)
+	l.model = opus
+	before, size := 0, 20_000
+	for i := range calls {
+		if i%5 == 0 {
+			l.user("go on")
+		}
+		text, count := source(i)
+		b := Billed{CacheRead: before, CacheWrite: size - before, Output: 30}
+		if hourCache {
+			b.CacheWriteHour = b.CacheWrite
+		}
+		l.calls(b, "Read", object{"file_path": l.nextID()}, text)
+		before, size = size, size+30+count*8/5
+	}
+	return l
+}
+
+func TestShortSessionsCostWhatTheyDid(t *testing.T) {
+	l := work("s", 4, false)
+	w := whatIf(t, Query{}, l, l.fork("fork"))
+	if w.AsInstalled != w.Actual || w.HostAlone != w.Actual || len(w.Moments) > 0 {
 		t.Errorf("got %+v", w)
 	}
 }
 
-func TestCompactingEarlyInALargeWindowSaves(t *testing.T) {
-	w := whatIf(t, Query{Threshold: 100_000}, reads("s", 70, source))
-	if w.AtDefault != w.Actual || w.Early.Sent > 70*100_000 || w.Early.Cost >= w.Actual.Cost {
+func TestEachModelAndCacheHasItsOwnPrice(t *testing.T) {
+	for _, test := range []struct {
+		model string
+		hour  int
+		want  float64
+	}{{opus, 0, 10 + 1250 + 5000}, {opus, 1000, 10 + 2000 + 5000}, {"claude-sonnet-4-5", 400, 10 + 750 + 800 + 10_000}} {
+		l := newLog("s").user("go")
+		l.model = test.model
+		l.replies(Billed{Input: 10, CacheWrite: 1000, CacheWriteHour: test.hour, CacheRead: 100_000}, object{"type": "text", "text": "ok"})
+		if r := report(t, Query{}, l); r.Tokens != test.want || r.Days[0].Tokens != test.want {
+			t.Errorf("%+v: got %v", test, r.Cost)
+		}
+	}
+}
+
+func TestALongSessionSavesAsInstalled(t *testing.T) {
+	l := work("s", 80, false)
+	w := whatIf(t, Query{}, l)
+	// The log passes 367,000, where today's host would summarize.
+	if w.HostAlone.Compactions != 1 || w.Actual.Compactions != 0 || w.AsInstalled.Cost >= w.HostAlone.Cost || w.Replayed != 1 {
 		t.Errorf("got %+v", w)
 	}
-	// Each compaction writes the cache anew, so the cost falls by less than the tokens.
-	if float64(w.Early.Cost)/float64(w.Actual.Cost) <= float64(w.Early.Sent)/float64(w.Actual.Sent) {
-		t.Errorf("got %+v", w)
+	if len(w.Moments) != w.AsInstalled.Compactions || len(w.Moments) < 2 {
+		t.Fatalf("got %+v for %d compactions", w.Moments, w.AsInstalled.Compactions)
 	}
-	if !strings.HasPrefix(w.Setting, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000") {
-		t.Errorf("got the setting %s", w.Setting)
+	if m := w.Moments[0]; m.Session != "s" || m.Tokens < 30_000 || !strings.Contains(strings.Join(l.lines, ""), `"id":"`+m.Before+`"`) {
+		t.Errorf("got %+v", m)
+	}
+	if dearer := whatIf(t, Query{}, work("s", 80, true)); dearer.AsInstalled.Compactions >= w.AsInstalled.Compactions {
+		t.Errorf("with dearer writes it compacts %d times, and else %d", dearer.AsInstalled.Compactions, w.AsInstalled.Compactions)
+	}
+}
+
+func TestWhatWasCutAndIsNeededCostsARecall(t *testing.T) {
+	needless, needy := work("s", 50, false), work("s", 50, false)
+	for l, call := range map[*testLog]int{needless: 49, needy: 2} {
+		text, _ := source(call)
+		edit := object{"file_path": "a.go", "old_string": strings.Join(strings.SplitAfter(text, "\n")[100:140], ""), "new_string": ""}
+		l.calls(Billed{CacheRead: 300_000, CacheWrite: 9000}, "Edit", edit, "ok")
+	}
+	without, with := whatIf(t, Query{}, needless).AsInstalled, whatIf(t, Query{}, needy).AsInstalled
+	if without.Recalls != 0 || without.Edits != (window.Share{Kept: 1, Of: 1}) || with.Recalls != 1 || with.Edits.Kept != 0 || with.Cost <= without.Cost {
+		t.Errorf("got %+v and %+v", without, with)
 	}
 }
 
 func TestNoSettingIsGivenForCompactingLater(t *testing.T) {
-	if w := whatIf(t, Query{Threshold: 300_000}, reads("s", 3, source)); w.Setting != "" {
-		t.Errorf("got the setting %s", w.Setting)
-	}
-}
-
-func TestAgainstTheHostsSummaryItIsMore(t *testing.T) {
-	l := reads("s", 27, source).compacts("auto")
-	for i := range 10 {
-		l.calls(Billed{CacheRead: 20_000, CacheWrite: 200 + i}, "Bash", object{}, "ok")
-	}
-	w := whatIf(t, Query{}, l)
-	if w.Actual.Compactions != 1 || w.AtDefault.Compactions != 1 || w.AtDefault.Sent <= w.Actual.Sent {
-		t.Errorf("got %+v", w)
-	}
-	r := &Report{WhatIf: []WhatIf{w}}
-	if row := r.replays().rows[1]; !strings.HasSuffix(row[4], "% more") {
-		t.Errorf("the report says %q", row)
+	for threshold, want := range map[int]string{100_000: "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000 in the environment", 500_000: ""} {
+		if w := whatIf(t, Query{Threshold: threshold}, work("s", 3, false)); w.Setting != want {
+			t.Errorf("%d: got the setting %q", threshold, w.Setting)
+		}
 	}
 }
 
 func TestTheReplayCompactsWhereTheUserAsked(t *testing.T) {
-	w := whatIf(t, Query{}, reads("s", 10, source).compacts("manual").user("go on").says(20_200))
-	if w.AtDefault.Compactions != 1 || w.Early != w.AtDefault {
+	w := whatIf(t, Query{}, work("s", 10, false).compacts("manual").user("go on").says(20_200))
+	if w.HostAlone.Compactions != 1 || w.AtDefault.Compactions != 1 {
 		t.Errorf("got %+v", w)
 	}
 }
 
-func TestCodexStillWritesItsSummary(t *testing.T) {
+func TestCodexSavesByItsOwnLimit(t *testing.T) {
 	l := newRollout("s").add(object{"type": "event_msg", "payload": object{"type": "task_started", "model_context_window": 258_400}}).message("user", "go")
 	before, size := 0, 10_000
-	for i := range 40 {
+	for i := range 55 {
 		text, count := source(i)
 		l.runs(size, before, fmt.Sprint("cat ", i), text)
 		before, size = size, size+10+count
 	}
 	w := whatIf(t, Query{Threshold: 80_000}, l)
-	if w.AtDefault != w.Actual || w.Early.Compactions < 1 || w.Early.Sent >= w.Actual.Sent || !strings.Contains(w.Setting, "limit = 80000") {
+	if w.AsInstalled != w.Actual || w.EarlyAlone.Cost >= w.Early.Cost || w.Early.Cost >= w.Actual.Cost {
 		t.Errorf("got %+v", w)
+	}
+	advice := report(t, Query{Threshold: 80_000}, l).Advice[0]
+	if advice.Command != "tokenstamp install codex --compact-at 80000" || !strings.Contains(advice.Why, "all Codex's own") {
+		t.Errorf("got %+v", advice)
 	}
 }

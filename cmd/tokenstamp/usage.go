@@ -13,6 +13,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -29,9 +30,9 @@ func newUsageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "usage [PATH...]",
 		GroupID: groupHistory,
-		Short:   "Show what past sessions cost, and which skills they used",
-		Long: `Usage reads your agents' own logs, and shows where the billed tokens went, which
-skills were offered and never used, and whether compacting earlier would help.
+		Short:   "Show what your sessions cost, what was saved, and what to do next",
+		Long: `Usage reads your agents' own logs, and says how to spend less: what tokenstamp
+would save or has saved, where the billed tokens went, and which skills go unused.
 It needs no plugin and no key, changes no log, and prints none of their text.
 
 With paths it reads those logs and folders instead. That is also how to read a
@@ -48,9 +49,11 @@ host that keeps no log files: export its sessions first.`,
 	flags.StringVar(&f.query.Project, "project", "", "only sessions in the current project, or with =`DIR` in that one")
 	flags.Lookup("project").NoOptDefVal = "."
 	flags.StringVar(&f.format, "format", "text", "text, markdown or json")
-	flags.BoolVar(&f.all, "all", false, "list every skill, tool and model")
+	flags.BoolVar(&f.all, "all", false, "list every skill, tool and model, and with --what-if replay every long session")
 	flags.BoolVar(&f.whatIf, "what-if", false, "replay the long sessions as if tokenstamp had compacted them")
-	flags.IntVar(&f.query.Threshold, "compact-at", usage.EarlyThreshold, "the size in `TOKENS` that counts as compacting early")
+	f.query.Threshold = usage.EarlyThreshold
+	flags.Var((*show.SizeFlag)(&f.query.Threshold), "compact-at", "a lower limit for the host to compare, in `TOKENS` such as 150k")
+	settings.AddDataDirFlag(flags)
 	flags.BoolVar(&f.noCaching, "no-cache", false, "read every log again, and keep no counts for the next run")
 	return cmd
 }
@@ -68,6 +71,13 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.query.Threshold < usage.LeastThreshold {
 		return fmt.Errorf("--compact-at must be at least %d, since the start-up context alone can fill half of that", usage.LeastThreshold)
 	}
+	if f.source.DataDir, err = settings.DataDir(cmd.Flags()); err != nil {
+		return err
+	}
+	if _, err := openStore(cmd); err != nil { // which lets old text expire
+		return err
+	}
+	f.query.ReplayAll = f.all
 	f.query.Project = datadir.Project(f.query.Project)
 	if f.source.Paths = paths; !f.noCaching {
 		f.source.Cache = usage.CacheFile()

@@ -71,6 +71,14 @@ func Of(name string, input []byte) Activity {
 	return a
 }
 
+// PathsRead returns the files that a call shows, as the call spells them.
+func PathsRead(name string, input []byte) []string {
+	if a := ofTool(toolName(name), gjson.ParseBytes(input)); a.Kind == Read {
+		return a.Files
+	}
+	return nil
+}
+
 // Given completes an activity by its result, where that says more than the call.
 func (a Activity) Given(result string, isError bool) Activity {
 	const startBytes = 200

@@ -30,6 +30,8 @@ type Request struct {
 	AtPrompt bool
 	// AfterCompaction says that the log has a compaction since the request before, and Asked that the user wanted it.
 	AfterCompaction, Asked bool
+	// Cold says that the cache was cold at that compaction, whatever the times suggest.
+	Cold bool
 	// IsLeftOut keeps the request out of the sums, as one from before the period of a report.
 	IsLeftOut bool
 
@@ -128,7 +130,9 @@ type simulation struct {
 }
 
 func (s *simulation) play(ctx context.Context, r Request) {
-	s.model = ModelNamed(cmp.Or(s.Model, r.Model))
+	if s.size == 0 || r.Model != s.last.Model {
+		s.model = ModelNamed(cmp.Or(s.Model, r.Model))
+	}
 	if s.ReadPrice > 0 {
 		s.model.Prices.Read = s.ReadPrice
 	}
@@ -187,7 +191,7 @@ func (s *simulation) grow(r Request) (cached Billed) {
 		if !s.SizesOnly {
 			s.size = before + s.model.Rate.Of(compaction.Tokens(slices.Concat(s.last.Reply, r.Added)...))
 		}
-		if r.Time.Sub(s.last.Time) > s.prices().Lifetime {
+		if r.Cold || r.Model != s.last.Model || r.Time.Sub(s.last.Time) > s.prices().Lifetime {
 			return 0
 		}
 		return before

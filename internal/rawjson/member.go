@@ -35,18 +35,12 @@ func member(object gjson.Result, name string) gjson.Result {
 		return gjson.Result{}
 	}
 	raw := object.Raw
-	skip := func(at int) int {
-		for at < len(raw) && (raw[at] <= ' ' || raw[at] == ':' || raw[at] == ',') {
-			at++
-		}
-		return at
-	}
-	for at := skip(1); at < len(raw) && raw[at] == '"'; {
+	for at := skipGap(raw, 1); at < len(raw) && raw[at] == '"'; {
 		nameEnd := stringEnd(raw, at)
-		start := skip(nameEnd)
+		start := skipGap(raw, nameEnd)
 		end := valueEnd(raw, start)
 		if start == len(raw) || unquote(raw[at:nameEnd]) != name {
-			at = skip(end)
+			at = skipGap(raw, end)
 			continue
 		}
 		value := gjson.Result{Type: gjson.String, Raw: raw[start:end]}
@@ -59,7 +53,15 @@ func member(object gjson.Result, name string) gjson.Result {
 	return gjson.Result{}
 }
 
-// valueEnd returns the offset after the member's value that begins at start.
+// skipGap returns the offset of the next name or value.
+func skipGap(raw string, at int) int {
+	for at < len(raw) && (raw[at] <= ' ' || raw[at] == ':' || raw[at] == ',') {
+		at++
+	}
+	return at
+}
+
+// valueEnd returns the offset after the member or element that begins at start.
 func valueEnd(raw string, start int) int {
 	depth := 0
 	for at := start; at < len(raw); at++ {

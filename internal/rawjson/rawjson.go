@@ -15,10 +15,11 @@ import (
 
 // Parse returns the value in data without copying it. Data must not change afterwards.
 func Parse(data []byte) gjson.Result {
-	return gjson.Parse(view(data))
+	return gjson.Parse(View(data))
 }
 
-func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+// View returns data as a string without copying it. Data must not change afterwards.
+func View(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // Bytes returns a value as it was written, without copying it. They must not be changed.
 func Bytes(value gjson.Result) json.RawMessage {
@@ -57,8 +58,18 @@ func First(object gjson.Result, paths ...string) gjson.Result {
 // Elements yields the elements of an array with their indexes, and nothing for other values.
 func Elements(array gjson.Result) iter.Seq2[int, gjson.Result] {
 	return func(yield func(int, gjson.Result) bool) {
-		if array.IsArray() {
-			array.ForEach(func(index, element gjson.Result) bool { return yield(int(index.Num), element) })
+		if !array.IsArray() {
+			return
+		}
+		raw := array.Raw
+		for i, at := 0, skipGap(raw, 1); at < len(raw) && raw[at] != ']'; i++ {
+			end := max(valueEnd(raw, at), at+1)
+			element := gjson.Parse(raw[at:end])
+			element.Index = array.Index + at
+			if !yield(i, element) {
+				return
+			}
+			at = skipGap(raw, end)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func unquote(raw string) string {
 
 // scan makes r the record in data, which has no space around it. It accepts what check accepts, but cannot say what is wrong.
 func (r *Record) scan(data []byte) bool {
-	r.Result, r.data, r.members = gjson.Result{Raw: view(data)}, data, r.members[:0]
+	r.Result, r.data, r.members = gjson.Result{Raw: View(data)}, data, r.members[:0]
 	if r.skipValue(0, 0, true) != len(data) || !utf8.Valid(data) {
 		return false
 	}

@@ -66,6 +66,41 @@ func TestTheStoredCacheAgreesWithItsLog(t *testing.T) {
 	}
 }
 
+// The first format lacks the price of writes and counts some requests wrongly, so its logs are read again.
+func TestACacheOfTheFirstFormatIsMadeAgain(t *testing.T) {
+	stored, err := os.ReadFile("../../testdata/stored/usage-cache-1/usage")
+	must(t, err)
+	source := Source{Paths: []string{"../../testdata/stored/usage-cache-1/session.jsonl"}, Cache: filepath.Join(t.TempDir(), "usage")}
+	must(t, os.WriteFile(source.Cache, stored, 0o600))
+	if len(readCache(source.Cache)) > 0 {
+		t.Error("it was taken for one of this format")
+	}
+	got, err := Read(t.Context(), source, Query{}, false)
+	must(t, err)
+	want, err := Read(t.Context(), Source{Paths: source.Paths}, Query{}, false)
+	must(t, err)
+	if !reflect.DeepEqual(got, want) || got.Requests == 0 || len(readCache(source.Cache)) != 1 {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestLinksAreFollowedOnce(t *testing.T) {
+	folder, shared := folderOf(t, newLog("own").user("go").says(1000)), folderOf(t, newLog("shared").user("go").says(20))
+	for link, target := range map[string]string{
+		"team": shared, "again": shared, "loop": folder, "gone": filepath.Join(shared, "gone"), "one.jsonl": filepath.Join(shared, "shared.jsonl"),
+	} {
+		if err := os.Symlink(target, filepath.Join(folder, link)); err != nil {
+			t.Skip("cannot make links here:", err)
+		}
+	}
+	read := 0
+	r, err := Read(t.Context(), Source{Paths: []string{folder}, Progress: func(string, int64, int64) { read++ }}, Query{}, false)
+	must(t, err)
+	if r.Billed.Input != 1020 || read != 2 || len(r.Problems) > 0 {
+		t.Errorf("got %+v from %d logs, and %v", r.Billed, read, r.Problems)
+	}
+}
+
 func TestLogsAsPeopleSaveThem(t *testing.T) {
 	l := newLog("s").lists("- tax").user("日本語").invokes("tax")
 	want := report(t, Query{}, l)
