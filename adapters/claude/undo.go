@@ -262,7 +262,8 @@ func findLog(t install.Target, id string) (string, error) {
 	}
 }
 
-// copyFolder copies the plain files of a folder, if there is one. They keep their modes, which a restore gives to the user's files.
+// copyFolder copies the plain files of a folder, if there is one. They keep their modes, which a restore gives to the
+// user's files, and their times, since a restore passes over a file that is older than its backup.
 func copyFolder(from, to string) error {
 	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
@@ -282,7 +283,10 @@ func copyFolder(from, to string) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(os.WriteFile(target, data, 0o600), os.Chmod(target, info.Mode().Perm()))
+		if err := os.WriteFile(target, data, 0o600); err != nil {
+			return err
+		}
+		return errors.Join(os.Chmod(target, info.Mode().Perm()), os.Chtimes(target, time.Time{}, info.ModTime()))
 	})
 }
 

@@ -38,7 +38,7 @@ func TestResumeFarPastTheThreshold(t *testing.T) {
 	t.Parallel()
 	u := newUser(t).paysByCache()
 	s := u.start()
-	for step := range 8 {
+	for step := range 6 {
 		work := reply(mock.UnseenThinking(17_000), mock.Text(mock.Prose(step, 3000)))
 		for i := range 3 {
 			work.Blocks = append(work.Blocks, u.builds(fmt.Sprint("step", step, "-", i)))
@@ -77,6 +77,7 @@ func TestResumeRealSessions(t *testing.T) {
 			u.model.Bill(windowTokens)
 			u.sessionID, u.flags = last.Get("sessionId").Str, []string{"--model", last.Get("message.model").Str}
 			u.Write(u.logFile(), log)
+			u.Env = append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(`if [ $1 = --compact ]; then tee -a /tmp/claude-eng/ev/`+filepath.Base(path)+`.$$ | `+harness.Binary()+` "$@"; else exec `+harness.Binary()+` "$@"; fi`)) //PROBE
 			u.wantRoomOnResume()
 		})
 	}

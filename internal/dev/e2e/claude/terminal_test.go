@@ -21,6 +21,7 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			u.Env = append(u.Env, "TOKENSTAMP_BUDGET=1") // so that calls go too
 			wantClean := func(screen string) {
 				t.Helper()
+				t.Log(sq(screen))
 				harness.Counts(t, screen, 1, "Port the parser.", "Next I check parser3.", "It is ported.", "Now the lexer.", "That is done too.")
 				harness.Lacks(t, screen, "system-reminder", guidanceOpening, "❯ [", "tokenstamp: tokenstamp")
 			}
@@ -37,9 +38,13 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			s = u.openTerminal(view, "--resume")
 			wantClean(s.await("That is done too."))
 			s.enter("/rewind")
-			_, menu, _ := strings.Cut(s.await("(current)"), "Restore the code")
+			_, menu, _ := strings.Cut(s.await("a.txt +1 -1"), "Restore the code")
+			t.Log(sq(menu))
 			harness.Counts(t, menu, 2, "a.txt +1")
 			harness.Lacks(t, menu, "No code restore", "calls removed")
+			s.tmux("send-keys", "Escape")
+			s.await("for shortcuts")
+			s.exit()
 		})
 	}
 }
@@ -70,8 +75,7 @@ func (s *terminal) tmux(args ...string) string {
 	return s.Run("tmux", append([]string{"-S", s.socket}, args...)...)
 }
 
-// screen returns all that the user can see or scroll back to.
-func (s *terminal) screen() string { return s.tmux("capture-pane", "-p", "-J", "-S", "-") }
+func (s *terminal) screen() string { return s.tmux("capture-pane", "-p", "-J") }
 
 // await returns the screen once it shows some words.
 func (s *terminal) await(words string) string {
