@@ -29,23 +29,23 @@ var interjection = sync.OnceValue(func() *regexp.Regexp {
 
 // leaving returns the history for a hand-over, in which only what the user has said has the user's role.
 // Attachments are messages of their own here, so that they are stored too.
-func leaving(rows []*row, attachments map[string][]string) []*compaction.Message {
+func leaving(rows []*row) []*compaction.Message {
 	var messages []*compaction.Message
-	for _, m := range messagesOf(rows) {
-		if len(m.Parts) == 0 {
-			continue
-		}
-		if m.Role == compaction.RoleUser && m.Parts[0].Type == compaction.TypeText {
-			m = &compaction.Message{Role: speakerOf(m.Parts[0].Text), Parts: m.Parts}
-		}
-		messages = append(messages, m)
-		for _, part := range m.Parts {
-			for _, text := range attachments[part.CallID] {
-				for _, match := range interjection().FindAllStringSubmatch("\n"+text+"\n", -1) {
-					messages = append(messages, host.Says(compaction.RoleUser, match[1]))
-				}
-				messages = append(messages, host.Says(compaction.RoleSystem, text))
+	for _, g := range groupsOf(rows) {
+		for _, m := range messagesOf(g) {
+			if len(m.Parts) == 0 {
+				continue
 			}
+			if m.Role == compaction.RoleUser && m.Parts[0].Type == compaction.TypeText {
+				m = &compaction.Message{Role: speakerOf(m.Parts[0].Text), Parts: m.Parts}
+			}
+			messages = append(messages, m)
+		}
+		for _, text := range g[len(g)-1].attached {
+			for _, match := range interjection().FindAllStringSubmatch("\n"+text+"\n", -1) {
+				messages = append(messages, host.Says(compaction.RoleUser, match[1]))
+			}
+			messages = append(messages, host.Says(compaction.RoleSystem, text))
 		}
 	}
 	return messages

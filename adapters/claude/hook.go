@@ -94,30 +94,34 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	if len(rows) == 0 {
 		return nil, errors.New("the event has no messages")
 	}
-	c, err := e.conversation(rows, r.Event.Get("api"))
+	refills := e.quickRefills(rows)
+	options := r.Options()
+	c, h, err := e.conversation(rows, r.Event.Get("api"), options)
 	if err != nil {
 		return nil, err
 	}
 	binds := bindsThinking(cmp.Or(e.Agent.Model, e.Usage.Context.Breakdown.Model))
 	if !binds {
-		chargeThinkingToCalls(rows)
+		chargeThinkingToCalls(h.rows)
 	}
-	c.Size = func(result *compaction.Result) int { return newAnswer(rows, result, binds).tokens }
+	c.Size = func(result *compaction.Result) int { return newAnswer(h.rows, result, binds).tokens }
 	// If the window has filled again at once, aim lower, to leave the work more room.
-	refills := e.quickRefills(rows)
 	c.Window = c.Window.Divided(1 + refills)
 
 	outcome, err := r.Replace(ctx, c)
+	if err == nil && !outcome.Skipped && options.Archive != nil && len(h.changes) > 0 {
+		err = options.Archive.Put(h.changes)
+	}
 	if err != nil {
 		return nil, err
 	}
 	out := reply{Refills: refills, State: outcome.State, Notice: outcome.Notice(title)}
 	switch {
 	case outcome.Result != nil:
-		a := newAnswer(rows, outcome.Result, binds)
+		a := newAnswer(h.rows, outcome.Result, binds)
 		out.Rows = a.rows
 		if !r.Settings.NoArchive && !a.hasGuidance {
-			out.Guidance = "<system-reminder>\n" + activity.RecallGuidance + "\n</system-reminder>"
+			out.Guidance = reminderStart + activity.RecallGuidance + reminderEnd
 		}
 	case outcome.Handover != nil:
 		out.Append, out.DropThinking = outcome.Handover.Text, binds
@@ -125,29 +129,30 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	return out, nil
 }
 
-// conversation sizes the rows by the history that the model gets, and pins those that carry more than they show.
-func (e event) conversation(rows []*row, api gjson.Result) (window.Conversation, error) {
-	c := window.Conversation{Messages: messagesOf(rows), Focus: e.Instructions}
-	// The first release's plugin, which adds nothing to a summary, is the only one that sends the history and no folder.
-	c.CannotAdd = api.Exists() && e.Project == ""
-
+// conversation sizes the rows by the history that the model gets, and settles what they carry beyond what they show.
+func (e event) conversation(rows []*row, api gjson.Result, options compaction.Options) (window.Conversation, history, error) {
 	shown := compaction.Tokens(&compaction.Message{Parts: group(rows).parts()})
-	total, thinking := shown, 0
-	var attachments map[string][]string
+	h, total, thinking := history{rows: rows}, shown, 0
 	if api.Exists() {
 		sent, err := readSent(api)
 		if err != nil {
-			return c, fmt.Errorf("the full history cannot be read: %w", err)
+			return window.Conversation{}, h, fmt.Errorf("the full history cannot be read: %w", err)
 		}
-		attachments = pinAttachments(rows, sent)
+		h = settle(rows, readTurns(rows, sent), options.PreserveRecent, options.Archive)
 		total, thinking = compaction.Tokens(sent...), measureThinking(rows, sent)
 	}
 
-	c.Window = e.window(total).With(max(total-thinking-shown, 0)) // attachments stay
-	c.Leaving = func() []*compaction.Message { return leaving(rows, attachments) }
+	c := window.Conversation{
+		Messages: messagesOf(h.rows),
+		Focus:    e.Instructions,
+		Window:   e.window(total).With(max(total-thinking-shown-h.leavingTokens, 0)), // the other attachments stay
+		Leaving:  func() []*compaction.Message { return leaving(rows) },
+		// The first release's plugin, which adds nothing to a summary, is the only one that sends the history and no folder.
+		CannotAdd: api.Exists() && e.Project == "",
+	}
 	c.Repeated = tail(c.Messages)
 	c.Tail = compaction.Tokens(c.Repeated...)
-	return c, nil
+	return c, h, nil
 }
 
 func readSent(api gjson.Result) ([]*compaction.Message, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
@@ -166,6 +167,44 @@ func TestAttachments(t *testing.T) {
 				t.Errorf("kept = %v, want %v", kept, tt.kept)
 			}
 		})
+	}
+}
+
+func TestOldReportsAreLiftedOffTheirRows(t *testing.T) {
+	notice := "<task-notification>\n<status>completed</status>\n<result>" + buildLog("survey") + "</result>\n</task-notification>"
+	change := "Note: /src/a.go changed on disk since you last read it. Here are the changes:\n" + buildLog("a.go")
+	s := newSession(t)
+	s.calls("a")
+	carrier := s.gets("a", buildLog("a")+"\n\n"+reminderStart+noticeHeading+"Not from the user.\n\n"+notice+reminderEnd+"\n\n"+reminderStart+change+reminderEnd)
+	if reply := s.compact(t, "--preserve-recent=1", "--min-reduction=0"); reply.Get("rows").Exists() && !keeps(t, reply, carrier) {
+		t.Errorf("a recent row is edited: %.300s", reply.Raw)
+	}
+
+	s.says("assistant", "Done.")
+	rows := s.compact(t, "--budget=1").Get("rows").Raw
+	hooktest.Counts(t, rows, 1, "NOT USER INPUT", "completed", "/src/a.go")
+	hooktest.Counts(t, rows, 0, "step 9 took")
+	stored := compaction.Attachment{Name: "/src/a.go", MediaType: "text/plain", Data: []byte(strings.TrimSpace(change))}
+	if !s.hasStored(notice) || !s.hasStored(stored.Original().Text) {
+		t.Error("a report is not stored")
+	}
+}
+
+func TestMarkStandsWhereCallsStood(t *testing.T) {
+	s := newSession(t)
+	for _, id := range []string{"a", "b"} {
+		s.says("assistant", "Now "+id+".")
+		s.runs(id)
+	}
+	s.says("assistant", "Done.")
+	var roles []string
+	for _, row := range s.rowsAfter(s.compact(t, "--budget=1")) {
+		if roles = append(roles, row.Get("role").Str); len(roles)%2 == 1 && len(roles) > 1 && !compaction.IsMark(row.Get("text").Str) {
+			t.Errorf("row %d is no mark: %s", len(roles), row)
+		}
+	}
+	if got := strings.Join(roles, " "); got != "user assistant user assistant user assistant" {
+		t.Errorf("the roles are %s", got)
 	}
 }
 

@@ -21,6 +21,7 @@ const persistedOutput = "<persisted-output>"
 
 // A row is one entry of Claude Code's history. An assistant has one for each block of a response.
 type row struct {
+	index int // in the event
 	role  compaction.Role
 	parts []*compaction.Part
 	// earlier is what the row spells out if it is a hand-over of ours. It is compacted in place of the row's text.
@@ -31,13 +32,17 @@ type row struct {
 	isOtherBlock bool
 	// hasGuidance says that the row, as long as it is not edited, tells the model how to recall.
 	hasGuidance bool
+	// attached has the texts that come with the row's turn, if it is the last row of that.
+	attached []string
+	// isRebuilt says that Claude Code is to build the row anew in any case, which takes its attachments off.
+	isRebuilt bool
 }
 
 // readRows leaves out the copies of a result that an event holds beside what the model read.
 func readRows(list gjson.Result) []*row {
 	var rows []*row
-	for _, item := range rawjson.Elements(list) {
-		r := &row{role: compaction.Role(rawjson.String(item, "role"))}
+	for i, item := range rawjson.Elements(list) {
+		r := &row{index: i, role: compaction.Role(rawjson.String(item, "role"))}
 		for _, result := range rawjson.Elements(item.Get("toolResults")) {
 			text := result.Get("text")
 			part := compaction.ToolResult(result.Get("tool_use_id").Str, "")
@@ -46,7 +51,7 @@ func readRows(list gjson.Result) []*row {
 			r.parts = append(r.parts, part)
 		}
 		if text := rawjson.Text(item.Get("text")); text != "" {
-			r.parts = append(r.parts, compaction.Text(text))
+			r.parts = append(r.parts, compaction.Text(cmp.Or(noticeIn(text), text)))
 			r.hasGuidance = strings.Contains(text, activity.RecallGuidance)
 		}
 		for _, use := range rawjson.Elements(item.Get("toolUses")) {
@@ -69,6 +74,16 @@ func readRows(list gjson.Result) []*row {
 
 func (r *row) isResult() bool {
 	return len(r.parts) > 0 && r.parts[0].Type == compaction.TypeToolResult
+}
+
+func (r *row) resultText(callID string) string {
+	return r.parts[slices.IndexFunc(r.parts, func(part *compaction.Part) bool { return part.CallID == callID })].OutputText()
+}
+
+// isAllText reports whether a result can be built anew from its text, which one with an image cannot.
+func isAllText(output json.RawMessage) bool {
+	value := rawjson.Parse(output)
+	return !value.IsArray() || !value.Get(`#(type!="text")`).Exists()
 }
 
 func (r *row) pin() {
@@ -206,7 +221,7 @@ type answer struct {
 // if the model binds it to what came before, from the first change on.
 func newAnswer(rows []*row, result *compaction.Result, binds bool) answer {
 	a := answer{tokens: result.Stats.TokensAfter}
-	index, hasChanged := 0, false
+	hasChanged := false
 	for _, g := range groupsOf(rows) {
 		calls := g.calls()
 		keptCalls := whatStays(calls, result)
@@ -222,7 +237,7 @@ func newAnswer(rows []*row, result *compaction.Result, binds bool) answer {
 				hasChanged = true
 				a.addEdited(r, result)
 			default:
-				a.rows = append(a.rows, index)
+				a.rows = append(a.rows, r.index)
 				a.tokens += r.thinkingTokens
 				a.hasGuidance = a.hasGuidance || r.hasGuidance
 			}
@@ -230,7 +245,6 @@ func newAnswer(rows []*row, result *compaction.Result, binds bool) answer {
 				hasChanged = true
 				a.rows = append(a.rows, editedRow{Role: compaction.RoleUser, Text: mark.Text})
 			}
-			index++
 		}
 	}
 	return a
@@ -240,7 +254,7 @@ func (r *row) isChanged(result *compaction.Result) bool {
 	hasChange := func(m *compaction.Message) bool {
 		return slices.ContainsFunc(m.Parts, func(part *compaction.Part) bool { return result.Replacement(part) != part })
 	}
-	return hasChange(&compaction.Message{Parts: r.parts}) || slices.ContainsFunc(r.earlier, hasChange)
+	return r.isRebuilt || hasChange(&compaction.Message{Parts: r.parts}) || slices.ContainsFunc(r.earlier, hasChange)
 }
 
 // markAfter returns what stands for the removed calls of a turn, if this is its last row.
@@ -275,6 +289,10 @@ func (a *answer) addEdited(r *row, result *compaction.Result) {
 				edited.ToolResults = append(edited.ToolResults, editedResult{kept.CallID, kept.Output, kept.IsError})
 			}
 		}
+	}
+	if activity.IsNotice(edited.Text) {
+		// Claude Code does not know whose words a new row has, and so no longer says it.
+		edited.Text = reminderStart + noticeHeading + edited.Text + reminderEnd
 	}
 	if edited.Text != "" || len(edited.ToolResults) > 0 {
 		a.rows = append(a.rows, edited)

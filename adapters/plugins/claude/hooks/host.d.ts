@@ -56,6 +56,7 @@ export interface ClassicEvent {
 }
 
 export interface RenderEvent {
+  component: string;
   /** The id of the row that is drawn. */
   requestId: string;
   props: { text?: string };

@@ -2,6 +2,10 @@
 
 /** @import { Engine, On } from "./host.js" */
 
+/** The rows that the binary writes in the user's role: marks, lifted reports and the hand-over. They are no prompts. */
+const forModel =
+  /^(<tokenstamp-context>\n|<system-reminder>\n(\[SYSTEM NOTIFICATION|Changed on disk: |To read a cut text)|(\[.*\]\n)*\[(\d+ earlier )?tool calls? removed.*\]$)/;
+
 /** @type {Set<string>} The ids under which Claude Code has stored again the rows that stayed. */
 const copies = new Set();
 let isCopying = false;
@@ -28,10 +32,12 @@ export function registerScreen(on) {
     }
   });
 
-  // The full-screen view lists the copies below the originals. The classic one starts anew, and has only the copies.
-  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration"] }, ($, event, next) =>
-    event.viewport?.isFullscreen && copies.has(event.requestId) ? $.ui.resolve(event).Box({}) : next(event),
-  );
+  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration"] }, ($, event, next) => {
+    // The full-screen view lists the copies below the originals. The classic one starts anew, and has only the copies.
+    const isRepeated = event.viewport?.isFullscreen && copies.has(event.requestId);
+    const isForModel = event.component === "UserMessage" && forModel.test(event.props.text ?? "");
+    return isRepeated || isForModel ? $.ui.resolve(event).Box({}) : next(event);
+  });
 }
 
 /**

@@ -77,7 +77,6 @@ func TestResumeRealSessions(t *testing.T) {
 			u.model.Bill(windowTokens)
 			u.sessionID, u.flags = last.Get("sessionId").Str, []string{"--model", last.Get("message.model").Str}
 			u.Write(u.logFile(), log)
-			u.Env = append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(`if [ $1 = --compact ]; then tee -a /tmp/claude-eng/ev/`+filepath.Base(path)+`.$$ | `+harness.Binary()+` "$@"; else exec `+harness.Binary()+` "$@"; fi`)) //PROBE
 			u.wantRoomOnResume()
 		})
 	}

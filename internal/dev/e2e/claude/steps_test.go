@@ -20,13 +20,7 @@ func (u *user) builds(id string) mock.Block {
 }
 
 // filler is enough small steps that what came before is no longer recent.
-func filler(name string) []mock.Reply {
-	var replies []mock.Reply
-	for i := range 3 {
-		replies = append(replies, reply(bash(fmt.Sprint(name, "-filler", i), "echo fine")))
-	}
-	return replies
-}
+func filler(name string) []mock.Reply { return errands(name, 3) }
 
 // work takes a turn that leaves an old result behind for each id.
 func (s *session) work(words string, ids ...string) {

@@ -21,7 +21,6 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			u.Env = append(u.Env, "TOKENSTAMP_BUDGET=1") // so that calls go too
 			wantClean := func(screen string) {
 				t.Helper()
-				t.Log(sq(screen))
 				harness.Counts(t, screen, 1, "Port the parser.", "Next I check parser3.", "It is ported.", "Now the lexer.", "That is done too.")
 				harness.Lacks(t, screen, "system-reminder", guidanceOpening, "❯ [", "tokenstamp: tokenstamp")
 			}
@@ -39,7 +38,6 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			wantClean(s.await("That is done too."))
 			s.enter("/rewind")
 			_, menu, _ := strings.Cut(s.await("a.txt +1 -1"), "Restore the code")
-			t.Log(sq(menu))
 			harness.Counts(t, menu, 2, "a.txt +1")
 			harness.Lacks(t, menu, "No code restore", "calls removed")
 			s.tmux("send-keys", "Escape")

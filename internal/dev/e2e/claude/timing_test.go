@@ -85,6 +85,15 @@ func (u *user) steps(name string, n int) []mock.Reply {
 	return replies
 }
 
+// errands returns replies that add next to nothing, each of which pays for the whole history.
+func errands(name string, n int) []mock.Reply {
+	var replies []mock.Reply
+	for i := range n {
+		replies = append(replies, reply(bash(fmt.Sprint(name, "-errand", i), "echo fine")))
+	}
+	return replies
+}
+
 // wantMoments checks that the plugin has compacted for these reasons in turn, and at no price.
 func (s *session) wantMoments(reasons ...string) {
 	s.t.Helper()
@@ -107,10 +116,10 @@ func playDay(u *user) *session {
 	s.say("Port the parser, and never touch the café's database.", s.steps("parser", 7)...)
 	s.say("Now the lexer.", s.steps("lexer", 7)...)
 	s.pauses()
-	s.say("Back again. Do all the rest.", s.steps("rest", 45)...)
-	s.say("Mend the tests.", s.steps("tests", 6)...)
+	s.say("Back again. Do all the rest.", append(s.steps("rest", 14), errands("rest", 45)...)...)
+	s.say("Mend the tests.", s.steps("tests", 9)...)
 	s = s.resumesNextDay()
-	s.say("Write the docs.", s.steps("docs", 6)...)
+	s.say("Write the docs.", s.steps("docs", 3)...)
 	s.exit()
 	return s
 }
@@ -124,12 +133,17 @@ func TestLongSessionCostsLess(t *testing.T) {
 	s.wantOnce(s.model.last(), "never touch the café's database", "Next I check parser0.", guidanceOpening)
 	harness.Contains(t, strings.Join(s.notices, "\n"), afterPause, forCost, onResume)
 
+	s.wantSaving(alone, 0.2)
+}
+
+// wantSaving compares the mock's accounts of the same work with the plugin and without, and then what usage reports.
+func (s *session) wantSaving(alone *user, least float64) {
+	s.t.Helper()
 	saving := 1 - s.cache.Account().Cost/alone.cache.Account().Cost
-	reported := gjson.Get(s.Tokenstamp("usage", "--format=json"), "saving")
-	t.Logf("alone %+v; with the plugin %+v, which saves %.3f; usage reports %s; notices: %q",
-		alone.cache.Account(), s.cache.Account(), saving, reported, s.notices)
-	if saving < 0.2 || math.Abs(reported.Get("share").Float()-saving) > 0.05 {
-		t.Errorf("the plugin saves %.3f, and usage reports %s", saving, reported.Get("share"))
+	reported := gjson.Get(s.Tokenstamp("usage", "--format=json"), "saving.share").Float()
+	s.t.Logf("the plugin saves %.3f, and usage reports %.3f; notices: %q", saving, reported, s.notices)
+	if saving < least || math.Abs(reported-saving) > 0.05 {
+		s.t.Errorf("want a saving of %v or more, and a report within 0.05 of it", least)
 	}
 }
 
@@ -164,34 +178,57 @@ func TestPauseInsideTurn(t *testing.T) {
 	s.wantMoments(afterPause)
 }
 
-// The lowered threshold holds for all of them, whichever it is meant for.
-func TestParallelSubagents(t *testing.T) {
-	t.Parallel()
-	play := func(u *user) *session {
-		var calls []mock.Block
-		for _, name := range []string{"north", "south", "east"} {
-			script := &mock.Script[mock.Reply]{}
-			script.Plan(u.steps(name, 36)...)
-			u.model.agents.Store("Survey the "+name, script)
-			calls = append(calls, mock.ToolUse(name, "Agent", map[string]any{
-				"description": "Survey", "prompt": "Survey the " + name, "subagent_type": "general-purpose", "run_in_background": false,
-			}))
-		}
-		s := u.paysByCache().start()
-		harness.Counts(t, s.say("Delegate it.", reply(calls...)).Body, 3, "Reported.")
-		return s
+// delegates runs sub-agents side by side, and checks that each has reported.
+func (u *user) delegates(work func(name string) []mock.Reply, names ...string) *session {
+	var calls []mock.Block
+	for _, name := range names {
+		script := &mock.Script[mock.Reply]{}
+		script.Plan(work(name)...)
+		u.model.agents.Store("Survey the "+name, script)
+		calls = append(calls, mock.ToolUse(name, "Agent", map[string]any{
+			"description": "Survey", "prompt": "Survey the " + name, "subagent_type": "general-purpose", "run_in_background": false,
+		}))
 	}
-	alone, s := play(newUser(t)), play(newUserWithPlugin(t))
+	s := u.start()
+	harness.Counts(u.t, s.say("Delegate it.", reply(calls...)).Body, len(names), "Reported.")
+	s.exit()
+	return s
+}
+
+func (s *session) wantSubagentsCompacted(want int) {
+	s.t.Helper()
 	s.wantNoHarm()
 	agents := map[string]bool{}
 	for _, run := range s.Runs() {
 		agents[run.AgentID] = true
+		if run.Chosen == "" {
+			s.t.Error("a compaction was taken for Claude Code's own")
+		}
 	}
-	saving := 1 - s.cache.Account().Cost/alone.cache.Account().Cost
-	t.Logf("the plugin saves %.3f; notices: %q", saving, s.notices)
-	if len(agents) != 3 || agents[""] || saving < 0.05 {
-		t.Errorf("the agents %v were compacted, which saves %.3f", agents, saving)
+	if len(agents) != want || agents[""] {
+		s.t.Errorf("the agents %v were compacted; notices: %q", agents, s.notices)
 	}
+}
+
+func TestParallelSubagentsCostLess(t *testing.T) {
+	t.Parallel()
+	play := func(u *user) *session {
+		u.paysByCache().flags = []string{"--model", "claude-opus-4-8"}
+		u.cache = u.model.BillWithCache(1_000_000, 0.1)
+		return u.delegates(func(name string) []mock.Reply { return append(u.steps(name, 15), errands(name, 40)...) }, "north", "south")
+	}
+	alone, s := play(newUser(t)), play(newUserWithPlugin(t))
+	s.wantSubagentsCompacted(2)
+	s.wantSaving(alone.user, 0.1)
+}
+
+// The lowered threshold holds for all of them, whichever it is meant for. Without a cache, compactions are due often.
+func TestSubagentsRaceForTheThreshold(t *testing.T) {
+	t.Parallel()
+	u := newUserWithPlugin(t).billsAsClaude()
+	u.Env = append(u.Env, "TOKENSTAMP_TIMING=auto")
+	s := u.delegates(func(name string) []mock.Reply { return u.steps(name, 16) }, "north", "south", "east", "west")
+	s.wantSubagentsCompacted(4)
 }
 
 func TestTimingIsOff(t *testing.T) {
