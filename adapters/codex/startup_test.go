@@ -9,10 +9,10 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/dev/startuptest"
 )
 
-func expectLoaded(t *testing.T, all startuptest.Files, want, problem string, env ...string) startup.Prediction {
+func expectLoaded(t *testing.T, all startuptest.Files, want, problem string) {
 	t.Helper()
 	all["home/.codex/config.toml"] += "[projects.'$ROOT/work']\ntrust_level = 'trusted'\n"
-	return startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules(), env...)
+	startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules())
 }
 
 // Each case was seen in a request of the real host.

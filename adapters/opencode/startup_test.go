@@ -3,13 +3,12 @@ package opencode
 import (
 	"testing"
 
-	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/dev/startuptest"
 )
 
-func expectLoaded(t *testing.T, all startuptest.Files, want, problem string, env ...string) startup.Prediction {
+func expectLoaded(t *testing.T, all startuptest.Files, want, problem string, env ...string) {
 	t.Helper()
-	return startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules(), env...)
+	startuptest.Case{Files: all, Want: want, Problem: problem}.Check(t, startupRules(), env...)
 }
 
 // Each case was seen in a request of the real host.

@@ -7,7 +7,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/dev/startuptest"
 )
 
-// Each case was seen in a request of the real host.
 func TestStartupRules(t *testing.T) {
 	skill := startuptest.Described(5)
 	for name, tc := range map[string]startuptest.Case{
