@@ -3,11 +3,6 @@
 
 /** @import { Handover, Metadata, Request, Sessions } from "./host.js" */
 
-/** @param {Request} request */
-export function followsSummary({ messages }) {
-  return messages[0]?.content[0]?.text?.startsWith("<conversation-checkpoint>") ?? false;
-}
-
 /**
  * Adds the session's hand-over to a request that starts from OpenCode's summary, and returns its text.
  * @param {Sessions} sessions
@@ -17,7 +12,7 @@ export function followsSummary({ messages }) {
  */
 export async function addHandover(sessions, request, { tokenstamp: saved }) {
   const [first] = request.messages;
-  if (saved?.version !== 1 || !followsSummary(request)) {
+  if (saved?.version !== 1 || !first?.content[0]?.text?.startsWith("<conversation-checkpoint>")) {
     return undefined;
   }
   const isPending = saved.before === first.id;

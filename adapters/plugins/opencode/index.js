@@ -1,11 +1,11 @@
 // Connects OpenCode to the tokenstamp binary, which decides when to compact and what stays.
 
 /** @import { Answer, Settings } from "./answers.js" */
-/** @import { CompactionEvent, Context, Message, Options, Request, Sessions } from "./host.js" */
+/** @import { CompactionEvent, Context, Options, Request, Sessions } from "./host.js" */
 
 import { Binary } from "./binary.js";
 import { applyCuts } from "./cuts.js";
-import { addHandover, followsSummary, saveHandover } from "./handover.js";
+import { addHandover, saveHandover } from "./handover.js";
 import { Timing, isBilled } from "./timing.js";
 
 // The server has no screen, so it sends its notices to tui.js.
@@ -41,21 +41,10 @@ export default {
     const timing = new Timing(ctx, sessions, binary, tell);
 
     /**
-     * By session: the images and files of the user's newest message when OpenCode compacted, and the first message then.
-     * A summary only names them. OpenCode accepts no attachment but its own objects, so they last until it restarts.
-     * @type {Map<string, { before?: string, content: Message["content"] }>}
-     */
-    const attached = new Map();
-
-    /**
-     * Adds what follows a summary to a request, and returns the session's metadata.
+     * Adds the hand-over to a request, and returns the session's metadata.
      * @param {Request} request
      */
     const complete = async (request) => {
-      const { before, content } = attached.get(request.sessionID) ?? {};
-      if (content?.length && followsSummary(request) && request.messages[0].id !== before) {
-        request.messages.splice(1, 0, { role: "user", content });
-      }
       const { metadata = {} } = await sessions.get({ sessionID: request.sessionID });
       await addHandover(sessions, request, metadata);
       return metadata;
@@ -66,8 +55,6 @@ export default {
     await sessions.hook("generate", (event) => complete(event).then((metadata) => timing.beforeAside(event, metadata)).catch(ignore));
     await sessions.hook("retry", (event) => timing.afterError(event).catch(ignore));
     await sessions.hook("compaction", async (event) => {
-      const newest = event.messages.findLast((message) => message.role === "user");
-      attached.set(event.sessionID, { before: event.messages[0]?.id, content: newest?.content.filter((part) => part.type === "media") ?? [] });
       const { result, notice } = await compact(ctx, sessions, binary, event).catch((error) => binary.decline(error));
       if (result) {
         event.result = result;

@@ -33,11 +33,8 @@ func TestImagesOutliveTheHostsCompaction(t *testing.T) {
 			u.Write("read.png", picture(2))
 			u.Plan(u.work("alpha", 10)...)
 			u.Plan(replies(mock.ToolUse("shot", "read", object{"path": "read.png"})))
-			u.Plan(u.work("beta", 8)...)
+			u.Plan(u.work("beta", 11)...)
 			harness.Counts(t, u.sayTo(model, task, "given.png"), 1, notice)
-			if host.name == "opencode" {
-				harness.Counts(t, u.sent(), 1, inBase64(picture(1))) // it is of the newest prompt
-			}
 
 			marks := regexp.MustCompile(`\[image (\S* ?)\(image/png, 1 KB\): tokenstamp recall (\d+)\]`).FindAllStringSubmatch(u.sent(), -1)
 			if len(marks) != 2 || marks[1][1] != "read.png " {
