@@ -12,6 +12,7 @@ import (
 	"errors"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
 // Billed is a number of tokens as a host counts them, and as its model's maker bills them.
@@ -151,11 +152,12 @@ func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*
 }
 
 // uncut counts what a compaction leaves as it is: the words, and the pinned calls and results.
+// A notice of a finished sub-agent is work, since it can be shortened.
 func uncut(messages []*compaction.Message, recent int) (words, pinned int) {
 	var said, stays compaction.Message
 	for i, m := range messages {
 		for _, part := range m.Parts {
-			if part.Type == compaction.TypeText {
+			if part.Type == compaction.TypeText && !activity.IsNotice(part.Text) {
 				said.Parts = append(said.Parts, part)
 			} else if part.Pinned || i >= len(messages)-recent {
 				stays.Parts = append(stays.Parts, part)

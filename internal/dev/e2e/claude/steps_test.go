@@ -3,7 +3,6 @@
 package claude
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
