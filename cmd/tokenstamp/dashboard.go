@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
-	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/cmd/internal/dashboard"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
@@ -24,7 +22,7 @@ func newDashboardCommand() *cobra.Command {
 		Use:     "dashboard",
 		Aliases: []string{"serve"},
 		GroupID: groupHistory,
-		Short:   "Show what compactions did, in the browser",
+		Short:   "Show usage and compactions in the browser",
 		Long: `Dashboard prints the address of a page, and serves it until it is interrupted.
 The page shows each compaction in ` + hosts.Either(hosts.Titles()) + `: what was saved,
 by which tool, each decision, and the reason whenever a run fell back.
@@ -45,7 +43,6 @@ Only this machine can reach it, and only with the secret in that address.`,
 			if _, err := openStore(cmd); err != nil {
 				return err
 			}
-			options.Hosts = dashboardHosts()
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			err = dashboard.Serve(ctx, options, func(url string) { fmt.Fprintln(cmd.OutOrStdout(), url) })
@@ -61,15 +58,4 @@ Only this machine can reach it, and only with the secret in that address.`,
 	flags.DurationVar(&options.Idle, "idle", 0, "exit after this `TIME` without a request, such as 30m (default: never)")
 	settings.AddDataDirFlag(flags)
 	return cmd
-}
-
-func dashboardHosts() dashboard.Hosts {
-	var known []dashboard.Host
-	for _, h := range hosts.All() {
-		known = append(known, dashboard.Host{Name: h.Name, Title: h.Title})
-	}
-	return dashboard.Hosts{Known: known, Usage: func(ctx context.Context, q dashboard.UsageQuery) (any, error) {
-		source := usage.Source{Host: q.Host, Cache: usage.CacheFile()}
-		return usage.Read(ctx, source, usage.Query{Since: q.Since, Until: q.Until, Project: q.Project}, false)
-	}}
 }

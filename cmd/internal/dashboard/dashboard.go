@@ -6,16 +6,21 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"embed"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
@@ -27,21 +32,6 @@ type Options struct {
 	Host    string        // a loopback address or "localhost"
 	Port    int           // 0 takes any free port
 	Idle    time.Duration // if set, Serve returns after this long without a request
-	Hosts   Hosts
-}
-
-// Hosts is what the page knows of agent hosts besides the records of their runs. It may be zero.
-type Hosts struct {
-	// Known are listed in this order. Any other host is shown by the name in its records.
-	Known []Host
-	// Usage, if set, gives the page its second view. It returns what "tokenstamp usage --format json" prints.
-	Usage func(context.Context, UsageQuery) (report any, err error)
-}
-
-// A Host is a program that runs an agent.
-type Host struct {
-	Name  string `json:"name"`  // as in a record, and as "tokenstamp install" takes it
-	Title string `json:"title"` // for people
 }
 
 // Serve calls ready with the page's address, and then answers until ctx ends.
@@ -67,7 +57,7 @@ func Serve(ctx context.Context, options Options, ready func(url string)) error {
 	if err != nil {
 		secret = rand.Text() // a folder that cannot be written can still be shown
 	}
-	handler := newHandler(dataDir, secret, options.Hosts)
+	handler := newHandler(dataDir, secret)
 	if options.Idle > 0 {
 		handler = whenIdle(handler, options.Idle, stop)
 	}
@@ -95,17 +85,15 @@ func whenIdle(next http.Handler, idle time.Duration, stop func()) http.Handler {
 }
 
 // newHandler routes requests. What is under /page/ belongs to the page, and changes with it.
-func newHandler(dataDir, firstSecret string, hosts Hosts) http.Handler {
+func newHandler(dataDir, firstSecret string) http.Handler {
 	// When the folder is deleted and made again, its new secret counts.
 	secret := func() string { return cmp.Or(savedSecret(dataDir), firstSecret) }
-	list := &runList{dataDir: dataDir, hosts: hosts}
+	list := &runList{dataDir: dataDir}
 	private := map[string]http.HandlerFunc{
 		"/api/history": func(w http.ResponseWriter, _ *http.Request) { serveHistory(w, dataDir) },
 		"/page/runs":   list.serveAll,
 		"/page/run":    list.serveOne,
-	}
-	if hosts.Usage != nil {
-		private["/page/usage"] = usageRoute(hosts)
+		"/page/usage":  usageRoute(dataDir),
 	}
 	routes := pageRoutes()
 	routes["/api/health"] = func(w http.ResponseWriter, r *http.Request) { serveHealth(w, r, secret()) }
@@ -172,4 +160,70 @@ func reply(w http.ResponseWriter, status int, value any) {
 
 func fail(w http.ResponseWriter, status int, message string) {
 	reply(w, status, map[string]string{"error": message})
+}
+
+//go:embed page
+var pageFiles embed.FS
+
+// pagePolicy lets nothing run but the page's own scripts, and lets those make no
+// markup from a string, so text from a transcript can only ever be text.
+var pagePolicy = []string{
+	"default-src 'none'",
+	"script-src 'self'",
+	"style-src 'self'",
+	"connect-src 'self'",
+	"img-src data:",
+	"base-uri 'none'",
+	"form-action 'none'",
+	"frame-ancestors 'none'",
+	"require-trusted-types-for 'script'",
+}
+
+// pageRoutes returns a route for the page and for each of its files.
+func pageRoutes() map[string]http.HandlerFunc {
+	routes := map[string]http.HandlerFunc{"/": serveFile("page/index.html")}
+	files, _ := pageFiles.ReadDir("page") // it is compiled in
+	for _, file := range files {
+		routes["/page/"+file.Name()] = serveFile("page/" + file.Name())
+	}
+	return routes
+}
+
+func serveFile(name string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		content, _ := pageFiles.ReadFile(name)
+		w.Header().Set("Content-Type", contentTypes[path.Ext(name)]+"; charset=utf-8")
+		w.Header().Set("Content-Security-Policy", strings.Join(pagePolicy, "; "))
+		_, _ = w.Write(content)
+	}
+}
+
+// contentTypes does not come from package mime, which lets the Windows registry call a script plain text.
+var contentTypes = map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+// usageRoute answers one request at a time, so that the second finds in the cache what the first has read.
+func usageRoute(dataDir string) http.HandlerFunc {
+	var mu sync.Mutex
+	return func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		query := r.URL.Query()
+		source := usage.Source{Host: query.Get("host"), Cache: usage.CacheFile(), DataDir: dataDir}
+		wanted := usage.Query{Project: query.Get("project"), Since: timeIn(query.Get("since")), Until: timeIn(query.Get("until"))}
+		report, err := usage.Read(r.Context(), source, wanted, false)
+		if err != nil {
+			fail(w, http.StatusInternalServerError, err.Error())
+			return
+		}
+		reply(w, http.StatusOK, report)
+	}
+}
+
+// timeIn reads milliseconds since 1970. Anything else, such as JavaScript's Infinity, is the zero time.
+func timeIn(text string) time.Time {
+	ms, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
 }

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -71,7 +70,7 @@ func TestRoutesOfAnUnusedFolder(t *testing.T) {
 	} {
 		r := request(c.path)
 		r.Method = c.method
-		if got := answer(t, newHandler(dir, testSecret, Hosts{}), r, c.status).Body.String(); got != c.body {
+		if got := answer(t, newHandler(dir, testSecret), r, c.status).Body.String(); got != c.body {
 			t.Errorf("%s %s: got %s, want %s", c.method, c.path, got, c.body)
 		}
 	}
@@ -83,8 +82,8 @@ func TestRoutesOfAnUnusedFolder(t *testing.T) {
 func TestDataIsOnlyForTheOwner(t *testing.T) {
 	dir := t.TempDir()
 	add(t, dir, runs.Record{Project: "/srv/pantry"})
-	h := newHandler(dir, testSecret, Hosts{Usage: func(context.Context, UsageQuery) (any, error) { return "/srv/pantry", nil }})
-	for _, path := range []string{"/api/history?", "/page/runs?", "/page/usage?", "/page/run?id=" + listRuns(t, h)[0].ID + "&"} {
+	h := newHandler(dir, testSecret)
+	for _, path := range []string{"/api/history?", "/page/runs?", "/page/run?id=" + listRuns(t, h)[0].ID + "&"} {
 		for query, status := range map[string]int{"": 401, "token=": 401, "token=open": 401, "token=" + testSecret: 200} {
 			r := request(path + query)
 			r.Header.Del("Authorization")
@@ -94,6 +93,8 @@ func TestDataIsOnlyForTheOwner(t *testing.T) {
 		}
 	}
 
+	answer(t, h, request("/page/usage?token=wrong"), 401)
+
 	// The folder's secret wins over the one that the server began with.
 	secret, err := claimSecret(dir)
 	must(t, err)
@@ -102,7 +103,7 @@ func TestDataIsOnlyForTheOwner(t *testing.T) {
 }
 
 func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
-	h := newHandler(t.TempDir(), testSecret, Hosts{})
+	h := newHandler(t.TempDir(), testSecret)
 	for status, hosts := range map[int][]string{
 		http.StatusOK:        {"127.0.0.1", "127.0.0.1:8080", "localhost:8080", "LOCALHOST", "[::1]:8080"},
 		http.StatusForbidden: {"", "site.example", "127.0.0.1.site.example", "localhost.site.example:8080", "0.0.0.0:8080"},
@@ -118,7 +119,7 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 }
 
 func TestPageLoadsOnlyItsOwnFiles(t *testing.T) {
-	h := newHandler(t.TempDir(), testSecret, Hosts{})
+	h := newHandler(t.TempDir(), testSecret)
 	w := answer(t, h, request("/"), http.StatusOK)
 	policy := w.Header().Get("Content-Security-Policy")
 	for tag, want := range map[string]struct{ rule, contentType string }{
@@ -139,7 +140,7 @@ func TestSecretsAreMaskedOnEveryRoute(t *testing.T) {
 	const text = "login password=hunter2hunter2"
 	dir := t.TempDir()
 	add(t, dir, runs.Record{Fallback: text, Notes: []string{text}, Decisions: []compaction.Decision{{InputPreview: text, Subject: text}}})
-	h := newHandler(dir, testSecret, Hosts{})
+	h := newHandler(dir, testSecret)
 	for _, path := range []string{"/api/history", "/page/runs", "/page/run?id=" + listRuns(t, h)[0].ID} {
 		body := answer(t, h, request(path), http.StatusOK).Body.String()
 		if strings.Contains(body, "hunter2") || !strings.Contains(body, "login password=[redacted]") {
@@ -150,7 +151,7 @@ func TestSecretsAreMaskedOnEveryRoute(t *testing.T) {
 
 func TestUpgradeWhileServingIsReported(t *testing.T) {
 	dir := t.TempDir()
-	h := newHandler(dir, testSecret, Hosts{})
+	h := newHandler(dir, testSecret)
 	must(t, os.WriteFile(filepath.Join(dir, "format-version"), []byte("2\n"), 0o600))
 	for _, path := range []string{"/api/history", "/page/runs"} {
 		if body := answer(t, h, request(path), http.StatusInternalServerError).Body.String(); !strings.Contains(body, "upgrade tokenstamp") {

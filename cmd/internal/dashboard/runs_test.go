@@ -21,7 +21,7 @@ func listRuns(t *testing.T, h http.Handler) []run {
 
 func TestRunsAreSentOnlyWhenTheyChange(t *testing.T) {
 	dir := t.TempDir()
-	h := newHandler(dir, testSecret, Hosts{})
+	h := newHandler(dir, testSecret)
 	poll := request("/page/runs")
 	for want := range 3 {
 		if got := len(listRuns(t, h)); got != want {
@@ -38,7 +38,7 @@ func TestEachRunOpensItsOwnRecord(t *testing.T) {
 	for i, session := range []string{"first", "日本語", strings.Repeat("long", 50_000), "last"} {
 		add(t, dir, runs.Record{SessionID: session, CreatedAt: time.Unix(1e9, 0).AddDate(0, 0, i/2)})
 	}
-	h := newHandler(dir, testSecret, Hosts{})
+	h := newHandler(dir, testSecret)
 	listed := listRuns(t, h)
 	if len(listed) != 4 {
 		t.Fatalf("got %d runs", len(listed))
@@ -56,7 +56,7 @@ func TestEachRunOpensItsOwnRecord(t *testing.T) {
 
 func TestARunInThePlaceOfADeletedOneIsAnother(t *testing.T) {
 	dir := t.TempDir()
-	h := newHandler(dir, testSecret, Hosts{})
+	h := newHandler(dir, testSecret)
 	add(t, dir, runs.Record{SessionID: "one", CreatedAt: time.Unix(1e9, 0)})
 	old := listRuns(t, h)[0].ID
 	must(t, os.RemoveAll(filepath.Join(dir, "history")))
@@ -86,14 +86,14 @@ func TestRecallNamesAFolderThatItWouldNotFind(t *testing.T) {
 	}
 	usual, err := datadir.Default()
 	must(t, err)
-	if got := recallFlags(usual); got != "" {
+	if got := dataDirFlag(usual); got != "" {
 		t.Errorf("the usual folder gives %q", got)
 	}
-	if got, want := recallFlags("/my data/$x"), ` --data-dir '/my data/$x'`; got != want {
+	if got, want := dataDirFlag("/my data/$x"), ` --data-dir '/my data/$x'`; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	t.Setenv("TOKENSTAMP_DATA_DIR", t.TempDir())
-	if recallFlags(usual) == "" {
+	if dataDirFlag(usual) == "" {
 		t.Error("the variable leads elsewhere, and the usual folder is not named")
 	}
 }

@@ -45,7 +45,7 @@ func TestEveryStoredFieldIsServed(t *testing.T) {
 			stored = append(stored, record)
 		}
 
-		served := leaves(map[string]any{}, folder, getJSON[any](t, newHandler(dir, testSecret, Hosts{}), "/api/history"))
+		served := leaves(map[string]any{}, folder, getJSON[any](t, newHandler(dir, testSecret), "/api/history"))
 		for path, want := range leaves(map[string]any{}, folder, stored) {
 			if text, ok := want.(string); ok {
 				want = redact.Text(text)

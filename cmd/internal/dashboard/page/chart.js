@@ -1,8 +1,8 @@
-// Tokens over time. Each column is a button that narrows the page to its days.
+// Tokens and costs over time. Each column is a button that narrows the page to its days.
 import { byId, element, nothing, update } from "./elements.js";
 import { onRestoringHost } from "./hosts.js";
-import { DAY_MS, HOUR_MS, dayText, hourText, isRestoring, isSaving, isoDay, monthText, plural, short, sum, whole } from "./words.js";
-/** @import { Period, Run } from "./types.js" */
+import { DAY_MS, HOUR_MS, dayText, fellBack, hourText, isRestoring, isSaving, isoDay, monthText, plural, short, startOf, sum, whole } from "./words.js";
+/** @import { Period, Run, Usage } from "./types.js" */
 
 /**
  * The chart uses the first step that covers its time in few enough columns.
@@ -27,70 +27,63 @@ function scaleTop(highest) {
 }
 
 /**
- * There is no column outside the period, since a zero there would be false.
- * @param {Run[]} runs newest first, and at least one
- * @param {Period} period
+ * @typedef {object} Column
+ * @property {string} label
+ * @property {Period} period
+ * @property {[tone: string, height: number][]} bars
+ * @property {string[]} lines what it says on hover, under its label
+ * @property {boolean} [hasDot]
+ * @property {boolean} [isInstall]
  */
-function columnsOf(runs, { from, to }) {
-  const last = new Date(Math.max(runs[0].time, Math.min(to - 1, Date.now())));
-  const step = STEPS.find((step) => last.getTime() - from <= step.upToMs) ?? STEPS[0];
-  const columns = [];
+
+/**
+ * Sorts items into columns. There is none outside the period, since a zero there would be false.
+ * @template {{time: number}} Item
+ * @param {Item[]} items newest first, and at least one
+ * @param {Period} period
+ * @param {typeof STEPS} steps
+ */
+function divide(items, { from, to }, steps) {
+  const last = new Date(Math.max(items[0].time, Math.min(to - 1, Date.now())));
+  const step = steps.find((step) => last.getTime() - from <= step.upToMs) ?? steps[0];
+  const parts = [];
   let next = 0;
   for (let n = 0; n < MAX_COLUMNS && step.start(last, 1 - n).getTime() > from; n++) {
     const start = step.start(last, -n);
     const first = next;
-    while (next < runs.length && runs[next].time >= start.getTime()) {
+    while (next < items.length && items[next].time >= start.getTime()) {
       next++;
     }
-    const inside = runs.slice(first, next);
-    columns.unshift({
-      label: step.text(start),
-      days: [isoDay(start.getTime()), isoDay(step.start(last, 1 - n).getTime() - 1)],
-      saved: sum(inside.filter(isSaving), (run) => run.cut.tokens),
-      restored: sum(inside.filter(isRestoring), (run) => run.kept.tokens),
-      runs: inside.length,
-      fallbacks: inside.filter((run) => run.fallback).length,
-    });
+    const period = { from: start.getTime(), to: step.start(last, 1 - n).getTime() };
+    parts.unshift({ label: step.text(start), period, inside: items.slice(first, next) });
   }
-  return { step, columns };
+  return { step, parts };
 }
 
-/** @type {(column: ReturnType<typeof columnsOf>["columns"][number], top: number) => HTMLElement} */
-function columnButton(column, top) {
-  const button = element("button", "period");
-  const lines = [column.label, plural(column.runs, "run")];
-  for (const tone of /** @type {const} */ (["saved", "restored"]).filter((tone) => column[tone] > 0)) {
-    button.appendChild(element("span", `column ${tone}`)).style.height = `${(100 * column[tone]) / top}%`;
-    lines.push(`${plural(column[tone], "token")} ${tone}`);
+/** @type {(column: Column, top: number) => HTMLElement} */
+function columnButton({ label, period, bars, lines, hasDot, isInstall }, top) {
+  const button = element("button", isInstall ? "period installed" : "period");
+  for (const [tone, height] of bars) {
+    button.appendChild(element("span", `column ${tone}`)).style.height = `${(100 * height) / top}%`;
   }
-  if (column.fallbacks > 0) {
-    button.append(element("span", "dot fallback"));
-    lines.push(`${whole(column.fallbacks)} fell back`);
-  }
-  button.append(element("span", "tip", lines.join("\n")));
-  button.ariaLabel = lines.join(", ");
-  const [day, until] = column.days;
+  button.append(hasDot ? element("span", "dot fallback") : "", isInstall ? element("span", "flag", "Installed") : "");
+  button.append(element("span", "tip", [label, ...lines].join("\n")));
+  button.ariaLabel = [label, ...lines].join(", ");
+  const [day, until] = [isoDay(period.from), isoDay(period.to - 1)];
   Object.assign(button.dataset, { day, until: until === day ? "" : until });
   return button;
 }
 
-const columnButtons = () => [...byId("chart").querySelectorAll("button")];
+/** The columns of the view that is shown. */
+const columnButtons = () => [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".halves:not([hidden]) .period"))];
 
-/** @type {(runs: Run[], period: Period) => void} */
-export function showChart(runs, period) {
-  update(
-    byId("legend"),
-    runs.some(isSaving) ? element("li", "saved", "Saved") : "",
-    runs.some(isRestoring) ? element("li", "restored", onRestoringHost("Restored")) : "",
-    runs.some((run) => run.fallback) ? element("li", "fallback", "Fell back") : "",
-  );
-  if (runs.length === 0) {
-    update(byId("chart-title"), "Tokens over time");
-    update(byId("chart"), nothing("No runs match."));
-    return;
-  }
-  const { step, columns } = columnsOf(runs, period);
-  const top = scaleTop(Math.max(...columns.flatMap((column) => [column.saved, column.restored])));
+export function focusChart() {
+  columnButtons().find((button) => button.tabIndex === 0)?.focus();
+}
+
+/** @type {(columns: Column[]) => HTMLElement[]} The children of an element of the class chart. */
+function draw(columns) {
+  const top = scaleTop(Math.max(...columns.flatMap((column) => column.bars.map(([, height]) => height))));
   const tickEvery = Math.ceil(columns.length / 5);
   const tickMargin = Math.floor(tickEvery / 2);
   const focused = columnButtons().findIndex((button) => button === document.activeElement);
@@ -105,8 +98,65 @@ export function showChart(runs, period) {
     return button;
   });
   const scale = [4, 3, 2, 1, 0].map((quarters) => element("span", "", short((top * quarters) / 4)));
+  return [element("div", "scale", ...scale), element("div", "plot", ...buttons)];
+}
+
+/** @type {(part: {label: string, period: Period, inside: Run[]}) => Column} */
+function runsColumn({ label, period, inside }) {
+  /** @type {Column["bars"]} */
+  const amounts = [
+    ["saved", sum(inside.filter(isSaving), (run) => run.cut.tokens)],
+    ["restored", sum(inside.filter(isRestoring), (run) => run.kept.tokens)],
+  ];
+  const bars = amounts.filter(([, tokens]) => tokens > 0);
+  const fallbacks = inside.filter(fellBack).length;
+  const lines = [plural(inside.length, "run"), ...bars.map(([tone, tokens]) => `${plural(tokens, "token")} ${tone}`)];
+  return { label, period, bars, lines: fallbacks > 0 ? [...lines, `${whole(fallbacks)} fell back`] : lines, hasDot: fallbacks > 0 };
+}
+
+/** @type {(runs: Run[], period: Period) => void} */
+export function showChart(runs, period) {
+  update(
+    byId("legend"),
+    runs.some(isSaving) ? element("li", "saved", "Saved") : "",
+    runs.some(isRestoring) ? element("li", "restored", onRestoringHost("Restored")) : "",
+    runs.some(fellBack) ? element("li", "fallback", "Fell back") : "",
+  );
+  if (runs.length === 0) {
+    update(byId("chart-title"), "Tokens over time");
+    update(byId("chart"), nothing("No runs match."));
+    return;
+  }
+  const { step, parts } = divide(runs, period, STEPS);
   update(byId("chart-title"), `Tokens per ${step.name}`);
-  update(byId("chart"), element("div", "scale", ...scale), element("div", "plot", ...buttons));
+  update(byId("chart"), ...draw(parts.map(runsColumn)));
+}
+
+/**
+ * The mean cost of a request's input, with the install marked.
+ * @param {Usage} report with at least one day
+ * @param {number} until
+ */
+export function costChart({ days, saving }, until) {
+  const dated = days.map((day) => ({ ...day, time: startOf(day.day) })).sort((a, b) => b.time - a.time);
+  const installed = Date.parse(saving?.since ?? "");
+  const period = { from: dated[dated.length - 1].time, to: Math.min(until, Math.max(dated[0].time, installed || 0) + 1) };
+  const columns = divide(dated, period, STEPS.slice(1)).parts.map(({ label, period, inside }) => {
+    const requests = sum(inside, (day) => day.requests);
+    const mean = Math.round(sum(inside, (day) => day.cost) / requests);
+    const isInstall = period.from <= installed && installed < period.to;
+    /** @type {Column} */
+    const column = { label, period, isInstall, bars: [], lines: [plural(requests, "request")] };
+    if (requests > 0) {
+      column.bars.push([installed < period.to ? "saved" : "restored", mean]);
+      column.lines.push(`${whole(mean)} tokens each, at the plain price`);
+    }
+    if (isInstall) {
+      column.lines.push("tokenstamp was installed");
+    }
+    return column;
+  });
+  return Object.assign(element("div", "chart", ...draw(columns)), { role: "group", ariaLabel: "Cost per request" });
 }
 
 /**

@@ -1,8 +1,9 @@
 // An opened run: its facts, and what became of each call.
-import { choose, chosen } from "./address.js";
+import { callFilter, chooseCallFilter } from "./address.js";
 import { command } from "./commands.js";
 import { clipped, element, fact, nothing, numberCell, table } from "./elements.js";
 import { matcher } from "./filters.js";
+import { server } from "./request.js";
 import { isSaving, plural, twoDigits, whole } from "./words.js";
 /** @import { Child, Decision, FullRecord, Run } from "./types.js" */
 
@@ -11,6 +12,14 @@ const ACTION_NAMES = new Map([
   ["keep", ["Kept", "Would keep"]],
   ["truncate_result", ["Cut", "Would cut"]],
   ["drop_call", ["Removed", "Would remove"]],
+]);
+
+/** Why a plugin chose its moment. */
+const REASONS = new Map([
+  ["pause", "tokenstamp, after a pause"],
+  ["resume", "tokenstamp, on a resume"],
+  ["model", "tokenstamp, after a change of model"],
+  ["cost", "tokenstamp, as the history had become costly"],
 ]);
 
 /**
@@ -22,7 +31,7 @@ const ACTION_NAMES = new Map([
  * @property {number} [score]
  * @property {number} size
  * @property {number} [cut]
- * @property {string} [recallId]
+ * @property {string[]} ids that together give back what was cut
  */
 
 /** @type {(path: string, project: string) => string} */
@@ -36,12 +45,12 @@ function decisionRow(run, d) {
   return {
     tool: d.name,
     subject: withinProject(d.subject || d.inputPreview, run.project),
-    input: d.inputPreview,
+    input: [d.inputPreview, ...(d.moreFiles ?? [])].join("\n"),
     action: isPinned ? "Pinned" : (ACTION_NAMES.get(d.action)?.[run.fallback ? 1 : 0] ?? d.action),
     score: isPinned ? undefined : d.keepResult,
     size,
     cut: d.action === "keep" ? undefined : cut,
-    recallId: run.fallback ? undefined : d.recallId,
+    ids: run.fallback ? [] : [d.callRecallId ?? "", d.recallId ?? ""].filter(Boolean),
   };
 }
 
@@ -50,22 +59,23 @@ function rowsOf(run, { decisions, recallId }) {
   const rows = decisions.map((d) => decisionRow(run, d));
   if (run.unscored > 0) {
     const subject = "Earlier messages, which did not fit and were not scored";
-    rows.unshift({ tool: "", subject, input: "", action: "Left out", size: run.unscored, cut: run.unscored, recallId });
+    rows.unshift({ tool: "", subject, input: "", action: "Left out", size: run.unscored, cut: run.unscored, ids: recallId ? [recallId] : [] });
   }
   return rows;
 }
 
-/** @type {(id: string | undefined, flags: string) => HTMLElement} */
-function recallCell(id, flags) {
-  if (!id) {
+/** @type {(ids: string[]) => HTMLElement} */
+function recallCell(ids) {
+  if (ids.length === 0) {
     return element("td", "");
   }
-  // Only an id that a shell takes as one plain word goes into a command.
-  return element("td", "recall", /^\w+$/.test(id) ? command(`tokenstamp recall ${id}${flags}`) : clipped("code", "", id));
+  // Only ids that a shell takes as plain words go into a command.
+  const arePlain = ids.every((id) => /^\w+$/.test(id));
+  return element("td", "recall", arePlain ? command(`tokenstamp recall ${ids.join(" ")}${server.dataDirFlag}`) : clipped("code", "", ids.join(" ")));
 }
 
-/** @type {(run: Run, rows: Row[], recallFlags: string) => HTMLTableElement} */
-function callTable(run, rows, recallFlags) {
+/** @type {(run: Run, rows: Row[]) => HTMLTableElement} */
+function callTable(run, rows) {
   const tone = isSaving(run) ? "toned saved" : "toned";
   const cut = run.fallback ? "Would save" : isSaving(run) ? "Saved" : "Left out";
   return table(rows, [
@@ -75,15 +85,15 @@ function callTable(run, rows, recallFlags) {
     ["Score", (row) => numberCell(row.score === undefined ? "" : twoDigits(row.score))],
     [run.imported ? "Characters" : "Tokens", (row) => numberCell(whole(row.size))],
     [cut, (row) => numberCell(row.cut === undefined ? "" : whole(row.cut))],
-    rows.some((row) => row.recallId) && ["Get it back", (row) => recallCell(row.recallId, recallFlags)],
+    rows.some((row) => row.ids.length > 0) && ["Get it back", (row) => recallCell(row.ids)],
   ]);
 }
 
-/** @type {(run: Run, rows: Row[], recallFlags: string) => Child[]} */
-function filteredCalls(run, rows, recallFlags) {
-  const calls = callTable(run, rows, recallFlags);
+/** @type {(run: Run, rows: Row[]) => Child[]} */
+function filteredCalls(run, rows) {
+  const calls = callTable(run, rows);
   const label = "Filter by tool, path, command or decision";
-  const input = Object.assign(element("input", "calls"), { type: "search", placeholder: label, ariaLabel: label, value: chosen("calls") });
+  const input = Object.assign(element("input", "calls"), { type: "search", placeholder: label, ariaLabel: label, value: callFilter(run.id) });
   const none = nothing("No calls match.");
   function filter() {
     const matches = matcher(input.value);
@@ -92,7 +102,7 @@ function filteredCalls(run, rows, recallFlags) {
     none.hidden = isShown.includes(true);
   }
   input.addEventListener("input", () => {
-    choose({ calls: input.value }, "replaceState");
+    chooseCallFilter(run.id, input.value);
     filter();
   });
   filter();
@@ -107,7 +117,8 @@ export function runDetail(run, record) {
     ["Time", new Date(run.time).toLocaleString()],
     ["Project", run.project],
     ["Session", run.sessionId],
-    ["Trigger", run.trigger],
+    ["Sub-agent", record.agentId],
+    ["Trigger", REASONS.get(record.chosen ?? "") ?? run.trigger],
     ["Recorded by", run.imported && "save-token-jev"],
     ["Scorer", stats.scorer],
     ["Budget", stats.budget > 0 && plural(stats.budget, "token")],
@@ -120,6 +131,6 @@ export function runDetail(run, record) {
   return [
     ...notices.map((text) => element("p", "notice", text)),
     element("dl", "facts", ...facts.filter(([, value]) => value).map(([term, value]) => fact("", `${term}`, `${value}`))),
-    ...(rows.length > 0 ? filteredCalls(run, rows, record.recallFlags) : []),
+    ...(rows.length > 0 ? filteredCalls(run, rows) : []),
   ];
 }

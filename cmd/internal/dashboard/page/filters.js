@@ -2,17 +2,17 @@
 import { chosen } from "./address.js";
 import { byId, element, update } from "./elements.js";
 import { hostNames, hostTitle } from "./hosts.js";
-import { DAY_MS, addDays, dateText, folderName, isoDay } from "./words.js";
+import { DAY_MS, addDays, dateText, folderName, isoDay, startOf } from "./words.js";
 /** @import { Key } from "./address.js" */
 /** @import { Period, Run } from "./types.js" */
 
 export const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 
+/** @type {{into?: EventTarget}} The control that the user is typing into. Its text may be ahead of the address. */
+export const typing = {};
+
 /** @type {(name: string) => HTMLInputElement} */
 const control = (name) => /** @type {HTMLInputElement} */ (filters.elements.namedItem(name));
-
-/** @type {(day: string) => number} The start of a local day, or NaN. */
-const startOf = (day) => new Date(`${day}T00:00`).getTime();
 
 /** @returns {Period} */
 export function chosenPeriod() {
@@ -25,8 +25,7 @@ export function chosenPeriod() {
   if (!(days >= 1)) {
     return { from: -Infinity, to: Infinity };
   }
-  // Whole days, so that the chart's first column is as complete as the others.
-  return { from: days === 1 ? Date.now() - DAY_MS : addDays(Date.now(), 1 - days), to: Infinity };
+  return { from: Date.now() - days * DAY_MS, to: Infinity }; // as --since 30d
 }
 
 /** @param {Run} run */
@@ -91,7 +90,7 @@ export function showFilters(projects, oldest, searchHint) {
   control("q").placeholder = searchHint;
   for (const key of /** @type {const} */ (["project", "q", "day"])) {
     // Setting a value moves the caret, even when the value is the same.
-    if (control(key).value !== chosen(key)) {
+    if (control(key).value !== chosen(key) && control(key) !== typing.into) {
       control(key).value = chosen(key);
     }
   }

@@ -1,31 +1,30 @@
 // Fetches a summary of every run, and shows what the address asks for.
-import { choose, chosen, openRuns } from "./address.js";
-import { moveInChart, showChart } from "./chart.js";
+import { choose, chooseView, chosen, openRuns } from "./address.js";
+import { focusChart, moveInChart, showChart } from "./chart.js";
 import { command, copyOnClick } from "./commands.js";
 import { byId, element, update } from "./elements.js";
-import { chosenPeriod, chosenRuns, filters, showFilters } from "./filters.js";
+import { chosenPeriod, chosenRuns, filters, showFilters, typing } from "./filters.js";
 import { learnHosts } from "./hosts.js";
-import { describe, request } from "./request.js";
+import { describe, request, server } from "./request.js";
 import { showRuns } from "./runs.js";
 import { showTools } from "./tools.js";
 import { showTotals } from "./totals.js";
-import { forgetUsage, loadUsage, showUsage, usage } from "./usage.js";
-import { addDays, estimateSign, isRestoring, isSaving } from "./words.js";
+import { loadUsage, showUsage, usage } from "./usage.js";
+import { addDays, estimateSign, fellBack, isRestoring, isSaving } from "./words.js";
 /** @import { History, Run } from "./types.js" */
 
 const POLL_MS = 5000;
 
-/** @type {{runs: Run[], tag: string, hasUsage: boolean}} The runs are newest first. */
-const state = { runs: [], tag: "", hasUsage: false };
+/** @type {{runs: Run[], tag: string}} The runs are newest first. */
+const state = { runs: [], tag: "" };
 const onlyFallbacks = /** @type {HTMLInputElement} */ (byId("only-fallbacks"));
 
 /** @param {boolean} isRefresh whether the data changed, and not the user's choice */
 function show(isRefresh) {
-  const isUsage = state.hasUsage && chosen("view") === "usage";
+  const isUsage = chosen("view") === "usage";
   const isEmpty = state.runs.length === 0;
   const runs = chosenRuns(state.runs);
   const isShown = {
-    views: state.hasUsage,
     filters: isUsage || !isEmpty,
     usage: isUsage,
     "usage-note": isUsage,
@@ -40,11 +39,9 @@ function show(isRefresh) {
   };
   Object.entries(isShown).forEach(([id, shown]) => (byId(id).hidden = !shown));
   if (isUsage) {
-    showFilters([...usage.projects], usage.oldest, "Search skills");
+    showFilters(usage.report?.allProjects ?? [], usage.oldest, "Search skills");
     showUsage();
-    void loadUsage(() => show(true));
   } else {
-    forgetUsage();
     showCompactions(runs, isRefresh);
   }
 }
@@ -59,20 +56,19 @@ function showCompactions(runs, isRefresh) {
   // Nothing is known of the days before the oldest record.
   showChart(runs, { from: Math.max(from, addDays(oldest, 0)), to });
   showTools(runs);
-  showRuns(onlyFallbacks.checked ? runs.filter((run) => run.fallback || run.handOverReason) : runs, isRefresh);
+  showRuns(onlyFallbacks.checked ? runs.filter(fellBack) : runs, isRefresh);
 }
 
 /** @param {History} history */
-function accept({ dataDir, hosts, hasUsage, runs }) {
+function accept({ dataDir, dataDirFlag, hosts, runs }) {
   for (const run of runs) {
     run.time = Date.parse(run.createdAt);
   }
   state.runs = runs.reverse().sort((a, b) => b.time - a.time);
-  state.hasUsage = hasUsage;
+  server.dataDirFlag = dataDirFlag;
   learnHosts(hosts, runs);
   update(byId("folder"), "Records are in ", element("code", "", dataDir), ".");
-  const names = hosts.length > 0 ? hosts.map((host) => host.name) : ["--help"];
-  update(byId("install"), ...names.map((name) => command(`tokenstamp install ${name}`)));
+  update(byId("install"), ...hosts.map(({ name }) => command(`tokenstamp install ${name}`)));
 }
 
 async function refresh() {
@@ -83,6 +79,10 @@ async function refresh() {
       accept(await response.json());
       state.tag = response.headers.get("ETag") ?? "";
       show(isRefresh);
+    }
+    document.querySelector("main")?.removeAttribute("aria-busy");
+    if (chosen("view") === "usage" && (await loadUsage())) {
+      show(true);
     }
     byId("problem").hidden = true;
   } catch (error) {
@@ -99,27 +99,48 @@ async function refreshIfSeen() {
   }
 }
 
+function showChoice() {
+  show(false);
+  if (chosen("view") === "usage") {
+    void refresh();
+  }
+}
+
 /** @type {(changes: Parameters<typeof choose>[0], how?: Parameters<typeof choose>[1]) => void} */
 function go(changes, how = "pushState") {
   choose({ start: "", run: "", calls: "", ...changes }, how);
-  show(false);
+  showChoice();
 }
 
 filters.addEventListener("submit", (event) => event.preventDefault());
-document.querySelector("header")?.addEventListener("input", (event) => {
-  const { name, value } = /** @type {HTMLInputElement} */ (event.target);
-  const otherPeriods = name === "day" || name === "days" ? { days: "", day: "", until: "" } : {};
-  // Back does not undo a search letter by letter.
-  go({ ...otherPeriods, [name]: value }, name === "q" && chosen("q") ? "replaceState" : "pushState");
+filters.addEventListener("focusout", () => delete typing.into);
+byId("views").addEventListener("input", (event) => {
+  chooseView(/** @type {HTMLInputElement} */ (event.target).value);
+  showChoice();
 });
-byId("clear-day").addEventListener("click", () => go({ day: "", until: "" }));
-byId("chart").addEventListener("keydown", moveInChart);
-byId("chart").addEventListener("click", ({ target }) => {
-  const column = target instanceof Element && target.closest("button");
-  if (column) {
-    go({ day: column.dataset.day, until: column.dataset.until });
+filters.addEventListener("input", (event) => {
+  const control = /** @type {HTMLInputElement} */ (event.target);
+  const { name, value } = control;
+  // Back undoes all that was typed into a field, and not each key.
+  const how = typing.into === control ? "replaceState" : "pushState";
+  typing.into = name === "q" || name === "day" ? control : undefined;
+  const otherPeriods = name === "day" || name === "days" ? { days: "", day: "", until: "" } : {};
+  const isHalfTypedYear = name === "day" && value.startsWith("0");
+  go({ ...otherPeriods, [name]: isHalfTypedYear ? "" : value }, how);
+});
+// Each of these two removes the control that was used, so the focus goes to the one that undoes it.
+byId("clear-day").addEventListener("click", () => {
+  go({ day: "", until: "" });
+  focusChart();
+});
+document.addEventListener("click", ({ target }) => {
+  const column = target instanceof Element && target.closest(".period");
+  if (column instanceof HTMLElement) {
+    go({ days: "", day: column.dataset.day, until: column.dataset.until });
+    byId("clear-day").focus({ preventScroll: true });
   }
 });
+document.addEventListener("keydown", moveInChart);
 onlyFallbacks.addEventListener("change", () => go({ fallbacks: onlyFallbacks.checked ? "1" : "" }));
 for (const button of [byId("newer"), byId("older")]) {
   button.addEventListener("click", () => go({ start: button.dataset.start }));
@@ -129,7 +150,10 @@ for (const place of document.querySelectorAll("[data-command]")) {
 }
 document.addEventListener("click", copyOnClick);
 document.addEventListener("visibilitychange", refreshIfSeen);
-addEventListener("popstate", () => show(false));
+addEventListener("popstate", () => {
+  delete typing.into;
+  showChoice();
+});
 
 await refresh();
 document.querySelector("#runs [open]")?.scrollIntoView({ block: "center" });

@@ -1,5 +1,5 @@
 // The list of runs, a page at a time.
-import { choose, chosen, openRuns } from "./address.js";
+import { choose, chooseCallFilter, chosen, openRuns } from "./address.js";
 import { runDetail } from "./detail.js";
 import { bar, byId, clipped, element, update } from "./elements.js";
 import { hostTitle } from "./hosts.js";
@@ -21,8 +21,9 @@ function outcome(run) {
     : ["restored", run.kept, run.cut, `Restored ${kept}`, `left out ${cut}`];
   const badge = run.imported ? element("span", "badge", "save-token-jev") : "";
   const reason = run.handOverReason && ` · fell back: ${run.handOverReason}`;
-  const words = element("span", "clip", element("strong", "", headline), element("span", "muted", ` · ${aside}${reason}`), badge);
-  return element("span", `outcome ${tone}`, words, bar(before, [tone, shown.tokens], ["plain", rest.tokens]));
+  const words = element("span", "clip", element("strong", "", headline), element("span", "muted", ` · ${aside}${reason}`));
+  words.title = words.textContent;
+  return element("span", `outcome ${tone}`, words, badge, bar(before, [tone, shown.tokens], ["plain", rest.tokens]));
 }
 
 /** @param {Run} run */
@@ -41,8 +42,9 @@ function runRow(run) {
   row.id = run.id;
   row.addEventListener("toggle", async () => {
     const others = openRuns().filter((id) => id !== run.id);
-    choose(row.open ? { run: [...others, run.id] } : { run: others, calls: "" }, "replaceState");
+    choose({ run: row.open ? [...others, run.id] : others }, "replaceState");
     if (!row.open) {
+      chooseCallFilter(run.id, "");
       return;
     }
     try {

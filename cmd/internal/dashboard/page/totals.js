@@ -1,14 +1,14 @@
 // The cards at the top.
 import { byId, fact, update } from "./elements.js";
 import { onRestoringHost } from "./hosts.js";
-import { isRestoring, isSaving, percent, plural, sum, tokensText, whole } from "./words.js";
+import { fellBack, isRestoring, isSaving, percent, plural, sum, tokensText, whole } from "./words.js";
 /** @import { Run, Size } from "./types.js" */
 
 /** @param {Run[]} runs */
 export function showTotals(runs) {
   const saving = runs.filter(isSaving);
   const restoring = runs.filter(isRestoring);
-  const fallbacks = runs.length - saving.length - restoring.length;
+  const fallbacks = runs.filter(fellBack).length;
   const sessions = new Set(runs.map((run) => run.sessionId)).size;
   const imported = runs.filter((run) => run.imported).length;
   const counts = [plural(sessions, "session"), plural(fallbacks, "fallback"), ...(imported ? [`${whole(imported)} by save-token-jev`] : [])];
@@ -26,7 +26,7 @@ export function showTotals(runs) {
   const restored = [onRestoringHost("Tokens restored"), tokensText(restoring, "kept")];
   update(
     byId("totals"),
-    fact("", "Compactions", whole(runs.length - fallbacks), counts.join(", ")),
+    fact("", "Compactions", whole(saving.length + restoring.length), counts.join(", ")),
     ...(onlyRestores
       ? [
           fact("restored", restored[0], restored[1], chars("kept")),

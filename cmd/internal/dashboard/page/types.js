@@ -21,12 +21,13 @@
  * @property {ToolCut[]} tools
  */
 /** @typedef {{name: string, title: string}} Host */
-/** @typedef {{dataDir: string, hosts: Host[], hasUsage: boolean, runs: Run[]}} History */
+/** @typedef {{dataDir: string, dataDirFlag: string, hosts: Host[], runs: Run[]}} History */
 /**
  * @typedef {object} Decision
  * @property {string} name
  * @property {string} inputPreview
  * @property {string} [subject]
+ * @property {string[]} [moreFiles]
  * @property {string} action
  * @property {string} reason
  * @property {number} keepResult
@@ -35,9 +36,10 @@
  * @property {number} resultTokens
  * @property {number} savedTokens
  * @property {string} [recallId]
+ * @property {string} [callRecallId]
  */
 /** @typedef {{scorer: string, ms: number, budget: number, messagesBefore: number}} Stats */
-/** @typedef {{stats: Stats, decisions: Decision[], fallback?: string, notes?: string[], recallId?: string, recallFlags: string}} FullRecord */
+/** @typedef {{stats: Stats, decisions: Decision[], fallback?: string, notes?: string[], recallId?: string, chosen?: string, agentId?: string}} FullRecord */
 /** @typedef {{from: number, to: number}} Period In milliseconds, without `to` itself. */
 /**
  * @typedef {object} SkillUse
@@ -51,19 +53,43 @@
  * @property {number} listedTokens
  * @property {number} loadedTokens
  */
+/** @typedef {{what: string, why: string, command: string, share: number}} Advice */
+/**
+ * @typedef {object} Saving
+ * @property {string} [since]
+ * @property {number} sessions
+ * @property {number} cost
+ * @property {number} dollars
+ * @property {number} hostAlone
+ * @property {number} hostAloneDollars
+ * @property {number} share
+ * @property {number} compactions
+ * @property {number} fallbacks
+ * @property {number} recalls
+ * @property {number} costPerRequestBefore
+ * @property {number} costPerRequestAfter
+ * @property {{name: string, after: number, usual: number}[]} harm
+ */
 /**
  * @typedef {object} Usage As "tokenstamp usage --format json" writes it.
+ * @property {string} headline
+ * @property {Advice[]} advice
+ * @property {Saving | null} saving
+ * @property {{day: string, requests: number, cost: number}[]} days
+ * @property {string[]} folders
+ * @property {boolean} hasUnknownModel
+ * @property {boolean} outputAtLeast
+ * @property {Record<"thinking" | "reminders" | "images" | "rest", number>} other
  * @property {string} [from]
  * @property {number} sessions
  * @property {number} requests
  * @property {Record<"input" | "cacheWrite" | "cacheRead" | "output", number>} billed
  * @property {Record<"startup" | "toolResults" | "callInputs" | "words" | "loadedSkills" | "other", number>} sent
- * @property {string[]} projects
+ * @property {string[]} allProjects
  * @property {{name: string, requests: number, ratio: number | null}[]} models
  * @property {{name: string, results: number}[]} tools
  * @property {SkillUse[]} skills
  * @property {number} sessionsWithoutListing
- * @property {{threshold: number, sessions: number, beyond: number}} long
  * @property {{skipped: boolean}[]} problems
  */
 /** @typedef {Node | string} Child */

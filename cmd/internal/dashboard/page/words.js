@@ -7,6 +7,7 @@ export const DAY_MS = 24 * HOUR_MS;
 export const whole = new Intl.NumberFormat("en").format;
 export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 export const twoDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 }).format;
+export const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" }).format;
 export const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
 export const dayText = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" }).format;
 export const dateText = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" }).format;
@@ -19,6 +20,9 @@ export function addDays(time, n) {
   const date = new Date(time);
   return new Date(date.getFullYear(), date.getMonth(), date.getDate() + n).getTime();
 }
+
+/** @type {(day: string) => number} The start of a local day, or NaN. */
+export const startOf = (day) => new Date(`${day}T00:00`).getTime();
 
 /** @type {(time: number) => string} The local day, as 2026-03-09. */
 export function isoDay(time) {
@@ -37,6 +41,9 @@ export const sum = (items, value) => items.reduce((total, item) => total + value
 
 /** @type {(run: Run) => boolean} */
 export const isSaving = (run) => !run.fallback && !run.restores;
+
+/** @type {(run: Run) => boolean} Also true of one that then added to the host's summary. */
+export const fellBack = (run) => Boolean(run.fallback || run.handOverReason);
 
 /** @type {(run: Run) => boolean} */
 export const isRestoring = (run) => run.restores;

@@ -13,12 +13,12 @@ async function main({ scenario, url, given, screenshot }) {
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("console", (message) => {
-      if (!message.text().includes("ERR_CONNECTION_REFUSED")) {
+      if (!/ERR_CONNECTION_REFUSED|status of 401/.test(message.text())) {
         problems.push(message.text());
       }
     });
     page.on("request", (request) => {
-      if (!request.url().startsWith(`${url}/`)) {
+      if (!request.url().startsWith(new URL("/", url).href)) {
         problems.push(`asked for ${request.url()}`);
       }
     });

@@ -5,6 +5,7 @@ package dashboard
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -60,6 +61,7 @@ func TestLightAndDark(t *testing.T) {
 	writeHistory(t, u, records)
 	url, _ := serve(t, u)
 	browse(t, u, "sample", url, totalsByHost(records))
+	browse(t, u, "filters", url, nil)
 }
 
 func TestTenThousandRuns(t *testing.T) {
@@ -120,7 +122,7 @@ func TestFromACallToItsText(t *testing.T) {
 
 func TestFromEmptyToStopped(t *testing.T) {
 	u := harness.NewUser(t)
-	u.Env = append(u.Env, "TOKENSTAMP_DASHBOARD=off")
+	u.Env = append(u.Env, "TOKENSTAMP_DASHBOARD=off", "TOKENSTAMP_DATA_DIR="+filepath.Join(u.Home, "my data"))
 	url, pid := serve(t, u)
 	browse(t, u, "live", url, map[string]any{"event": eventWithoutTranscript, "pid": pid})
 }
@@ -164,6 +166,7 @@ const eventWithoutTranscript = `{"hook_event_name":"PreCompact","session_id":"ep
 
 // The namespace ends the dashboards that these hooks leave running.
 func TestCodexHookStartsIt(t *testing.T) {
+	var printed string // by the first user's hook, with its secret
 	link := func(u *harness.User, variable string) string {
 		cmd := u.Command(harness.Binary(), "--compact")
 		cmd.Env = append(cmd.Environ(), variable)
@@ -172,6 +175,7 @@ func TestCodexHookStartsIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		printed = cmp.Or(printed, regexp.MustCompile(`http://[\d.:]+/\?token=\w+`).FindString(string(reply)))
 		return regexp.MustCompile(`http://[\d.:]+|shows another data folder`).FindString(string(reply))
 	}
 	u, other := harness.NewUser(t), harness.NewUser(t)
@@ -189,5 +193,5 @@ func TestCodexHookStartsIt(t *testing.T) {
 			t.Fatalf("%s: got %q, want %q", step.variable, got, step.want)
 		}
 	}
-	browse(t, u, "fallbacks", "http://127.0.0.1:43127", 2)
+	browse(t, u, "fallbacks", printed, 2)
 }

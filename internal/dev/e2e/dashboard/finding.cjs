@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { execFileSync, execSync } = require("node:child_process");
 const { rmSync } = require("node:fs");
-const { openRun, texts, whole } = require("./page.cjs");
+const { choose, openRun, texts, whole } = require("./page.cjs");
 
 const listed = async (page) => (await texts(page, "#page-range"))[0].split(" of ")[1];
 const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel);
@@ -29,7 +29,7 @@ exports.find = async (page, { session, project, day, inProject, thatDay }, scree
   assert.equal(await listed(page), whole(inProject));
 
   // The run's id alone finds it among all the others.
-  await page.goto(new URL(`?run=${id}`, page.url()).href);
+  await page.goto(`${page.url().replace(/&.*/, "")}&run=${id}`);
   await page.locator("#runs [open] .facts", { hasText: session }).waitFor();
 };
 
@@ -70,7 +70,11 @@ exports.undisturbed = async (page, { event, history }) => {
   assert.equal(await focused(page), yesterday);
   await page.keyboard.press("Enter");
   assert.match(page.url(), /day=\d{4}-\d\d-\d\d/);
+  assert.equal(await page.locator("#clear-day:focus").count(), 1);
+  await page.keyboard.press("Enter");
+  assert.equal(await page.locator("#chart button:focus").count(), 1);
 
+  await page.goBack();
   await page.goBack();
   await run.locator(".facts").waitFor();
   rmSync(history, { recursive: true });
@@ -81,12 +85,38 @@ exports.undisturbed = async (page, { event, history }) => {
   assert.equal(await page.locator("#runs [open]").count(), 0);
 };
 
+exports.filters = async (page) => {
+  const steps = () => page.evaluate(() => history.length);
+  const before = await steps();
+  await page.getByLabel("Day", { exact: true }).pressSequentially("03092026");
+  assert.match(page.url(), /day=2026-03-09/);
+  assert.equal(await steps(), before + 1);
+  await page.goBack();
+
+  const [first, second] = [await openRun(page, 0), await openRun(page, 1)];
+  await first.locator(".calls").fill("no such call");
+  await page.reload();
+  assert.equal(await first.locator(".calls").inputValue(), "no such call");
+  assert.equal(await second.locator(".calls").inputValue(), "");
+
+  await page.getByLabel("Search").fill("auto");
+  await choose(page, "Usage");
+  assert.equal(await page.getByLabel("Search").inputValue(), "");
+  await choose(page, "Compactions");
+  assert.equal(await page.getByLabel("Search").inputValue(), "auto");
+
+  await page.goto(new URL("/", page.url()).href);
+  await page.getByText("lacks the dashboard's secret").waitFor();
+  assert.equal(await page.locator("#runs details").count(), 0);
+};
+
 exports.calls = async (page, stored, screenshot) => {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   // A run that added to the host's summary after falling back is found as a fallback, and by its reason.
   await page.getByLabel("Only fallbacks").check();
   await page.getByLabel("Search").fill("words fit");
   assert.match((await texts(page, "#runs summary"))[0], /Restored.*fell back: the words do not fit/);
+  assert.match(await page.locator("#totals").innerText(), /1 fallback\b/);
   const run = await openRun(page, 0);
   await run.scrollIntoViewIfNeeded();
   await screenshot("calls");

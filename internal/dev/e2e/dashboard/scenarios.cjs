@@ -1,7 +1,8 @@
 // What a user does on the page, and must see. A scenario gets the
 // page, what its Go test gives it, and a function that takes a screenshot.
 const assert = require("node:assert/strict");
-const { execFileSync } = require("node:child_process");
+const { execFileSync, spawn } = require("node:child_process");
+const { renameSync } = require("node:fs");
 const { choose, expectContrast, expectNoOverflow, expectTotals, headlines, openRun, texts, whole } = require("./page.cjs");
 
 exports.sample = async (page, totals, screenshot) => {
@@ -40,7 +41,7 @@ exports.sample = async (page, totals, screenshot) => {
   assert.ok([3, 4].includes(await page.locator("#runs details").count()), "a day has three or four of the runs");
 
   await choose(page, "7 days");
-  assert.equal(await page.locator("#chart button").count(), 7);
+  assert.equal(await page.locator("#chart button").count(), 8, "seven times 24 hours touch eight days");
   await choose(page, "30 days");
   assert.ok((await page.locator("#chart button").count()) <= 22, "the chart starts before the history");
   assert.match((await texts(page, "#since"))[0], /^since \w+ \d+, \d{4}$/);
@@ -85,6 +86,16 @@ exports.live = async (page, { event, pid }, screenshot) => {
   process.kill(pid);
   await page.getByText("The dashboard has stopped").waitFor();
   await screenshot("stopped");
+
+  // The command in the notice brings the page back, in either view.
+  await choose(page, "Usage");
+  const restart = (await page.locator("#problem").innerText()).split("with: ")[1];
+  assert.match(restart, /--data-dir /);
+  const again = spawn("sh", ["-c", `exec ${restart}`], { stdio: "ignore" });
+  await page.locator("#usage", { hasText: /No sessions yet.*\.claude.projects.*tokenstamp usage PATH/s }).waitFor();
+  await page.locator("#problem").waitFor({ state: "hidden" });
+  await screenshot("no-logs");
+  again.kill();
 };
 
 exports.markup = async (page, { markup, secret }, screenshot) => {
@@ -108,6 +119,12 @@ exports.imported = async (page, _, screenshot) => {
   });
   assert.match(await (await openRun(page, 1)).innerText(), /save-token-jev.*npm test/s);
   assert.deepEqual(await texts(page, "#runs .badge"), ["save-token-jev", "save-token-jev"]);
+  for (const width of [900, 1000, 1100]) {
+    await page.setViewportSize({ width, height: 900 });
+    await expectNoOverflow(page);
+    const overhang = (badge) => badge.getBoundingClientRect().right - badge.parentElement.getBoundingClientRect().right;
+    assert.ok((await page.locator("#runs .badge").first().evaluate(overhang)) <= 0, `a badge is clipped at ${width} px`);
+  }
   await screenshot("imported");
 };
 
@@ -125,22 +142,29 @@ exports.stored = async (page) => {
   assert.match(await (await openRun(page, 2)).innerText(), /make test.*tokenstamp recall 340734981447231/s);
 };
 
-exports.usage = async (page, report, screenshot) => {
+exports.usage = async (page, { report, newLog }, screenshot) => {
   await choose(page, "Usage");
-  await page.locator("#usage .cards").waitFor();
+  await page.locator("#usage .billed").waitFor();
+  assert.deepEqual(await texts(page, "#usage .headline"), [report.headline]);
+  assert.deepEqual(await texts(page, "#usage .advice code"), report.advice.map((advice) => advice.command));
+  assert.equal(await page.locator("#usage .chart .column").count(), report.days.length);
   const { input, cacheWrite, cacheRead, output } = report.billed;
-  assert.deepEqual(await texts(page, "#usage .cards dt + dd"), [report.sessions, cacheRead, cacheWrite, input, output].map(whole));
+  assert.deepEqual(await texts(page, "#usage .billed dt + dd"), [report.sessions, cacheRead, cacheWrite, input, output].map(whole));
   assert.match(await page.locator("#usage").innerText(), /release-notes\s+0\s+Never\s+6\s/);
   assert.equal(await page.locator("img, b").count(), 0);
   assert.doesNotMatch(await page.content(), /private/);
-  await page.setViewportSize({ width: 1240, height: 1100 });
+  await page.setViewportSize({ width: 1240, height: 1600 });
   await screenshot("usage");
   await expectContrast(page);
+
+  renameSync(`${newLog}.waiting`, newLog);
+  await page.locator("#usage .billed dd", { hasText: /^7$/ }).waitFor();
 
   await page.getByLabel("Search").fill("never");
   await page.getByLabel("Project").selectOption("/home/dev/billing");
   await page.reload();
-  await page.locator("#usage .cards dd", { hasText: /^3$/ }).waitFor();
+  await page.locator("#usage .billed dd", { hasText: /^3$/ }).waitFor();
+  assert.deepEqual(await texts(page, "select option"), ["All projects", "billing", "storefront"]);
   assert.deepEqual((await texts(page, "#usage .subject")).sort(), ["<b>markup</b>", "release-notes"]);
   await page.setViewportSize({ width: 390, height: 1700 });
   await screenshot("usage-narrow");

@@ -45,6 +45,9 @@ func TestUsageWithNothingInstalled(t *testing.T) {
 		log := sampleLog(2+i, []string{"/home/dev/billing", "/home/dev/storefront"}[i%2], []string{"tax-rules", "ship", "ship"}[i%3])
 		u.Write(filepath.Join(u.Home, ".claude", "projects", "p", fmt.Sprint(i, ".jsonl")), log)
 	}
+	newLog := filepath.Join(u.Home, ".claude", "projects", "p", "new.jsonl")
+	u.Write(newLog+".waiting", sampleLog(9, "/home/dev/storefront", "ship"))
 	url, _ := serve(t, u)
-	browse(t, u, "usage", url, json.RawMessage(u.Run(harness.Binary(), "usage", "--no-cache", "--format", "json")))
+	report := json.RawMessage(u.Run(harness.Binary(), "usage", "--no-cache", "--format", "json"))
+	browse(t, u, "usage", url, map[string]any{"report": report, "newLog": newLog})
 }
