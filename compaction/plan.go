@@ -43,6 +43,7 @@ type plan struct {
 	stats    Stats
 	notes    []note
 
+	calls    int // that the conversation has made, also those that an earlier compaction removed
 	notices  []*notice
 	oldMarks map[*Part]*oldMark // the marks of earlier compactions that stand where calls stood
 	gaps     []*gap
@@ -109,6 +110,7 @@ func (p *plan) lookBack() {
 			}
 		}
 	}
+	p.calls = age
 }
 
 // measure counts every part.

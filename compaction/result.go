@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A Result is a compacted transcript, and the report on it.
@@ -89,6 +92,10 @@ type Decision struct {
 	ResultTokens int     `json:"resultTokens"`
 	SavedTokens  int     `json:"savedTokens"`
 	RecallID     string  `json:"recallId,omitempty"`
+	// CallRecallID names the stored call, if that was removed too.
+	CallRecallID string `json:"callRecallId,omitempty"`
+	// MoreFiles are the names of files in the part of a long command that Subject leaves out.
+	MoreFiles []string `json:"moreFiles,omitempty"`
 }
 
 // Stats adds up a compaction. Tokens are cl100k_base, and characters are UTF-16 units.
@@ -188,6 +195,7 @@ func (r *Result) placeMark(g *gap) {
 func (r *Result) decide(c *choice) Decision {
 	d := Decision{
 		ID: c.ID, CallID: c.Call.ID, Name: c.Call.Name, InputPreview: c.preview, Subject: c.subject,
+		MoreFiles:   activity.MoreFiles(c.Call.Input, c.subject),
 		ResultChars: c.size.chars, ResultTokens: c.size.tokens,
 		KeepCall: c.score.Call, KeepResult: c.score.Result,
 	}
@@ -198,6 +206,9 @@ func (r *Result) decide(c *choice) Decision {
 	switch {
 	case c.removed:
 		d.Action, d.Reason, d.RecallID = DropCall, reasonDropped, c.cutMark.id
+		if d.RecallID != "" {
+			d.CallRecallID = RecallID(c.callText())
+		}
 	case c.isCut():
 		d.Action, d.Reason, d.RecallID = TruncateResult, reasonTruncated, c.cutMark.id
 	default:
@@ -253,9 +264,21 @@ func (p *Part) withText(text string) *Part {
 // compaction are among them, so that what is still referred to does not expire.
 func (p *plan) originals() []Original {
 	var originals []Original
+	outdated := p.outdated()
 	for _, c := range p.old {
-		if c.removed || c.isCut() || c.found.cut.line != "" {
-			originals = append(originals, c.cutMark.stored(c.label(), RoleTool))
+		if !c.removed && !c.isCut() && c.found.cut.line == "" {
+			continue
+		}
+		result := c.cutMark.stored(c.label(), RoleTool)
+		result.Call = CallFacts{
+			Step: p.calls - c.Age, Kind: c.Activity.Kind, File: c.file(),
+			Failed: c.Result.IsError || c.failure != nil, Outdated: outdated[c],
+		}
+		originals = append(originals, result)
+		if c.removed {
+			call := Original{Text: c.callText(), Label: result.Label, Role: RoleTool, Call: result.Call}
+			call.ID, call.Call.IsInput = RecallID(call.Text), true
+			originals = append(originals, call)
 		}
 	}
 	for _, n := range p.notices {
@@ -265,7 +288,9 @@ func (p *plan) originals() []Original {
 	}
 	for _, g := range p.gaps {
 		if g.list.line != "" && len(g.listed) > 0 {
-			originals = append(originals, g.list.stored(g.label(), RoleAssistant))
+			list := g.list.stored(g.label(), RoleAssistant)
+			list.Call.IsList = true
+			originals = append(originals, list)
 		}
 	}
 	for _, c := range p.old {
@@ -303,6 +328,41 @@ func (p *plan) citedIDs() []string {
 	return ids
 }
 
+// callText returns a removed call as it is stored.
+func (c *choice) callText() string {
+	result := c.cutMark.original
+	if len(result) > ShortResult {
+		result = c.cutMark.line
+	}
+	return c.Call.Name + "\n" + rawjson.InputText(c.Call.Input) + ResultHeading + strings.TrimSuffix(result, "\n") + "\n"
+}
+
+// file returns the path that a call reads or changes, if its input names one.
+func (c *choice) file() string {
+	if len(c.Activity.Files) != 1 {
+		return ""
+	}
+	return activity.Path(c.Call.Input)
+}
+
+// outdated tells the calls whose file a later call has changed. Where either has only the file's name, that decides.
+func (p *plan) outdated() map[*choice]bool {
+	outdated := map[*choice]bool{}
+	changedPaths := map[string][]string{} // by name
+	for _, c := range slices.Backward(p.pairs) {
+		path := c.file()
+		for _, name := range c.Activity.Files {
+			changed := changedPaths[name]
+			isKnown := slices.Contains(changed, path)
+			outdated[c] = outdated[c] || isKnown || path == "" && len(changed) > 0 || slices.Contains(changed, "")
+			if c.Activity.Kind.Changes() && !c.Result.IsError && !isKnown {
+				changedPaths[name] = append(changed, path)
+			}
+		}
+	}
+	return outdated
+}
+
 // label names the call that gave a result, with its subject even if the preview ends before that.
 func (c *choice) label() string {
 	if strings.HasSuffix(c.preview, "…") && !strings.Contains(c.preview, strings.Trim(c.subject, "…")) {
@@ -320,11 +380,15 @@ func (m mark) stored(label string, role Role) Original {
 func withListed(originals []Original, archive Archive) []Original {
 	var all []Original
 	seen := map[string]bool{}
-	for _, o := range originals {
+	// Of two calls with the same result, the later gives the label.
+	newestFirst := func(a, b Original) int { return b.Call.Step - a.Call.Step }
+	for _, o := range slices.SortedStableFunc(slices.Values(originals), newestFirst) {
 		if !seen[o.ID] {
-			seen[o.ID], all = true, append(all, o)
+			seen[o.ID] = true
+			all = append(all, o)
 		}
 	}
+	slices.SortStableFunc(all, func(a, b Original) int { return newestFirst(b, a) })
 	for i := 0; i < len(all); i++ {
 		if all[i].Role != RoleAssistant {
 			continue

@@ -71,9 +71,29 @@ type Archive interface {
 type Original struct {
 	ID    string // RecallID(Text)
 	Text  string
-	Label string // the call that gave it, on one line, with secrets masked
-	Role  Role   // who wrote the text; empty counts as RoleTool
+	Label string    // the call that gave it, on one line, with secrets masked
+	Role  Role      // who wrote the text; empty counts as RoleTool
+	Call  CallFacts // zero if the text belongs to no call, or they are not known
 }
+
+// CallFacts tell a search which of several like texts is wanted, and its reader how far to trust one.
+type CallFacts struct {
+	Step int // the call's number in its conversation, from 1
+	// IsInput says that the text is the removed call itself, followed by ResultHeading and its result or the mark of that.
+	IsInput bool
+	// IsList says that the text lists removed calls, each of which is also stored on its own.
+	IsList   bool
+	Kind     activity.Kind
+	File     string // that it read or changed, as it spelled the path
+	Failed   bool
+	Outdated bool // a later call changed its file
+}
+
+// ResultHeading parts a stored call from its result.
+const ResultHeading = "\n[result]\n"
+
+// ShortResult is the most bytes of a result that is stored and listed together with its call, which saves asking again.
+const ShortResult = 600
 
 // score asks the scorer, and the fallback if that fails.
 func (p *plan) score(ctx context.Context) (*Scores, error) {

@@ -283,6 +283,7 @@ func (r *replay) mergeDecisions(result *Result, whole *plan) {
 			d.SavedTokens, d.SavedChars = d.SavedTokens+made.SavedTokens, d.SavedChars+made.SavedChars
 			if made.Action != Keep {
 				d.Action, d.Reason, d.RecallID = made.Action, made.Reason, made.RecallID
+				d.CallRecallID = made.CallRecallID
 			}
 		}
 	}

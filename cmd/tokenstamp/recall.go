@@ -25,7 +25,7 @@ type recallFlags struct {
 func newRecallCommand() *cobra.Command {
 	var f recallFlags
 	cmd := &cobra.Command{
-		Use:     "recall ID | --search TEXT",
+		Use:     "recall ID... | --search TEXT",
 		GroupID: groupHistory,
 		Short:   "Print what a compaction cut",
 		Long: `A cut result ends in a mark such as [cut from 450 lines: tokenstamp recall ID].
@@ -40,7 +40,6 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
   tokenstamp recall 972541949175097 --lines 120:160
   tokenstamp recall 972541949175097 --grep 'FAIL|panic' -n -C 2
   tokenstamp recall --search 'connection refused'`,
-		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			archive, err := openStore(cmd)
 			if err != nil {
@@ -55,13 +54,17 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 				return errors.New("--search looks through all results and takes no id; put its words in quotes, or to look in one result, use --grep")
 			case len(ids) == 0:
 				return errors.New("name the id from a mark, or find one with --search TEXT")
-			default:
-				return printOriginal(cmd, archive, ids[0], f)
 			}
+			for _, id := range ids {
+				if err := printOriginal(cmd, archive, id, f); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.lines, "lines", ":", "only lines `A:B`, counted from 1; A: and :B are open at one end")
+	flags.StringVar(&f.lines, "lines", ":", "only lines `A:B`, by the numbers that the text shows, or else from 1; A: and :B are open at one end")
 	flags.StringVar(&f.grep, "grep", "", "only lines that match the regular expression `RE`")
 	flags.IntVarP(&f.context, "context", "C", 0, "with --grep, also `N` lines before and after each")
 	flags.BoolVarP(&f.numbered, "line-number", "n", false, "put its number before each line")
@@ -150,7 +153,7 @@ func searchOriginals(cmd *cobra.Command, archive *store.Store, f recallFlags) er
 	if _, err := fmt.Fprint(cmd.OutOrStdout(), store.Listing(results.Matches, store.FullOrigin)); err != nil {
 		return err
 	}
-	if !results.Matches[0].HasAllWords {
+	if !results.HasAllWords {
 		cmd.PrintErrln("tokenstamp: no text has every word; these have some")
 	}
 	if results.Total > f.limit {

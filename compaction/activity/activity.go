@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -246,6 +247,31 @@ func Subject(input []byte) string {
 	}
 	return redact.Clip(text, subjectChars)
 }
+
+// MoreFiles returns the names of files in a long command that its subject leaves out.
+func MoreFiles(input []byte, subject string) []string {
+	const mostFiles, mostBytes = 24, 8000
+	if !strings.HasSuffix(subject, "…") {
+		return nil
+	}
+	text, _ := subjectOf(gjson.ParseBytes(input))
+	var names []string
+	isOutsideName := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+	}
+	for name := range strings.FieldsFuncSeq(redact.Text(text[:min(len(text), mostBytes)]), isOutsideName) {
+		const longestExtension = len(".jsonl")
+		extension := path.Ext(name)
+		isFile := len(extension) > 1 && len(extension) <= longestExtension && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz") == "."
+		if isFile && len(names) < mostFiles && !strings.Contains(subject, name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Path returns the path that a call's input names, or "".
+func Path(input []byte) string { return pathOf(gjson.ParseBytes(input)) }
 
 func subjectOf(input gjson.Result) (text string, isPath bool) {
 	if pattern := rawjson.First(input, "pattern", "query", "url").Str; pattern != "" {

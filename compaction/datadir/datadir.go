@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Modes of what is stored: transcripts hold secrets.
@@ -78,7 +79,7 @@ func Prepare(dir string) error {
 		return err
 	}
 	closeIfEmpty(dir)
-	return atomic.WriteFile(filepath.Join(dir, formatName), strings.NewReader(fmt.Sprintln(format)))
+	return files.Replace(filepath.Join(dir, formatName), fmt.Appendln(nil, format), FileMode)
 }
 
 func checkFormat(dir string) error {
@@ -175,8 +176,8 @@ func Sweep(dir string) {
 		if _, err := os.Stat(filepath.Join(path, lockName)); err != nil || !strings.HasSuffix(path, stateSuffix) {
 			continue
 		}
-		files, _ := os.ReadDir(path)
-		for _, file := range files {
+		states, _ := os.ReadDir(path)
+		for _, file := range states {
 			info, err := file.Info()
 			if err == nil && file.Name() != lockName && time.Since(info.ModTime()).Abs() > StateLifetime {
 				_ = os.Remove(filepath.Join(path, file.Name()))

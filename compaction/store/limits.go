@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,8 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -93,7 +90,7 @@ func (s *Store) settleLimits() Limits {
 	}
 	data, _ := json.Marshal(savedLimits{MaxBytes: limits.MaxBytes, MaxAgeSeconds: int64(limits.MaxAge / time.Second)})
 	// On a full disk they still hold for this run, which may be what makes room.
-	_ = atomic.WriteFile(s.folder.limitsPath(), bytes.NewReader(append(data, '\n')))
+	_ = files.Replace(s.folder.limitsPath(), append(data, '\n'), datadir.FileMode)
 	return limits
 }
 

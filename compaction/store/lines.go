@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -43,7 +46,9 @@ type Selection struct {
 	Range    Range
 	Pattern  *regexp.Regexp // if set, a line must match it, or be near one that does
 	Context  int            // how near, in lines
-	Numbered bool
+	Numbered bool           // a line that begins with its number gets no second one
+	// IsBrief shortens a long line to the parts around its matches. It does not go with Context.
+	IsBrief bool
 }
 
 // ParseSelection returns the selection of a range of lines and a regular expression. Either may be empty.
@@ -63,17 +68,16 @@ func ParseSelection(lines, grep string) (s Selection, err error) {
 // Write writes the selected lines byte for byte, each with the ending that it has.
 // It reports whether the pattern matched, if there is one.
 func (s Selection) Write(w io.Writer, text string) (found bool, err error) {
-	lines := slices.Collect(strings.Lines(text))
-	if s.Range.First > max(len(lines), 1) {
-		return false, fmt.Errorf("there is no line %d: the text has %s", s.Range.First, show.Plural(len(lines), "line"))
+	lines, err := s.Range.of(text)
+	if err != nil {
+		return false, err
 	}
-	lines = lines[s.Range.First-1 : min(s.Range.Last, len(lines))]
 	context := min(s.Context, len(lines))
 
 	out := bufio.NewWriter(w)
 	next := 0 // the first line that is not written yet
 	for i, line := range lines {
-		if s.Pattern != nil && !s.Pattern.MatchString(strings.TrimRight(line, "\r\n")) {
+		if s.Pattern != nil && !s.matches(line.text) {
 			continue
 		}
 		if found && context > 0 && i-context > next {
@@ -81,11 +85,119 @@ func (s Selection) Write(w io.Writer, text string) (found bool, err error) {
 		}
 		found = true
 		for next = max(next, i-context); next <= i+context && next < len(lines); next++ {
-			if s.Numbered {
-				fmt.Fprintf(out, "%d:", s.Range.First+next)
+			if s.Numbered && lines[next].labelBytes == 0 {
+				fmt.Fprintf(out, "%d:", lines[next].number)
 			}
-			fmt.Fprint(out, lines[next])
+			fmt.Fprint(out, s.shown(lines[next].text))
 		}
 	}
 	return found || s.Pattern == nil, out.Flush()
+}
+
+func (s Selection) matches(line string) bool {
+	line = strings.TrimRight(line, "\r\n")
+	return s.Pattern.MatchString(line) || strings.Contains(line, `\u`) && s.Pattern.MatchString(unescaped(line))
+}
+
+// shown returns a line, or with IsBrief the parts of a long one that are around the first few matches.
+func (s Selection) shown(line string) string {
+	const longLine, mostParts = 2 * charsPerLine, 5
+	if !s.IsBrief || s.Pattern == nil || len(line) <= longLine {
+		return line
+	}
+	if plain := unescaped(line); s.Pattern.MatchString(plain) {
+		line = plain
+	}
+	var parts []string
+	end := 0 // of what the parts show
+	for _, match := range s.Pattern.FindAllStringIndex(strings.TrimRight(line, "\r\n"), -1) {
+		switch {
+		case match[0] < end:
+		case len(parts) == mostParts:
+			return strings.Join(parts, " ") + " [and more matches in this line]\n"
+		default:
+			parts = append(parts, around(line, match[0]))
+			end = match[0] + charsPerLine - charsBeforeMatch
+		}
+	}
+	return strings.Join(parts, " ") + "\n"
+}
+
+var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+`) })
+
+// unescaped writes as themselves the letters that JSON has escaped.
+func unescaped(text string) string {
+	if !strings.Contains(text, `\u`) {
+		return text
+	}
+	return escapes().ReplaceAllStringFunc(text, func(escaped string) string { return gjson.Parse(`"` + escaped + `"`).Str })
+}
+
+// A numberedLine has the number that a model knows it by.
+type numberedLine struct {
+	text       string
+	number     int
+	labelBytes int // of that number and its separator, if the line begins with them
+}
+
+// linesOf numbers the lines of a text from 1. But if a tool has numbered most of them in order,
+// as when it read part of a file, those are the numbers. A line without one counts as the line before.
+func linesOf(text string) []numberedLine {
+	var lines []numberedLine
+	last, inOrder := 0, 0
+	for content := range strings.Lines(text) {
+		line := numberedLine{text: content, number: last}
+		indented := strings.TrimLeft(content, " ")
+		afterDigits := strings.TrimLeft(indented, "0123456789")
+		number, err := strconv.Atoi(indented[:len(indented)-len(afterDigits)])
+		if rest, isLabel := cutSeparator(afterDigits); err == nil && isLabel {
+			line.number, line.labelBytes = number, len(content)-len(rest)
+			if number == last+1 {
+				inOrder++
+			}
+			last = number
+		}
+		lines = append(lines, line)
+	}
+	if 2*inOrder < len(lines) {
+		return byPlace(lines)
+	}
+	return lines
+}
+
+func byPlace(lines []numberedLine) []numberedLine {
+	for i := range lines {
+		lines[i].number, lines[i].labelBytes = i+1, 0
+	}
+	return lines
+}
+
+// cutSeparator takes off what tools put between a line's number and its text.
+func cutSeparator(text string) (rest string, found bool) {
+	for _, separator := range []string{"\t", "→", ":", "|"} {
+		if rest, found := strings.CutPrefix(text, separator); found {
+			return rest, true
+		}
+	}
+	return text, false
+}
+
+// of returns the lines of a text that are in the range. If the text has none with such numbers, they go by their place in it.
+func (r Range) of(text string) ([]numberedLine, error) {
+	lines := linesOf(text)
+	if r.First == 1 && r.Last == math.MaxInt {
+		return lines, nil
+	}
+	isOutside := func(line numberedLine) bool { return line.number < r.First || line.number > r.Last }
+	if inside := slices.DeleteFunc(slices.Clone(lines), isOutside); len(inside) > 0 {
+		return inside, nil
+	}
+	if r.First <= max(len(lines), 1) {
+		return slices.DeleteFunc(byPlace(lines), isOutside), nil
+	}
+	has := show.Plural(len(lines), "line")
+	if first := slices.IndexFunc(lines, func(line numberedLine) bool { return line.labelBytes > 0 }); first >= 0 {
+		has = fmt.Sprintf("lines %d to %d", lines[first].number, lines[len(lines)-1].number)
+	}
+	return nil, fmt.Errorf("there is no line %d: the text has %s", r.First, has)
 }

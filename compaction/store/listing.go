@@ -17,25 +17,48 @@ const (
 	charsBeforeMatch = 60
 )
 
-// Listing returns matches as text. Each has a line with its id, what it is, when it was stored and
-// what source says of its origin, and then its matching lines.
+// Listing returns matches as text. Each has a line with its id, what it is, what is known of its call, when it was stored
+// and what source says of its origin. Then come its matching lines. A short result is there whole, since to ask for it
+// would cost a model one more reading of its whole context.
 func Listing(matches []Match, source func(Origin) string) string {
 	var out strings.Builder
 	for _, m := range matches {
 		fmt.Fprintf(&out, "%s  %s", m.ID, printable(redact.Clip(m.what(), charsPerLabel)))
 		if !m.Time.IsZero() {
-			note := strings.TrimSuffix(m.Time.Local().Format("2006-01-02 15:04, ")+source(m.Origin), ", ")
-			fmt.Fprintf(&out, "  (%s)", printable(note))
+			notes := append(m.callNotes(), m.Time.Local().Format("2006-01-02 15:04"), source(m.Origin))
+			fmt.Fprintf(&out, "  (%s)", printable(strings.TrimSuffix(strings.Join(notes, ", "), ", ")))
 		}
 		out.WriteByte('\n')
-		for _, line := range m.Lines {
-			fmt.Fprintf(&out, "  %d: %s\n", line.Number, line.excerpt())
-		}
-		if m.MoreLines > 0 {
-			fmt.Fprintf(&out, "  and %s\n", show.Plural(m.MoreLines, "more line"))
+		writeLines(&out, m.Lines, m.MoreLines)
+		for line := range strings.Lines(m.Result) {
+			fmt.Fprintf(&out, "  > %s\n", printable(unescaped(line)))
 		}
 	}
 	return out.String()
+}
+
+func writeLines(out *strings.Builder, lines []Line, more int) {
+	for _, line := range lines {
+		before := unescaped(line.Text[:line.At])
+		fmt.Fprintf(out, "  %d: %s\n", line.Number, around(before+unescaped(line.Text[line.At:]), len(before)))
+	}
+	if more > 0 {
+		fmt.Fprintf(out, "  and %s\n", show.Plural(more, "more line"))
+	}
+}
+
+func (m Match) callNotes() []string {
+	var notes []string
+	if m.Call.Step > 0 {
+		notes = append(notes, fmt.Sprint("step ", m.Call.Step))
+	}
+	if m.Call.Failed {
+		notes = append(notes, "failed")
+	}
+	if m.Call.Outdated {
+		notes = append(notes, "the file has changed since")
+	}
+	return notes
 }
 
 // FullOrigin is the source for a listing that may span projects.
@@ -49,6 +72,9 @@ func FullOrigin(o Origin) string {
 // what returns the call that gave a text, or who wrote it.
 func (m Match) what() string {
 	switch {
+	case m.Call.Kind.Changes() && m.Call.File != "": // the label would go on to quote the change
+		tool, _, _ := strings.Cut(m.Label, " ")
+		return tool + " " + redact.Line(m.Call.File)
 	case m.Role == "" || m.Role == compaction.RoleTool || m.Role == compaction.RoleAttachment:
 		return m.Label
 	case m.Label == "":
@@ -57,10 +83,10 @@ func (m Match) what() string {
 	return string(m.Role) + ": " + m.Label
 }
 
-// excerpt returns the part of a line around its match.
-func (l Line) excerpt() string {
-	chars := []rune(strings.TrimRight(l.Text, "\r\n"))
-	match := utf8.RuneCountInString(l.Text[:l.At])
+// around returns the part of a line around an offset.
+func around(line string, at int) string {
+	chars := []rune(strings.TrimRight(line, "\r\n"))
+	match := utf8.RuneCountInString(line[:at])
 	start := max(0, min(match-charsBeforeMatch, len(chars)-charsPerLine))
 	end := min(start+charsPerLine, len(chars))
 	text := printable(string(chars[start:end]))

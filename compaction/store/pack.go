@@ -14,10 +14,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -97,7 +97,7 @@ func (f *folder) lock() (unlock func(), err error) {
 	}
 	names, _ := f.names()
 	for _, name := range names {
-		// A temporary file has the name of its target, and then digits.
+		// Earlier releases gave a temporary file the name of its target, and then digits. It would never expire.
 		target := strings.TrimRight(name, "0123456789")
 		if _, isPack := parsePackName(target); target != name && (isPack || target == indexName) {
 			_ = os.Remove(f.path(name))
@@ -109,7 +109,7 @@ func (f *folder) lock() (unlock func(), err error) {
 // writePack stores records as a new pack, whole or not at all, and returns their entries.
 func (f *folder) writePack(number uint64, origin Origin, records []storedText) (entryList, error) {
 	data, entries := encodePack(number, origin, records)
-	return entries, atomic.WriteFile(f.packPath(number), bytes.NewReader(data))
+	return entries, files.Replace(f.packPath(number), data, datadir.FileMode)
 }
 
 // extend makes the index on disk hold the entries of a snapshot, and then more.
@@ -122,7 +122,7 @@ func (f *folder) extend(current *snapshot, more entryList) error {
 
 // replace makes entries the whole index.
 func (f *folder) replace(entries entryList) error {
-	return atomic.WriteFile(f.indexPath(), bytes.NewReader(entries.encode()))
+	return files.Replace(f.indexPath(), entries.encode(), datadir.FileMode)
 }
 
 // A packFile is an open file that holds the texts of one compaction. It never changes.
@@ -213,6 +213,7 @@ func (s *packScanner) scan(p *packFile, entries entryList, visit func(entry, raw
 //
 //	ID LABEL<tab>ROLE<tab>TIME
 //
+// After the role may come the facts of a call: its step, some words and its file, as in "tool 12 read,outdated src/a.go".
 // The first release wrote no role and no time.
 type storedText struct {
 	compaction.Original
@@ -235,7 +236,7 @@ func encodePack(number uint64, origin Origin, records []storedText) ([]byte, ent
 	oneField := strings.NewReplacer("\n", " ", "\t", " ")
 	for i, r := range records {
 		start := len(data)
-		role := string(cmp.Or(r.Role, compaction.RoleTool))
+		role := string(cmp.Or(r.Role, compaction.RoleTool)) + spellFacts(r.Call)
 		data = fmt.Appendf(data, "%s %s\t%s\t%s\n", r.ID, oneField.Replace(r.Label), oneField.Replace(role), r.Time.UTC().Format(timeLayout))
 		data = append(append(data, r.Text...), '\n')
 		id, _ := parseID(r.ID)
@@ -244,7 +245,47 @@ func encodePack(number uint64, origin Origin, records []storedText) ([]byte, ent
 	return data, entries
 }
 
-// rawText are the bytes of a record, not yet decoded. Times in this form sort as they should.
+// kindWords are the kinds of calls that a search tells apart. Any other is "other", and is read as guidance.
+var kindWords = []string{activity.Run: "run", activity.Search: "search", activity.Edit: "edit", activity.Write: "write", activity.Read: "read", activity.Guidance: "other"}
+
+const listFacts = " 0 list"
+
+func spellFacts(call compaction.CallFacts) string {
+	if call.IsList {
+		return listFacts
+	} else if call.Step == 0 {
+		return ""
+	}
+	words := cmp.Or(kindWords[call.Kind], "other")
+	if call.IsInput {
+		words += ",input"
+	}
+	if call.Failed {
+		words += ",failed"
+	}
+	if call.Outdated {
+		words += ",outdated"
+	}
+	return fmt.Sprintf(" %d %s %s", call.Step, words, call.File)
+}
+
+func parseFacts(text string) (call compaction.CallFacts) {
+	step, rest, _ := strings.Cut(text, " ")
+	words, file, _ := strings.Cut(rest, " ")
+	call.Step, _ = strconv.Atoi(step)
+	call.File = file
+	kind, _, _ := strings.Cut(words, ",")
+	if kind != "" {
+		call.Kind = activity.Kind(max(slices.Index(kindWords, kind), 0))
+	}
+	call.IsList = kind == "list"
+	call.IsInput = strings.Contains(words, ",input")
+	call.Failed = strings.Contains(words, ",failed")
+	call.Outdated = strings.Contains(words, ",outdated")
+	return call
+}
+
+// A rawText is the bytes of a storedText, not yet decoded. Times in this form sort as they should.
 type rawText struct{ Label, Role, Time, Text []byte }
 
 func splitRecord(data []byte) rawText {
@@ -262,7 +303,10 @@ func splitRecord(data []byte) rawText {
 // decodeRecord returns false unless the text has the id.
 func decodeRecord(id uint64, data []byte) (storedText, bool) {
 	f := splitRecord(data)
-	r := storedText{Original: compaction.Original{ID: formatID(id), Text: string(f.Text), Label: string(f.Label), Role: compaction.Role(f.Role)}}
+	r := storedText{Original: compaction.Original{ID: formatID(id), Text: string(f.Text), Label: string(f.Label)}}
+	role, facts, _ := strings.Cut(string(f.Role), " ")
+	r.Role = compaction.Role(role)
+	r.Call = parseFacts(facts)
 	r.Time, _ = time.Parse(timeLayout, string(f.Time))
 	return r, compaction.RecallID(r.Text) == r.ID
 }

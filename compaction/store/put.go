@@ -101,8 +101,9 @@ func newBatch(s *Store, originals []compaction.Original) (*batch, error) {
 			b.texts = append(b.texts, b.byID[id])
 		case known.Text != o.Text:
 			return nil, collision(o.ID)
-		case known.Label == "":
-			known.Label, known.Role = o.Label, cmp.Or(o.Role, known.Role)
+		case known.Label == "" || o.Call.Step > known.Call.Step:
+			o.Role = cmp.Or(o.Role, known.Role)
+			known.Original = o
 		}
 	}
 	return b, nil

@@ -5,30 +5,30 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
 const (
 	// BM25's two constants, at their usual values.
 	saturation   = 1.2
 	lengthWeight = 0.75
-	// subjectWeight is the most that a word in a label adds, where the most for its mentions is 1.
+	// subjectWeight is the most that a word in a call adds, where the most for its mentions is 1.
 	subjectWeight = 4
+	// peerShare is how much of the best score a text needs to count as just as good, so that the newer comes first.
+	peerShare = 0.6
+	// usualCallBytes is the length from which a command does several things, and each word of it says less.
+	usualCallBytes = 200
+	// A text gains so much by having every word, and by being of the session that searches. A long text has
+	// every word by chance, and a query has words that describe its answer and are not in it, so neither decides alone.
+	everyWordFactor, ownFactor = 1.5, 3
 	// echoShare is what is left of the score of a text that only repeats others.
 	echoShare = 0.25
 )
 
-// A grade says how much of a query a text has.
-type grade int
-
-const (
-	someWords grade = iota
-	tellingWords
-	everyWord
-)
-
 // rarities returns the weight of each word, which is BM25's inverse document frequency.
 func (s *scan) rarities(words []word) []float64 {
-	holders := make([]float64, len(words))
+	holders := make([]int, len(words))
 	for _, c := range s.candidates {
 		for i, t := range c.tallies {
 			if t.count > 0 {
@@ -39,11 +39,15 @@ func (s *scan) rarities(words []word) []float64 {
 	rarities := make([]float64, len(words))
 	for i, n := range holders {
 		if words[i].isFiller { // it was not looked for everywhere
-			n = float64(s.texts)
+			n = s.texts
 		}
-		rarities[i] = math.Log(1 + (float64(s.texts)-n+0.5)/(n+0.5))
+		rarities[i] = rarity(n, s.texts)
 	}
 	return rarities
+}
+
+func rarity(holders, texts int) float64 {
+	return math.Log(1 + (float64(texts-holders)+0.5)/(float64(holders)+0.5))
 }
 
 // rank scores the candidates and returns those that are worth listing, the best first.
@@ -55,30 +59,76 @@ func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
 	ranked := make([]*candidate, 0, len(s.candidates))
 	meanBytes := max(float64(s.bytes)/float64(s.texts), 1)
 	for _, c := range s.candidates {
-		switch coverage := c.coverage(rarities); {
-		case c.hasAll(q):
-			c.grade = everyWord
-		case coverage > bestCoverage/2:
-			c.grade = tellingWords
-		case coverage > bestCoverage/10:
-			c.grade = someWords
-		default: // a text with only a very common word would be noise
-			continue
+		coverage, hasAll := c.coverage(rarities), c.hasAll(q)
+		if !hasAll && coverage <= bestCoverage/10 {
+			continue // a text with only a very common word would be noise
 		}
+		c.isWeak = !hasAll && coverage <= bestCoverage/2
 		c.isOwn = session != "" && c.origin.Session == session
 		c.score = c.relevance(rarities, meanBytes)
+		if hasAll {
+			c.score *= everyWordFactor
+		}
+		if c.isOwn {
+			c.score *= ownFactor
+		}
 		ranked = append(ranked, c)
 	}
 	favourRecent(ranked)
 	slices.SortFunc(ranked, compareRank)
 
-	// Each session that cut a text has a copy of it.
-	isListed := make(map[uint64]bool, len(ranked))
+	// Each session that cut a text has a copy of it, and a removed call is stored beside its result.
+	type step struct{ pack, number uint64 }
+	isListed, hasStep := make(map[uint64]bool, len(ranked)), map[step]bool{}
 	return slices.DeleteFunc(ranked, func(c *candidate) bool {
-		isCopy := isListed[c.entry.ID]
+		own := step{c.entry.Pack, uint64(c.call.Step)}
+		isRepeat := isListed[c.entry.ID] || hasStep[own]
 		isListed[c.entry.ID] = true
-		return isCopy
+		if c.call.Step > 0 {
+			hasStep[own] = true
+		}
+		return isRepeat
 	})
+}
+
+// rankAgain orders the best matches, whose lines have been read. Of those that match in the same way as the best that is
+// left, the newest comes first: four runs of git status score a little differently, but only the last is still true.
+func rankAgain(matches []Match) {
+	// A query that quotes a file wants to read it. A search that once listed the line only says where.
+	bestFile := 0.0
+	for _, m := range matches {
+		if m.rank.isQuoted && (m.Call.Kind == activity.Read || m.Call.Kind.Changes()) {
+			bestFile = max(bestFile, m.rank.score)
+		}
+	}
+	for _, m := range matches {
+		if m.rank.isSearchOutput && bestFile > 0 {
+			m.rank.score = min(m.rank.score, bestFile/2)
+		}
+	}
+
+	slices.SortFunc(matches, func(a, b Match) int { return compareRank(a.rank, b.rank) })
+	for ; len(matches) > 1; matches = matches[1:] {
+		newest := 0
+		for i, m := range matches {
+			if m.rank.isPeerOf(matches[0].rank) && m.rank.isNewerThan(matches[newest].rank) {
+				newest = i
+			}
+		}
+		first := matches[newest]
+		copy(matches[1:], matches[:newest])
+		matches[0] = first
+	}
+}
+
+func (c *candidate) isPeerOf(best *candidate) bool {
+	isAsGood := func(own, bests tally) bool { return own.best >= bests.best && own.inCall >= bests.inCall }
+	return c.isWeak == best.isWeak && c.isOwn == best.isOwn && (c.hasPhrase || !best.hasPhrase) &&
+		c.score >= peerShare*best.score && slices.EqualFunc(c.tallies, best.tallies, isAsGood)
+}
+
+func (c *candidate) isNewerThan(other *candidate) bool {
+	return cmp.Or(cmp.Compare(c.time, other.time), cmp.Compare(c.call.Step, other.call.Step)) > 0
 }
 
 func (c *candidate) hasAll(q *query) bool {
@@ -101,16 +151,25 @@ func (c *candidate) coverage(rarities []float64) float64 {
 	return sum
 }
 
-// relevance is BM25, with one addition. BM25 prefers the shorter of two texts that mention a word. But if
-// the label has the word, as when a call read that file, all of the text is about it, and the longer says more.
+// relevance is BM25, with one addition: a word in the call says what all of the text is about.
 func (c *candidate) relevance(rarities []float64, meanBytes float64) float64 {
 	size := float64(c.bytes) / meanBytes
+	var aboutness float64
+	switch {
+	case c.call.Kind == activity.Read, c.call.Kind == activity.Write && c.call.IsInput:
+		aboutness = (1 + size/(size+1)) / 2 // of a file, the longer text says more
+	case c.call.Kind == activity.Run && c.call.Step > 0:
+		aboutness = math.Sqrt(usualCallBytes/float64(max(c.callBytes, usualCallBytes))) / 2
+	case c.call.Step > 0:
+		aboutness = 0.25
+	default: // nothing is known of the call
+		aboutness = size / (size + 1)
+	}
 	score := 0.0
 	for i, t := range c.tallies {
 		count := float64(t.count)
 		mentions := count / (count + saturation*(1-lengthWeight+lengthWeight*size))
-		subject := float64(t.inLabel) * size / (size + 1)
-		score += rarities[i] * (mentions + subjectWeight*subject)
+		score += rarities[i] * (mentions + subjectWeight*aboutness*float64(t.inCall))
 	}
 	if c.isEcho {
 		return score * echoShare
@@ -145,13 +204,11 @@ func favourRecent(candidates []*candidate) {
 	}
 }
 
-// compareRank puts first the best grade, then within a grade the own session, then the best score.
+// compareRank puts the best score first, and the weak matches last.
 func compareRank(a, b *candidate) int {
 	switch {
-	case a.grade != b.grade:
-		return firstIf(a.grade > b.grade)
-	case a.isOwn != b.isOwn:
-		return firstIf(a.isOwn)
+	case a.isWeak != b.isWeak:
+		return firstIf(b.isWeak)
 	case a.score != b.score:
 		return firstIf(a.score > b.score)
 	}

@@ -6,14 +6,19 @@ import (
 	"errors"
 	"io/fs"
 	"math/bits"
+	"os"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 const (
@@ -34,8 +39,9 @@ type Search struct {
 
 // Results are what a search found.
 type Results struct {
-	Matches []Match // the best first
-	Total   int     // of the texts that match, which may be more
+	Matches     []Match // the best first
+	Total       int     // of the texts that match, which may be more
+	HasAllWords bool    // some text has every word
 	// Problems are the texts and packs that could not be read.
 	Problems []error
 	// SkippedUnfiled says that there are texts with no project, which a search of one project does not read.
@@ -46,16 +52,17 @@ type Results struct {
 type Match struct {
 	storedText
 	Origin
-	HasAllWords bool
-	Lines       []Line // the best that match, in order
-	MoreLines   int    // that match as well
+	Lines     []Line // the best that match, in order
+	MoreLines int    // that match as well
+	// Result is the whole result of its call if that is short, and for a removed call the mark of a longer one. Lines has none of it.
+	Result string
 
 	rank *candidate
 }
 
 // A Line is a line of a text in which something matches.
 type Line struct {
-	Number int // counted from 1
+	Number int // as a Range takes it
 	Text   string
 	At     int // the offset in Text of the most telling match
 
@@ -91,10 +98,16 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 	if err != nil {
 		return nil, err
 	}
+	if len(found.candidates) == 0 && q.allowParts() {
+		if found, err = f.scanPacks(packs, q); err != nil {
+			return nil, err
+		}
+	}
 	rarities := found.rarities(q.words)
 	ranked := found.rank(q, rarities, ownSession)
 
 	results := &Results{Total: len(ranked), Problems: found.problems}
+	results.HasAllWords = slices.ContainsFunc(ranked, func(c *candidate) bool { return c.hasAll(q) })
 	for _, c := range ranked {
 		if len(results.Matches) >= max(limit, secondLook) {
 			break
@@ -109,28 +122,78 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 			results.Problems = append(results.Problems, err)
 		}
 	}
-	slices.SortFunc(results.Matches[:min(len(results.Matches), secondLook)], func(a, b Match) int { return compareRank(a.rank, b.rank) })
+	rankAgain(results.Matches[:min(len(results.Matches), secondLook)])
 	results.Matches = results.Matches[:min(len(results.Matches), limit)]
 	return results, nil
 }
 
 // newMatch picks a text's lines. It also raises the score of one that has the words on one line, or as they were typed.
 func (q *query) newMatch(record storedText, c *candidate, rarities []float64) Match {
-	text, label := []byte(record.Text), []byte(record.Label)
+	m := Match{storedText: record, Origin: *c.origin, rank: c}
+	m.Call.Outdated = m.Call.Outdated || m.changedOnDisk()
+	text := record.Text
 	if record.Role == compaction.RoleAttachment {
-		text = nil
+		text = ""
 	}
 	lines := q.matchingLines(text, rarities)
-	bonus := q.closeness(slices.Concat(lines, q.matchingLines(label, rarities)), rarities)
-	if len(q.words) > 1 && (q.phrase.index(text, 0) >= 0 || q.phrase.index(label, 0) >= 0) {
+	bonus := q.closeness(slices.Concat(lines, q.matchingLines(record.Label, rarities)), rarities)
+	c.hasPhrase = len(q.words) > 1 && (q.hasPhrase(text) || q.hasPhrase(record.Label))
+	if c.hasPhrase {
 		bonus++
 	}
 	c.score *= 1 + bonus
+	c.isQuoted = c.hasPhrase || len(q.words) == 1 && c.tallies[0].best == 1
+	c.isSearchOutput = isSearchOutput(record, lines)
 
-	lines = bestLines(lines)
-	shown := lines[:min(len(lines), linesPerMatch)]
-	slices.SortFunc(shown, func(a, b Line) int { return cmp.Compare(a.Number, b.Number) })
-	return Match{storedText: record, Origin: *c.origin, HasAllWords: c.grade == everyWord, Lines: shown, MoreLines: len(lines) - len(shown), rank: c}
+	if at := strings.LastIndex(text, compaction.ResultHeading); record.Call.IsInput && at >= 0 {
+		m.Result = text[at+len(compaction.ResultHeading):]
+		lines = q.matchingLines(text[:at], rarities)
+		if m.what() == m.Label && !strings.Contains(m.Label, "…") {
+			lines = nil // the label has all of the call
+		}
+	} else if record.Call.Step > 0 && len(text) <= compaction.ShortResult {
+		m.Result, lines = text, nil
+	}
+	m.Lines, m.MoreLines = bestLines(lines, linesPerMatch)
+	return m
+}
+
+var (
+	searchCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(grep|rg)\b`) })
+	placeInFile   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\S+:)?\d+:`) })
+)
+
+// isSearchOutput reports whether some matching lines of a text were listed by grep or the like.
+func isSearchOutput(record storedText, lines []Line) bool {
+	hasPlace := func(line Line) bool { return placeInFile().MatchString(line.Text) }
+	return record.Call.Kind == activity.Search || searchCommand().MatchString(record.Label) && slices.ContainsFunc(lines, hasPlace)
+}
+
+// changedOnDisk reports whether the file of a match is in its project, and was written after the match was stored.
+func (m Match) changedOnDisk() bool {
+	path := m.Call.File
+	if path == "" || m.Project == "" {
+		return false
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(m.Project, path)
+	}
+	if !files.Within(m.Project, datadir.RealPath(path)) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.ModTime().After(m.Time)
+}
+
+// hasPhrase reports whether a text has the whole query as it was typed, and not as the start of a longer word.
+func (q *query) hasPhrase(text string) bool {
+	data := []byte(text)
+	for at := q.phrase.index(data, 0); at >= 0; at = q.phrase.index(data, at+1) {
+		if end := at + len(q.phrase.text); isBoundary(data, at) && (end == len(data) || !isLetterOrDigit(data[end])) {
+			return true
+		}
+	}
+	return false
 }
 
 // closeness returns the share of the query's weight that the best line has, and 1 more if a line joins all of several words.
@@ -152,23 +215,22 @@ func (q *query) closeness(lines []Line, rarities []float64) float64 {
 	return best/total + joined
 }
 
-func (q *query) matchingLines(text []byte, rarities []float64) []Line {
+func (q *query) matchingLines(text string, rarities []float64) []Line {
 	var lines []Line
-	number := 0
-	for content := range bytes.Lines(text) {
-		number++
-		line, heaviest := Line{Number: number}, 0.0
+	var content []byte
+	for _, numbered := range linesOf(text) {
+		line, heaviest := Line{Number: numbered.number, Text: numbered.text[numbered.labelBytes:]}, 0.0
+		content = append(content[:0], line.Text...)
 		for i := range q.words {
 			var t tally
-			if q.words[i].count(content, &t); t.count == 0 {
-				continue
-			}
+			q.words[i].count(content, &t)
 			weight := rarities[i] * float64(t.best)
-			if line.weight += weight; !q.words[i].isFiller {
+			line.weight += weight
+			if t.count > 0 && !q.words[i].isFiller {
 				line.words |= 1 << i
 			}
 			if weight > heaviest {
-				line.At, heaviest = q.words[i].index(content, 0), weight
+				line.At, heaviest = int(t.at), weight
 			}
 		}
 		if line.words == 0 {
@@ -177,39 +239,73 @@ func (q *query) matchingLines(text []byte, rarities []float64) []Line {
 		if at := q.phrase.index(content, 0); at >= 0 {
 			line.At = at
 		}
-		line.Text = string(content)
 		lines = append(lines, line)
 	}
 	return lines
 }
 
-// bestLines returns first the best line for each word, and then the others that have more than half the weight of the best.
-func bestLines(lines []Line) []Line {
+// bestLines picks the best line for each word, and then those that have more than half the weight
+// of the best. It returns at most some of them, in the text's order, and how many more there are.
+func bestLines(lines []Line, most int) (best []Line, more int) {
 	slices.SortStableFunc(lines, func(a, b Line) int { return cmp.Compare(b.weight, a.weight) })
 	var firsts, others []Line
 	var seen wordSet
 	for _, line := range lines {
 		if line.words&^seen != 0 {
-			firsts, seen = append(firsts, line), seen|line.words
+			firsts = append(firsts, line)
+			seen |= line.words
 		} else if line.weight > lines[0].weight/2 {
 			others = append(others, line)
 		}
 	}
-	return append(firsts, others...)
+	picked := slices.Concat(firsts, others)
+	best = picked[:min(len(picked), most)]
+	slices.SortFunc(best, func(a, b Line) int { return cmp.Compare(a.Number, b.Number) })
+	return best, len(picked) - len(best)
+}
+
+// searchIn lists the lines of one text that best match a query. It returns "" if none does.
+func searchIn(text, words string) (string, error) {
+	const mostLines = 30
+	q, err := parseQuery(words)
+	if err != nil {
+		return "", err
+	}
+	// Here each line counts as a text, so a word that is on few of them weighs most.
+	all := q.matchingLines(text, slices.Repeat([]float64{1}, len(q.words)))
+	rarities := make([]float64, len(q.words))
+	for i := range rarities {
+		holders := 0
+		for _, line := range all {
+			holders += int(line.words >> i & 1)
+		}
+		if !q.words[i].isFiller {
+			rarities[i] = rarity(holders, strings.Count(text, "\n")+1)
+		}
+	}
+	var out strings.Builder
+	lines, more := bestLines(q.matchingLines(text, rarities), mostLines)
+	writeLines(&out, lines, more)
+	return out.String(), nil
 }
 
 // A candidate is a stored text with some word of a query in it.
 type candidate struct {
-	entry   entry
-	origin  *Origin
-	time    string  // of storing, as the pack has it
-	bytes   int     // of the text
-	tallies []tally // for each word
-	isEcho  bool    // it is an answer of recall, and so repeats other texts
+	entry     entry
+	origin    *Origin
+	time      string  // of storing, as the pack has it
+	bytes     int     // of the text
+	tallies   []tally // for each word
+	callBytes int     // of its label, or of the whole command
+	isEcho    bool    // it is an answer of recall or a list of removed calls, and so repeats other texts
+	call      compaction.CallFacts
 
-	grade grade
-	isOwn bool // it is of the session that searches
-	score float64
+	isWeak         bool // it has only the less telling words
+	isOwn          bool // it is of the session that searches
+	isQuoted       bool // it has the phrase, or the only word
+	isSearchOutput bool
+	hasPhrase      bool // all of the query, as it was typed
+	score          float64
 }
 
 // A scan is what reading some packs found.
@@ -265,8 +361,8 @@ func (f *folder) scanPacks(packs []listedPack, q *query) (*scan, error) {
 func (s *scan) visitor(q *query, origin *Origin) func(entry, rawText) {
 	tallies := make([]tally, len(q.words))
 	return func(e entry, record rawText) {
-		// A hook stores such a collection of messages so that one id gives them all. Each is also stored on its own.
-		if len(record.Label) > 0 && string(record.Role) == string(compaction.RoleSystem) {
+		// Such a collection of messages or calls is there so that one id gives them all. Each is also stored on its own.
+		if len(record.Label) > 0 && string(record.Role) == string(compaction.RoleSystem) || bytes.HasSuffix(record.Role, []byte(listFacts)) {
 			return
 		}
 		if string(record.Role) == string(compaction.RoleAttachment) {
@@ -275,30 +371,55 @@ func (s *scan) visitor(q *query, origin *Origin) func(entry, rawText) {
 		s.texts++
 		s.bytes += len(record.Text)
 		clear(tallies)
-		if q.count(record, tallies, false) {
-			q.count(record, tallies, true)
-			s.candidates = append(s.candidates, &candidate{
-				entry: e, origin: origin, time: string(record.Time), bytes: len(record.Text),
-				tallies: slices.Clone(tallies), isEcho: isRecall(record.Label),
-			})
+		if !q.count(record, tallies, false) {
+			return
 		}
+		q.count(record, tallies, true)
+		_, facts, _ := bytes.Cut(record.Role, []byte(" "))
+		c := &candidate{
+			entry: e, origin: origin, time: string(record.Time), bytes: len(record.Text),
+			tallies: slices.Clone(tallies), isEcho: isEcho(record.Label), call: parseFacts(string(facts)),
+		}
+		call, _ := callAndRest(record)
+		c.callBytes = len(call)
+		q.addFacts(c)
+		s.candidates = append(s.candidates, c)
 	}
 }
 
 // count tallies the fillers of a query, or its other words, and reports whether any matches.
 func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool) {
+	call, rest := callAndRest(record)
 	for i := range q.words {
 		if w, t := &q.words[i], &tallies[i]; w.isFiller == fillers {
-			w.count(record.Label, t)
-			t.inLabel = t.best
-			w.count(record.Text, t)
-			found = found || t.count > 0
+			w.count(call, t)
+			t.inCall = t.best
+			w.count(rest, t)
+			found = found || t.count > 0 || w.meansFailure && bytes.Contains(record.Role, []byte(",failed"))
 		}
 	}
 	return found
 }
 
-func isRecall(label []byte) bool {
+// callAndRest splits a record. A label has only the start of a command, and a stored call has all of it.
+func callAndRest(record rawText) (call, rest []byte) {
+	if bytes.Contains(record.Role, []byte(" run,input")) {
+		call, rest, _ = bytes.Cut(record.Text, []byte(compaction.ResultHeading))
+		return call, rest
+	}
+	return record.Label, record.Text
+}
+
+// addFacts lets a word such as "failing" match a call that failed, whatever that printed.
+func (q *query) addFacts(c *candidate) {
+	for i, w := range q.words {
+		if w.meansFailure && c.call.Failed {
+			c.tallies[i] = tally{count: enough, best: 1, inCall: 1, isFound: true, isWhole: true}
+		}
+	}
+}
+
+func isEcho(label []byte) bool {
 	tool, _, _ := bytes.Cut(label, []byte(" "))
-	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte("tokenstamp recall "))
+	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte("tokenstamp recall ")) || bytes.HasPrefix(label, []byte("removed tool calls"))
 }

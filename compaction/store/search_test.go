@@ -56,16 +56,20 @@ func numbered(format string, count int) string {
 func TestMatchingLines(t *testing.T) {
 	repeat := strings.Repeat
 	for name, c := range map[string]struct{ query, text, want string }{
-		"any case":       {"ОШИБКА", "ok\r\nошибка 5\r\n", "  2: ошибка 5\n"},
-		"no spaces":      {"消費税", "FAIL 軽減消費税率", "  1: FAIL 軽減消費税率\n"},
-		"no pattern":     {"a.c", "abc\na.c", "  2: a.c\n"},
-		"in the call":    {"make", "one", ""},
-		"part of a word": {"quantit", "a\ndef parse_quantity():", "  2: def parse_quantity():\n"},
-		"several lines":  {"b\r\nc", "a\r\nb\r\nc", "  2: b\n  3: c\n"},
-		"the best line":  {`"refused connection?"`, "connection one\nconnection was refused\nconnection two", "  2: connection was refused\n"},
-		"terminal codes": {"red", "\x1b[31mred\a", "  1: [31mred\n"},
-		"many lines":     {"x", repeat("x\n", 7), "  1: x\n  2: x\n  3: x\n  4: x\n  5: x\n  and 2 more lines\n"},
-		"a long line":    {"x", repeat("İ", 500) + "x" + repeat("é", 500), "  1: …" + repeat("İ", 60) + "x" + repeat("é", 139) + "…\n"},
+		"any case":             {"ОШИБКА", "ok\r\nошибка 5\r\n", "  2: ошибка 5\n"},
+		"no spaces":            {"消費税", "FAIL 軽減消費税率", "  1: FAIL 軽減消費税率\n"},
+		"words with no spaces": {"烤箱校准失败", "ok\n夜班的烤箱温度传感器校准失败", "  2: 夜班的烤箱温度传感器校准失败\n"},
+		"JSON escapes":         {"冷藏室", `{"at": "\u51b7\u85CF\u5ba4"}`, `  1: {"at": "冷藏室"}` + "\n"},
+		"an escape in a word":  {"größe", `"Gr\u00f6\u00dfe"`, `  1: "Größe"` + "\n"},
+		"another ending":       {"retrying", "one\nthe retry", "  2: the retry\n"},
+		"no pattern":           {"a.c", "abc\na.c", "  2: a.c\n"},
+		"in the call":          {"make", "one", ""},
+		"part of a word":       {"quantit", "a\ndef parse_quantity():", "  2: def parse_quantity():\n"},
+		"several lines":        {"b\r\nc", "a\r\nb\r\nc", "  2: b\n  3: c\n"},
+		"the best line":        {`"refused connection?"`, "connection one\nconnection was refused\nconnection two", "  2: connection was refused\n"},
+		"terminal codes":       {"red", "\x1b[31mred\a", "  1: [31mred\n"},
+		"many lines":           {"x", repeat("x\n", 7), "  1: x\n  2: x\n  3: x\n  4: x\n  5: x\n  and 2 more lines\n"},
+		"a long line":          {"x", repeat("İ", 500) + "x" + repeat("é", 500), "  1: …" + repeat("İ", 60) + "x" + repeat("é", 139) + "…\n"},
 	} {
 		dir := t.TempDir()
 		putFrom(t, dir, Origin{}, c.text)

@@ -22,9 +22,9 @@ const (
 		`Give id to read one text, or query to search them all. Try it before you redo work or ask again.`
 	ToolSchema = `{"type":"object","properties":{` +
 		`"id":{"type":"string","description":"The 15 digits after \"tokenstamp recall\" in a mark, or from a search"},` +
-		`"lines":{"type":"string","description":"With id: only lines A:B"},` +
+		`"lines":{"type":"string","description":"With id: only lines A:B, by the numbers shown"},` +
 		`"grep":{"type":"string","description":"With id: only lines matching this regexp"},` +
-		`"query":{"type":"string","description":"A few words, a name or a file path"},` +
+		`"query":{"type":"string","description":"A few words, a name or a path; with id, in that text"},` +
 		`"page":{"type":"integer","description":"From 1"}}}`
 )
 
@@ -58,8 +58,6 @@ func (s *Store) answer(raw json.RawMessage) (Answer, error) {
 	switch {
 	case err != nil:
 		return Answer{}, err
-	case a.id != "" && a.query != "":
-		return Answer{}, errors.New("give id or query, not both; to look inside one text, give id and grep")
 	case a.id != "":
 		return s.answerID(a)
 	case a.query != "":
@@ -109,6 +107,7 @@ func (s *Store) answerID(a arguments) (Answer, error) {
 		return Answer{}, err
 	}
 	selection.Numbered = a.grep != ""
+	selection.IsBrief = true
 	text, err := s.Get(a.id)
 	if errors.Is(err, ErrUnknown) {
 		return Answer{}, fmt.Errorf("%w; try a query", err)
@@ -122,6 +121,14 @@ func (s *Store) answerID(a arguments) (Answer, error) {
 		text = string(attachment.Data)
 	}
 
+	// A model that fills in every argument means the most exact one.
+	if a.query != "" && a.grep == "" && a.lines == "" {
+		lines, err := searchIn(text, a.query)
+		if lines == "" {
+			return Answer{Text: "No line of that text matches. Give the id alone to read it, or the query alone to search all texts."}, err
+		}
+		return Answer{Text: lines + "[Give the id and lines to read around one.]"}, nil
+	}
 	var selected strings.Builder
 	if found, err := selection.Write(&selected, text); err != nil {
 		return Answer{}, err
@@ -201,7 +208,7 @@ func (s *Store) answerQuery(a arguments) (string, error) {
 		return ""
 	})
 	footer := "Give an id to read its text."
-	if !results.Matches[0].HasAllWords {
+	if !results.HasAllWords {
 		footer = "No text has every word. " + footer
 	}
 	if more := results.Total - len(results.Matches); more > 0 {

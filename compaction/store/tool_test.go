@@ -42,7 +42,7 @@ func TestArguments(t *testing.T) {
 		`{"id":"ID","lines":"1-2"}`:                                        `error: lines: "1-2" is not a range`,
 		`{"id":"ID","page":2}`:                                             "error: there is no page 2",
 		`{"id":"ID","page":-1}`:                                            "error: page must be",
-		`{"id":"ID","query":"one"}`:                                        "error: give id or query",
+		`{"id":"ID","query":"one"}`:                                        "  1: one\n[Give the id and lines to read around one.]",
 		`{"id":"123456789012345"}`:                                         "error: unknown id 123456789012345",
 		`{"query":"` + numbered("w%d ", 65) + `"}`:                         "error: a query can have at most 64 words",
 		`{}`:     "error: give the id",

@@ -74,7 +74,10 @@ func TestAnOlderRecordGetsItsSubjects(t *testing.T) {
 		`{"todos":[{"cont…`:                         "",
 		`{"command":"git commit -m \"Round the ta…`: "",
 	} {
-		if got := newDetail(runs.Record{Decisions: []compaction.Decision{{InputPreview: preview}}}, "").Decisions[0].Subject; got != want {
+		dir := t.TempDir()
+		add(t, dir, runs.Record{Decisions: []compaction.Decision{{InputPreview: preview}}})
+		h := newHandler(dir, testSecret)
+		if got := getJSON[runs.Record](t, h, "/page/run?id="+listRuns(t, h)[0].ID).Decisions[0].Subject; got != want {
 			t.Errorf("%s: got %q, want %q", preview, got, want)
 		}
 	}

@@ -11,9 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Any user of the machine can reach a loopback port, so each route with data asks for a secret that only the owner of
@@ -41,7 +40,7 @@ func claimSecret(dataDir string) (string, error) {
 	}
 	defer unlock()
 	secret := cmp.Or(savedSecret(dataDir), rand.Text())
-	return secret, atomic.WriteFile(filepath.Join(dataDir, secretFolder, secretName), strings.NewReader(secret+"\n"))
+	return secret, files.Replace(filepath.Join(dataDir, secretFolder, secretName), []byte(secret+"\n"), datadir.FileMode)
 }
 
 func withSecret(address, secret string) string {

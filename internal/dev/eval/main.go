@@ -26,6 +26,7 @@ var measures = []struct {
 	{"history", measureHistory},
 	{"loop", measureLoop},
 	{"saving", measureSaving},
+	{"queries", measureQueries},
 	{"search", measureSearch},
 }
 

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/local"
+)
+
+type madeCall struct {
+	tool, input, result string
+	failed              bool
+}
+
+// compactCalls removes all of some calls into a store, as a compaction does.
+func compactCalls(t *testing.T, s *Store, calls ...madeCall) *compaction.Result {
+	t.Helper()
+	message := func(role compaction.Role, part *compaction.Part) *compaction.Message {
+		return &compaction.Message{Role: role, Parts: []*compaction.Part{part}}
+	}
+	history := []*compaction.Message{message(compaction.RoleUser, compaction.Text("Mend the tax."))}
+	for i, c := range calls {
+		result := compaction.ToolResult(fmt.Sprint(i), c.result)
+		result.IsError = c.failed
+		history = append(history,
+			message(compaction.RoleAssistant, compaction.ToolCall(fmt.Sprint(i), c.tool, json.RawMessage(c.input))),
+			message(compaction.RoleUser, result))
+	}
+	options := compaction.DefaultOptions(local.Scorer{})
+	options.Archive, options.Budget, options.PreserveRecent = s, 1, 1
+	result, err := compaction.Compact(t.Context(), append(history, message(compaction.RoleAssistant, compaction.Text("Done."))), options)
+	must(t, err)
+	return result
+}
+
+func TestAQueryFindsTheCallThatAnswersIt(t *testing.T) {
+	project := t.TempDir()
+	s := New(t.TempDir(), Limits{}).For(Origin{Project: project, Session: "s"})
+	source := func(rate string) string {
+		return "    62\tpackage tax\n    63\tfunc Round(cents int) int {\n    64\t\treturn cents * " + rate + "\n" + numberedFrom("    %d\t// april express\n", 65, 120)
+	}
+	result := compactCalls(t, s,
+		madeCall{tool: "Bash", input: `{"command":"gh issue view 63"}`, result: "Rounding is wrong"},
+		madeCall{tool: "Bash", input: `{"command":"git status"}`, result: numbered("modified: old%d.go\n", 40)},
+		madeCall{tool: "Read", input: `{"file_path":"tax.go","offset":62}`, result: source("7")},
+		madeCall{tool: "Edit", input: `{"file_path":"tax.go","old_string":"* 7","new_string":"* 8"}`, result: "Updated."},
+		madeCall{tool: "Read", input: `{"file_path":"tax.go","offset":62}`, result: source("8")},
+		madeCall{tool: "Bash", input: `{"command":"grep -n 'func Round' *.go"}`, result: "tax.go:63:func Round(cents int) int {"},
+		madeCall{tool: "Bash", input: `{"command":"npm test"}`, result: "Exit code 1\nwant 108, got 110", failed: true},
+		madeCall{tool: "Bash", input: `{"command":"npm test"}`, result: "12 passed"},
+		madeCall{tool: "Bash", input: `{"command":"git status"}`, result: "modified: tax.go"},
+		madeCall{tool: "Bash", input: `{"command":"git add ` + numbered("part%d.go ", 40) + `&& git commit -m 'Round half up'"}`, result: "[main 1a2b3c4]"},
+		madeCall{tool: "Bash", input: `{"command":"gh pr create --fill"}`, result: "https://example.com/shop/pull/7"},
+	)
+	firstHit := func(query string) string {
+		answer, err := s.CallTool(fmt.Appendf(nil, `{"query":%q}`, query))
+		must(t, err)
+		return regexp.MustCompile(`\A.*\n(  .*\n)*`).FindString(answer)
+	}
+	for query, want := range map[string]string{
+		"63":             `step 1,`,
+		"git status":     `step 9,.*> modified: tax.go`,
+		"func Round":     `step 5, 2.*\n  63: func Round`,
+		"cents 7":        `step 3, the file has changed since`,
+		"failing tests":  `step 7, failed.*> want 108, got 110`,
+		"commit message": `step 10,.*Round half up.*> \[main 1a2b3c4\]`,
+		"PR URL":         `step 11,.*> https://example.com/shop/pull/7`,
+		"pr":             `step 11,`,
+	} {
+		if got := firstHit(query); !regexp.MustCompile("(?s)" + want).MatchString(got) {
+			t.Errorf("%s: got %q, want %s", query, got, want)
+		}
+	}
+
+	file := filepath.Join(project, "tax.go")
+	must(t, os.WriteFile(file, nil, 0o600))
+	must(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Minute)))
+	if got := firstHit("func Round"); !strings.Contains(got, "step 5, the file has changed since") {
+		t.Errorf("after a change on disk: got %q", got)
+	}
+
+	if edit, err := s.Get(result.Decisions[3].CallRecallID); !strings.Contains(edit, "old_string: * 7\nnew_string: * 8") {
+		t.Errorf("the removed edit is %q: %v", edit, err)
+	}
+	if files := result.Decisions[9].MoreFiles; !strings.Contains(fmt.Sprint(files), "part30.go") {
+		t.Errorf("the long command has the files %q", files)
+	}
+}
+
+func TestLookingInsideOneText(t *testing.T) {
+	read := "<file>\n" + numberedFrom("   %d→line\n", 330, 336) + "   337→func Resolve() {\n   338→}\n</file>\n"
+	long := "a\n" + strings.Repeat("x ", 5000) + `needle \u51b7\u85cf ` + strings.Repeat("y ", 5000) + "\n"
+	for _, c := range []struct{ text, arguments, want string }{
+		{read, `"lines":"337"`, `\A   337→func Resolve\(\) \{\n\z`},
+		{read, `"lines":"1:2"`, `\A<file>\n   330→line\n\z`},
+		{read, `"lines":"400"`, `there is no line 400: the text has lines 330 to 338`},
+		{read, `"grep":"func"`, `\A   337→func`},
+		{read, `"query":"the resolve function"`, `\A  337: func Resolve\(\) \{\n\[`},
+		{read, `"query":"absent"`, `No line of that text matches`},
+		{long, `"grep":"needle"`, `\A2:…[x ]{50,70}needle 冷藏 [y ]{100,150}…\n\z`},
+		{long, `"grep":"冷藏"`, `needle 冷藏`},
+	} {
+		dir := t.TempDir()
+		putFrom(t, dir, Origin{}, c.text)
+		if got := call(dir, Origin{}, fmt.Sprintf(`{"id":%q,%s}`, compaction.RecallID(c.text), c.arguments)); !regexp.MustCompile(c.want).MatchString(got) {
+			t.Errorf("%s: got %.300q", c.arguments, got)
+		}
+	}
+}
