@@ -148,14 +148,3 @@ func ReadCheckpoint(saved gjson.Result) ([]*compaction.Message, error) {
 	}
 	return transcript.Messages, nil
 }
-
-// TextOnly leaves out reasoning and images. A text cannot hold them, so they must not use up the budget.
-func TextOnly(message *compaction.Message) *compaction.Message {
-	plain := &compaction.Message{Role: message.Role}
-	for _, part := range message.Parts {
-		if part = window.Plain(part); part != nil {
-			plain.Parts = append(plain.Parts, part)
-		}
-	}
-	return plain
-}

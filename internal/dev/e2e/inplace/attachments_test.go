@@ -29,12 +29,14 @@ func TestImagesOutliveTheHostsCompaction(t *testing.T) {
 		for leastReduction, notice := range map[string]string{"0.15": cutLine, "0.99": "to the summary"} {
 			u := newUser(t, host, 100_000, object{}, 0).install("--timing", "host")
 			u.Env = append(u.Env, "TOKENSTAMP_MIN_REDUCTION="+leastReduction)
+			u.hasNoThinking = true
 			u.Write("given.png", picture(1))
 			u.Write("read.png", picture(2))
 			u.Plan(u.work("alpha", 10)...)
 			u.Plan(replies(mock.ToolUse("shot", "read", object{"path": "read.png"})))
-			u.Plan(u.work("beta", 11)...)
+			u.Plan(u.work("beta", 13)...)
 			harness.Counts(t, u.sayTo(model, task, "given.png"), 1, notice)
+			u.say("Go on.")
 
 			marks := regexp.MustCompile(`\[image (\S* ?)\(image/png, 1 KB\): tokenstamp recall (\d+)\]`).FindAllStringSubmatch(u.sent(), -1)
 			if len(marks) != 2 || marks[1][1] != "read.png " {

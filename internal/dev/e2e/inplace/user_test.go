@@ -145,6 +145,8 @@ type user struct {
 	cache *mock.Cache
 	// subagents has a script for each task that is given to one. It is not changed while the host runs.
 	subagents map[string]*mock.Script[func() mock.Reply]
+	// hasNoThinking is for pi's own compactions, which keep stale thinking and ask Anthropic to drop it. The mock would refuse it.
+	hasNoThinking bool
 
 	mu     sync.Mutex // guards what follows
 	behind time.Duration
@@ -218,7 +220,10 @@ func (u *user) work(topic string, steps int) []func() mock.Reply {
 	var script []func() mock.Reply
 	for i := range steps {
 		name := fmt.Sprint(topic, i)
-		blocks := []mock.Block{mock.UnseenThinking(700)}
+		var blocks []mock.Block
+		if !u.hasNoThinking {
+			blocks = append(blocks, mock.UnseenThinking(700))
+		}
 		if i%3 != 2 {
 			blocks = append(blocks, mock.Text("Now "+name+"."))
 		}
