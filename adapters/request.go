@@ -263,16 +263,16 @@ func requireForMistral(messages []*compaction.Message) {
 	}
 }
 
-// requireAlternation is for an API whose roles must alternate. A turn of calls
-// and the turn of their results must then both be left, or both be gone.
+// requireAlternation is for an API whose roles must alternate. Calls may go if their turn and that of
+// their results are then both left or both gone. After the assistant's words, a mark is what is left.
 func requireAlternation(messages []*compaction.Message) {
-	// Thinking goes with the last call of its turn, if that may go at all. A mark joins the turn before.
+	// Thinking goes with the last call of its turn, if that may go at all. An earlier mark may go too.
 	stays := func(part *compaction.Part) bool {
 		return !isCall(part) && !isResult(part) && !isClaudeThinking(part) && !compaction.IsMark(part.Text)
 	}
 	all := turns(messages)
 	for i := 1; i < len(all); i++ {
-		if slices.ContainsFunc(all[i-1], stays) != slices.ContainsFunc(all[i], stays) {
+		if !slices.ContainsFunc(all[i-1], isText) && slices.ContainsFunc(all[i-1], stays) != slices.ContainsFunc(all[i], stays) {
 			requireCalls(all[i-1])
 		}
 	}
