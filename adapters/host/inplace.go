@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -108,55 +109,80 @@ func isMark(m *compaction.Message) bool {
 
 // editsOf returns the edits that turn some messages into a result of compacting them.
 func editsOf(messages []*compaction.Message, result *compaction.Result, thinks map[string]bool, bindsThinking bool) map[string]*Edit {
-	edits := map[string]*Edit{}
-	step, edit := "", &Edit{Results: map[string]json.RawMessage{}}
-	// Several providers refuse the user's text right after a result. A mark that would stand there ends that result.
-	var addToLastResult func(mark string)
+	e := &editor{result: result, edits: map[string]*Edit{}, isChanged: map[string]bool{}}
 	for _, m := range messages {
-		if (m.Role == compaction.RoleAssistant || isMark(m)) && m.ID != step {
-			step, edit = m.ID, &Edit{Results: map[string]json.RawMessage{}}
+		if m.Role == compaction.RoleAssistant || isMark(m) {
+			e.step = m.ID
 		}
-		if m.Role == compaction.RoleAssistant && thinks[step] {
+		if m.Role == compaction.RoleAssistant && thinks[e.step] {
 			first := slices.IndexFunc(m.Parts, func(p *compaction.Part) bool { return p.Type == compaction.TypeToolCall })
-			edit.DropsThinking = bindsThinking || first >= 0 && result.Replacement(m.Parts[first]) == nil
+			e.edit(e.step).DropsThinking = bindsThinking || first >= 0 && result.Replacement(m.Parts[first]) == nil
 		}
 		for _, part := range m.Parts {
-			now, mark := result.Replacement(part), result.MarkAfter(part)
-			if now != part || mark != nil {
-				edits[step] = edit
-			}
-			switch {
-			case part.Type == compaction.TypeToolResult && now == nil:
-				edit.Results[part.CallID] = nil
-			case part.Type == compaction.TypeToolResult:
-				if now != part {
-					edit.Results[part.CallID] = now.Output
-				}
-				ownStep, own, output := step, edit, now.Output
-				addToLastResult = func(mark string) {
-					output = withLastLines(output, mark)
-					edits[ownStep], own.Results[part.CallID] = own, output
-				}
-			case now != nil && isMark(m):
-				edit.addMark(now.Text)
-				addToLastResult = nil
-			case now != nil:
-				addToLastResult = nil
-			}
-			if mark != nil && addToLastResult != nil {
-				addToLastResult(mark.Text)
-			} else if mark != nil {
-				edit.addMark(mark.Text)
-			}
-		}
-		if edit.DropsThinking {
-			edits[step] = edit
+			e.addPart(m, part)
 		}
 	}
-	return edits
+	maps.DeleteFunc(e.edits, func(step string, edit *Edit) bool {
+		return !e.isChanged[step] && !edit.DropsThinking && len(edit.Results) == 0
+	})
+	return e.edits
 }
 
-func (e *Edit) addMark(text string) { e.Mark = strings.TrimPrefix(e.Mark+"\n"+text, "\n") }
+// An editor goes through a history in order, and enters what became of each part.
+type editor struct {
+	result    *compaction.Result
+	edits     map[string]*Edit
+	isChanged map[string]bool // by step
+	step      string
+	// last is a copy of the newest part that stays, if that is a result, and lastStep is its step.
+	last     *compaction.Part
+	lastStep string
+}
+
+func (e *editor) edit(step string) *Edit {
+	if e.edits[step] == nil {
+		e.edits[step] = &Edit{Results: map[string]json.RawMessage{}}
+	}
+	return e.edits[step]
+}
+
+func (e *editor) addPart(m *compaction.Message, part *compaction.Part) {
+	now := e.result.Replacement(part)
+	if now != part {
+		e.isChanged[e.step] = true
+	}
+	switch isResult := part.Type == compaction.TypeToolResult; {
+	case isResult && now == nil:
+		e.edit(e.step).Results[part.CallID] = nil
+	case isResult:
+		if now != part {
+			e.edit(e.step).Results[part.CallID] = now.Output
+		}
+		kept := *now
+		e.last, e.lastStep = &kept, e.step
+	case now != nil:
+		e.last = nil
+		if isMark(m) {
+			e.addMark(now.Text)
+		}
+	}
+	if mark := e.result.MarkAfter(part); mark != nil {
+		e.isChanged[e.step] = true
+		e.addMark(mark.Text)
+	}
+}
+
+// addMark puts a mark after the step. Several providers refuse the user's text
+// right after a result, so a mark that would stand there ends that result instead.
+func (e *editor) addMark(text string) {
+	if e.last != nil {
+		e.last.Output = withLastLines(e.last.Output, text)
+		e.edit(e.lastStep).Results[e.last.CallID] = e.last.Output
+		return
+	}
+	edit := e.edit(e.step)
+	edit.Mark = strings.TrimPrefix(edit.Mark+"\n"+text, "\n")
+}
 
 // withLastLines adds to a result, which is a list of blocks or else is sent as a text.
 func withLastLines(output json.RawMessage, lines string) json.RawMessage {
