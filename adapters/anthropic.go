@@ -81,13 +81,39 @@ func isCodeCaller(caller gjson.Result) bool {
 	return typeOf(caller) != "" && typeOf(caller) != "direct"
 }
 
+// anthropicPart passes over a block once, since most of a history is in these.
 func anthropicPart(block gjson.Result) *compaction.Part {
-	switch typeOf(block) {
+	var kind, id, callID, name string
+	var input, content gjson.Result
+	failed := false
+	for member, value := range rawjson.Members(block) {
+		if value.Type == gjson.Null {
+			continue
+		}
+		switch member {
+		case "type":
+			if kind = rawjson.Text(value); kind != "tool_use" && kind != "tool_result" {
+				return plainPart(block)
+			}
+		case "id":
+			id = gjson.Parse(value.Raw).String()
+		case "tool_use_id":
+			callID = gjson.Parse(value.Raw).String()
+		case "name":
+			name = rawjson.Text(value)
+		case "input":
+			input = value
+		case "content":
+			content = value
+		case "is_error", "status":
+			failed = failed || value.Raw == "true" || value.Raw == `"failed"`
+		}
+	}
+	switch kind {
 	case "tool_use":
-		return compaction.ToolCall(block.Get("id").String(), rawjson.String(block, "name"), rawjson.Bytes(rawjson.Spelled(block, "input")))
+		return compaction.ToolCall(id, name, rawjson.Bytes(input))
 	case "tool_result":
-		failed := rawjson.Spelled(block, "is_error").Bool() || rawjson.String(block, "status") == "failed"
-		return resultPart(block.Get("tool_use_id").String(), rawjson.Spelled(block, "content"), failed)
+		return resultPart(callID, content, failed)
 	}
 	return plainPart(block)
 }

@@ -57,7 +57,7 @@ func partsOf(content gjson.Result, read func(block gjson.Result) *compaction.Par
 // plainPart maps a block that is no call and no result: to text, or else to an opaque part.
 func plainPart(block gjson.Result) *compaction.Part {
 	if text, ok := textOf(block); ok {
-		return compaction.Text(rawjson.Text(gjson.Parse(text.Raw)))
+		return compaction.Text(rawjson.Text(text))
 	}
 	return opaquePart(block)
 }

@@ -50,6 +50,8 @@ type claudeRecord struct {
 	usage                        string // as JSON
 	isUnfinished                 bool
 
+	isOwn, isLive, isCurrent bool // in this context, still in it, and not rewound
+
 	parsed *compaction.Message // once message has been called
 }
 
@@ -100,7 +102,8 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 	switch record.kind {
 	case "user":
 		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw
-		record.isResult = strings.HasPrefix(record.content, "[") && hasBlock(gjson.Parse(record.content), "tool_result")
+		record.isResult = strings.HasPrefix(record.content, `[{"tool_use_id":`) || // as Claude Code writes it, which spares a pass
+			strings.HasPrefix(record.content, "[") && hasBlock(gjson.Parse(record.content), "tool_result")
 		record.summary, record.meta = line.Member("isCompactSummary").Bool(), line.Member("isMeta").Bool()
 	case "assistant":
 		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw

@@ -13,24 +13,29 @@ import (
 
 // addClaudeEvents fills in the whole session. Own are those of the records that are not a side chain's.
 func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
-	abandoned, compactions := claudeSegments(own)
-	isOwn, isLive := setOf(own), setOf(live)
+	for _, record := range own {
+		record.isOwn = true
+	}
+	for _, record := range live {
+		record.isLive = true
+	}
+	compactions := claudeSegments(own)
 	bills := claudeBills{newest: map[string]*claudeResponse{}}
 	session.Events = make([]Event, 0, len(records))
 	for i, record := range records {
 		event := Event{Time: timeOf(gjson.Result{Str: record.timestamp}), Raw: record.line, Totals: record.totals()}
-		if isOwn[record] {
+		if record.isOwn {
 			event.Message, event.Compaction = record.message(), compactions[record]
-			event.Live, event.Abandoned, event.Summary = isLive[record], abandoned[record], record.summary
+			event.Live, event.Abandoned, event.Summary = record.isLive, !record.isCurrent, record.summary
 			event.Shortened = event.Compaction != nil && isShortened(records[i+1:])
 			if event.Message == nil {
 				event.Reminder = record.reminder()
 			}
 		}
 		if event.Usage, event.Model = bills.add(record); event.Usage != nil {
-			event.Usage.Aside = !isOwn[record] || record.kind == claudeProgress
+			event.Usage.Aside = !record.isOwn || record.kind == claudeProgress
 		}
-		if event.Usage != nil || event.Totals != nil || isOwn[record] && record.isHistory() {
+		if event.Usage != nil || event.Totals != nil || record.isOwn && record.isHistory() {
 			session.Events = append(session.Events, event)
 		}
 	}
@@ -47,9 +52,9 @@ func describeClaudeSession(session *Transcript, first *claudeRecord) {
 	}
 }
 
-// claudeSegments goes from one compaction to the next, and finds what was rewound between them and what each kept.
-func claudeSegments(records []*claudeRecord) (abandoned map[*claudeRecord]bool, compactions map[*claudeRecord]*Compaction) {
-	abandoned, compactions = setOf(records), map[*claudeRecord]*Compaction{}
+// claudeSegments goes from one compaction to the next, marks what was not rewound between them, and returns what each kept.
+func claudeSegments(records []*claudeRecord) map[*claudeRecord]*Compaction {
+	compactions := map[*claudeRecord]*Compaction{}
 	var kept []*claudeRecord
 	start := 0
 	for end := 0; end <= len(records); end++ {
@@ -57,10 +62,14 @@ func claudeSegments(records []*claudeRecord) (abandoned map[*claudeRecord]bool, 
 			continue
 		}
 		segment := records[start:end]
-		for _, record := range withoutRewound(segment) {
-			delete(abandoned, record)
-		}
-		if end < len(records) {
+		if end == len(records) { // the last one has been through this, to find what is live
+			for _, record := range segment {
+				record.isCurrent = record.isLive
+			}
+		} else {
+			for _, record := range withoutRewound(segment) {
+				record.isCurrent = true
+			}
 			metadata := gjson.Parse(records[end].body)
 			kept, _ = keptBy(metadata, slices.Concat(kept, segment))
 			compactions[records[end]] = &Compaction{
@@ -71,7 +80,7 @@ func claudeSegments(records []*claudeRecord) (abandoned map[*claudeRecord]bool, 
 		}
 		start = end
 	}
-	return abandoned, compactions
+	return compactions
 }
 
 // isShortened reports whether the records after a boundary are tokenstamp's work, and not the host's summary.
@@ -199,8 +208,8 @@ func claudeUsage(figures gjson.Result, model string) Usage {
 }
 
 func claudeBilled(figures gjson.Result) (b Billed) {
-	figures.ForEach(func(name, value gjson.Result) bool {
-		switch n := max(int(value.Int()), 0); name.Str {
+	for name, value := range rawjson.Members(figures) {
+		switch n := max(int(value.Int()), 0); name {
 		case "input_tokens":
 			b.Input = n
 		case "cache_creation_input_tokens":
@@ -212,8 +221,7 @@ func claudeBilled(figures gjson.Result) (b Billed) {
 		case "output_tokens":
 			b.Output = n
 		}
-		return true
-	})
+	}
 	b.CacheWriteHour = min(b.CacheWriteHour, b.CacheWrite)
 	return b
 }

@@ -125,7 +125,7 @@ func textAt(value gjson.Result, path string) string {
 
 // isKnownBlock reports whether some format declares a block.
 func isKnownBlock(block gjson.Result) bool {
-	return isAttachment(block) || isAnyOf(known.carried, block) || isAnyOf(known.unsent, block) || isAnyOf(known.thinking, block)
+	return isAnyOf(known.thinking, block) || isAttachment(block) || isAnyOf(known.carried, block) || isAnyOf(known.unsent, block)
 }
 
 func isAttachment(block gjson.Result) bool {

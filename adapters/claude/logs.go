@@ -111,6 +111,9 @@ func fullName(name, body string) string {
 // listedSkills reads entries such as "- NAME: DESCRIPTION" and "- FOLDER (NAME)". Older releases keep
 // the line breaks of a description, which may hold a list itself, and do not give the names apart.
 func listedSkills(event int, record string) []host.ListedSkill {
+	if !strings.Contains(record, `"skill_listing"`) {
+		return nil // most records, and much the quicker way to tell
+	}
 	attachment := gjson.Get(record, "attachment")
 	if attachment.Get("type").Str != "skill_listing" {
 		return nil

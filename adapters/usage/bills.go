@@ -15,13 +15,16 @@ import (
 // markCopies leaves one step to stand for each request. A fork copies its parent's, at times with the figures
 // zeroed or with its own time, so the fullest stands, and of equals the one in the oldest log.
 func markCopies(digests []*digest) {
-	type response struct{ session, id string }
-	originals, billed := map[uint64]*step{}, map[response]bool{}
+	steps := 0
+	for _, d := range digests {
+		steps += len(d.Steps)
+	}
+	originals, billed := make(map[uint64]*step, steps), make(map[response]bool, steps)
 	for _, d := range digests {
 		for i := range d.Steps {
 			s := &d.Steps[i]
 			if s.Billed.Sent() > 0 {
-				billed[response{id: s.ID}], billed[response{d.ID, s.ID}] = true, true
+				billed[d.response(d.ID, s)] = true
 			}
 			switch other := originals[s.Request]; {
 			case s.Request == 0 || s.IsCopy:
@@ -36,14 +39,26 @@ func markCopies(digests []*digest) {
 	}
 	for _, d := range digests {
 		// A thread of Codex may begin with its parent's counts, and nothing but their figures shows it.
-		isReplaying := d.Parent != "" && d.Parent != d.ID && d.Host == "codex"
+		isReplaying := d.Parent != "" && d.Parent != d.ID && d.Host == codex
 		for i := range d.Steps {
 			s := &d.Steps[i]
-			isReplaying = isReplaying && billed[response{d.Parent, s.ID}]
-			isZeroed := s.Billed.Sent() == 0 && s.ID != "" && billed[response{id: s.ID}]
+			isReplaying = isReplaying && billed[d.response(d.Parent, s)]
+			isZeroed := s.Billed.Sent() == 0 && s.ID != "" && billed[d.response(d.ID, s)]
 			s.IsCopy = s.IsCopy || s.Request != 0 && (isReplaying || isZeroed)
 		}
 	}
+}
+
+// codex is the host whose logs may give a response no id. Its figures then stand in, which mean something only within a thread.
+const codex = "codex"
+
+type response struct{ thread, id string }
+
+func (d *digest) response(thread string, s *step) response {
+	if d.Host != codex {
+		thread = ""
+	}
+	return response{thread, s.ID}
 }
 
 // unloggedRequests is the key of the steps that addUnlogged makes.

@@ -191,6 +191,7 @@ func newDigest(session *adapters.Transcript, h host.Host, isLarge bool) *digest 
 			d.bodies[part] = use.Name
 		}
 	}
+	d.Steps = make([]step, 0, len(session.Events)/2)
 	for i, event := range session.Events {
 		d.addTime(event)
 		d.next.Shortened = d.next.Shortened || event.Shortened
@@ -380,7 +381,7 @@ func (d *digester) addCall(part *compaction.Part) string {
 	if d.calls[part.ID] != nil && d.next.Compacted {
 		return part.Name
 	}
-	does := activity.Of(part.Name, part.Input)
+	does := activityOf(part)
 	d.calls[part.ID] = &call{tool: part.Name, isOpenEdit: does.Kind.Changes()}
 	d.next.Calls.All++
 	switch does.Kind {
@@ -395,6 +396,16 @@ func (d *digester) addCall(part *compaction.Part) string {
 		}
 	}
 	return part.Name
+}
+
+// activityOf spares taking apart the many commands that neither print a file, patch one nor recall.
+func activityOf(call *compaction.Part) activity.Activity {
+	input := rawjson.View(call.Input)
+	mentions := func(word string) bool { return strings.Contains(input, word) }
+	if strings.HasPrefix(input, `{"command":`) && !slices.ContainsFunc([]string{"cat ", "sed ", "nl ", "*** ", "recall", `"path"`}, mentions) {
+		return activity.Activity{}
+	}
+	return activity.Of(call.Name, call.Input)
 }
 
 // addResult returns the name of the tool.
@@ -431,11 +442,13 @@ type sampler struct {
 
 // count takes a text, or with isQuoted a JSON string, which is too dear to decode whole.
 func (s *sampler) count(text string, isQuoted bool) int {
-	const sampleBytes, stride, leastSampled, leastOwn = 64, 4096, 256, 4
+	const sampleBytes, stride, leastSampled, leastOwn = 64, 8192, 512, 4
 	s.unsampled += len(text)
 	samples := s.unsampled / stride
-	if s.bytes < leastSampled {
-		samples = max(samples, len(text)/(4*sampleBytes), 1)
+	if isQuoted && len(text) >= 3*sampleTokens { // a result that may go into a model's ratio
+		samples = max(samples, leastOwn)
+	} else if s.bytes < leastSampled {
+		samples = max(samples, min(len(text)/(4*sampleBytes), leastOwn), 1)
 	}
 	s.unsampled %= stride
 	before := *s

@@ -144,7 +144,11 @@ func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forRe
 			continue
 		}
 		f.plan(h, l.prices, query, options)
-		if err := f.play(ctx, f.sizes(query), &f.bySizes, true); err != nil {
+		played := scenarios
+		if !forReal && !h.AddsToSummary {
+			played = asInstalled + 1 // the advice needs no more
+		}
+		if err := f.play(ctx, f.sizes(query), f.bySizes[:played], true); err != nil {
 			return nil, err
 		}
 		forecasts = append(forecasts, f)
@@ -239,9 +243,9 @@ func (d *digest) request(s *step, query Query) window.Request {
 	return r
 }
 
-// play fills in the outcome of each scenario. Where nothing is compacted, or was, that is the log itself.
-func (f *forecast) play(ctx context.Context, requests []window.Request, outcomes *[scenarios]window.Outcome, sizesOnly bool) (err error) {
-	for i, scenario := range f.scenarios {
+// play fills in the outcomes of the first scenarios. Where nothing is compacted, or was, that is the log itself.
+func (f *forecast) play(ctx context.Context, requests []window.Request, outcomes []window.Outcome, sizesOnly bool) (err error) {
+	for i, scenario := range f.scenarios[:len(outcomes)] {
 		// The advice rests on one scenario, and only that is worth the time that compacting takes.
 		scenario.SizesOnly = sizesOnly || i != asInstalled
 		if outcomes[i], err = window.Simulate(ctx, requests, scenario); err != nil {
@@ -292,7 +296,7 @@ func (f *forecast) replay(ctx context.Context, session *adapters.Transcript, que
 		requests[i].Added, requests[i].Reply = withText[i].Added, withText[i].Reply
 	}
 	outcomes := new([scenarios]window.Outcome)
-	if err := f.play(ctx, requests, outcomes, false); err != nil {
+	if err := f.play(ctx, requests, outcomes[:], false); err != nil {
 		return err
 	}
 	f.replayed = outcomes

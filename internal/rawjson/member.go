@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,28 +30,37 @@ func String(object gjson.Result, name string) string {
 // Has reports whether an object has a member, even a null one.
 func Has(object gjson.Result, name string) bool { return member(object, name).Exists() }
 
-// member relies on the JSON having been checked.
 func member(object gjson.Result, name string) gjson.Result {
-	if !object.IsObject() {
-		return gjson.Result{}
-	}
-	raw := object.Raw
-	for at := skipGap(raw, 1); at < len(raw) && raw[at] == '"'; {
-		nameEnd := stringEnd(raw, at)
-		start := skipGap(raw, nameEnd)
-		end := valueEnd(raw, start)
-		if start == len(raw) || unquote(raw[at:nameEnd]) != name {
-			at = skipGap(raw, end)
-			continue
+	for other, value := range Members(object) {
+		if other == name {
+			return value
 		}
-		value := gjson.Result{Type: gjson.String, Raw: raw[start:end]}
-		if !strings.HasPrefix(value.Raw, `"`) {
-			value = gjson.Parse(value.Raw)
-		}
-		value.Index = object.Index + start
-		return value
 	}
 	return gjson.Result{}
+}
+
+// Members yields the names of an object with their values as Spelled gives them, in one pass. The JSON must have been checked.
+func Members(object gjson.Result) iter.Seq2[string, gjson.Result] {
+	return func(yield func(string, gjson.Result) bool) {
+		if !object.IsObject() {
+			return
+		}
+		raw := object.Raw
+		for at := skipGap(raw, 1); at < len(raw) && raw[at] == '"'; {
+			nameEnd := stringEnd(raw, at)
+			start := skipGap(raw, nameEnd)
+			end := valueEnd(raw, start)
+			value := gjson.Result{Type: gjson.String, Raw: raw[start:end]}
+			if !strings.HasPrefix(value.Raw, `"`) {
+				value = gjson.Parse(value.Raw)
+			}
+			value.Index = object.Index + start
+			if !yield(unquote(raw[at:nameEnd]), value) {
+				return
+			}
+			at = skipGap(raw, end)
+		}
+	}
 }
 
 // skipGap returns the offset of the next name or value.

@@ -31,6 +31,9 @@ func Bytes(value gjson.Result) json.RawMessage {
 
 // Text returns the text of a string, and nothing for other values. A lone surrogate becomes U+FFFD.
 func Text(value gjson.Result) string {
+	if value.Type == gjson.String && value.Str == "" && len(value.Raw) > len(`""`) {
+		return unquote(value.Raw) // which Spelled left undecoded
+	}
 	if !strings.ContainsRune(value.Str, '\uFFFD') {
 		return value.Str
 	}

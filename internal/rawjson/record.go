@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -21,13 +22,13 @@ type Record struct {
 type placed struct {
 	name       string
 	start, end int
-	isInner    bool
+	inner      int // how many members of its own follow
 }
 
 // Member returns a member of the record. The Str of a string with escapes is decoded as by Text.
 func (r *Record) Member(name string) gjson.Result {
-	for i := range r.members {
-		if m := &r.members[i]; m.name == name && !m.isInner {
+	for i := 0; i < len(r.members); i += 1 + r.members[i].inner {
+		if m := &r.members[i]; m.name == name {
 			return r.value(m)
 		}
 	}
@@ -36,12 +37,14 @@ func (r *Record) Member(name string) gjson.Result {
 
 // Inner returns a member of one of the record's members.
 func (r *Record) Inner(outer, name string) gjson.Result {
-	isInside := false
-	for i := range r.members {
-		if m := &r.members[i]; !m.isInner {
-			isInside = m.name == outer
-		} else if isInside && m.name == name {
-			return r.value(m)
+	for i := 0; i < len(r.members); i += 1 + r.members[i].inner {
+		if r.members[i].name != outer {
+			continue
+		}
+		for j := i + 1; j <= i+r.members[i].inner; j++ {
+			if r.members[j].name == name {
+				return r.value(&r.members[j])
+			}
 		}
 	}
 	return gjson.Result{}
@@ -59,7 +62,8 @@ func unquote(raw string) string {
 	if len(raw) > 1 && strings.IndexByte(raw, '\\') < 0 {
 		return raw[1 : len(raw)-1]
 	}
-	return Text(gjson.Parse(raw))
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // a lone surrogate becomes U+FFFD
+	return View(text)
 }
 
 // scan makes r the record in data, which has no space around it. It accepts what check accepts, but cannot say what is wrong.
@@ -137,9 +141,9 @@ func (r *Record) skipMember(at, depth int, isNoted bool) int {
 		return r.skipValue(start, depth+1, false)
 	}
 	i := len(r.members)
-	r.members = append(r.members, placed{name: unquote(r.Raw[at:nameEnd]), start: start, isInner: depth > 0})
+	r.members = append(r.members, placed{name: unquote(r.Raw[at:nameEnd]), start: start})
 	end := r.skipValue(start, depth+1, true)
-	r.members[i].end = end
+	r.members[i].end, r.members[i].inner = end, len(r.members)-i-1
 	return end
 }
 

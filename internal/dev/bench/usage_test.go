@@ -64,8 +64,8 @@ func (h *logHome) at(cmd *exec.Cmd) *exec.Cmd {
 	return cmd
 }
 
-func (h *logHome) usage() *exec.Cmd {
-	return h.at(exec.Command(binary(h.b), "usage", "--format", "json"))
+func (h *logHome) usage(flags ...string) *exec.Cmd {
+	return h.at(exec.Command(binary(h.b), append([]string{"usage", "--format", "json"}, flags...)...))
 }
 
 // figures runs a command, and returns what its JSON has at a path.
@@ -95,7 +95,7 @@ func (h *logHome) dropCache() {
 	}
 }
 
-// BenchmarkUsageCold reads each host's logs with no cache. It should be at least half as fast as ccusage, which counts no text.
+// BenchmarkUsageCold reads each host's logs with no cache. It should be as fast as ccusage.
 func BenchmarkUsageCold(b *testing.B) {
 	for i, host := range usageHosts {
 		b.Run(host.name, func(b *testing.B) {
@@ -125,26 +125,30 @@ func BenchmarkUsageAfterANewSession(b *testing.B) {
 	reportBeside(b, ours, "ccusage", theirs)
 }
 
-// BenchmarkUsageOfTwoGigabytes also reports the peak memory of a cold run, beside the size of the largest log.
-func BenchmarkUsageOfTwoGigabytes(b *testing.B) {
+// BenchmarkUsageOf500Megabytes should be as fast as ccusage with no cache, in under 100 MB, and
+// take at most three times as long with --what-if. The logs are copies of the corpus, with ids of their own.
+func BenchmarkUsageOf500Megabytes(b *testing.B) {
 	const megabyte = 1e6
 	h := newLogHome(b, 0)
 	n, largest := 0, 0
-	for total := 0; total < 2000*megabyte; n++ {
+	for total := 0; total < 500*megabyte; n++ {
 		size := h.addSession(n)
 		total, largest = total+size, max(largest, size)
 	}
-	var cold, warm, theirs timings
+	var cold, whatIf, warm, theirs timings
 	var peak float64
 	for ; b.Loop(); n++ {
 		h.dropCache()
-		cold.time(func() {
-			peak = number(b, h.at(python(b)("../../internal/dev/bench/peak_memory.py", h.usage().Args...)))
-		})
+		peak = number(b, h.at(python(b)("../../internal/dev/bench/peak_memory.py", h.usage().Args...)))
+		h.dropCache()
+		h.race(&cold, &theirs)
+		h.dropCache()
+		whatIf.time(func() { output(b, h.usage("--what-if")) })
 		h.addSession(n)
-		h.race(&warm, &theirs)
+		h.race(&warm, new(timings))
 	}
 	reportBeside(b, cold, "ccusage", theirs)
+	b.ReportMetric(float64(whatIf.median())/float64(cold.median()), "what-if/cold")
 	b.ReportMetric(warm.median().Seconds()*1000, "next-run-ms")
 	b.ReportMetric(peak/megabyte, "peak-MB")
 	b.ReportMetric(float64(largest)/megabyte, "largest-log-MB")
