@@ -21,7 +21,7 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check [PATH...]",
 		GroupID: groupSkills,
-		Short:   "Verify stamps and budgets (also --check, and the default)",
+		Short:   "Verify stamps and budgets (the default)",
 		Long: `Check compares each skill's measured_tokens: stamp with its cl100k_base count, and
 holds the project to the budgets in .tokenstamp.toml and to its baseline. It never
 writes, and never reads the home folder.

@@ -19,7 +19,7 @@ the budgets as comments.
 It asks nothing, changes no skill, and never replaces a configuration.
 
 Exit status: 0 if the file was written, else 2.`,
-		Example: `  tokenstamp init && tokenstamp --write`,
+		Example: `  tokenstamp init && tokenstamp write`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			written, err := report.WriteStarter(skills.rootFolder())

@@ -16,10 +16,8 @@ func newLSPCommand() *cobra.Command {
 		Short:   "Run the language server",
 		Long: `Speak the Language Server Protocol on standard input and output. An editor starts
 this to show token counts in skills and instruction files as you type, report stale
-stamps and budgets across the workspace, and restamp with a quick fix. --lsp and
---stdio do the same.`,
-		Example: `  tokenstamp lsp
-  tokenstamp --stdio`,
+stamps and budgets across the workspace, and restamp with a quick fix.`,
+		Example: "  tokenstamp lsp",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			debug.SetGCPercent(50) // it stays all day, so memory counts for more than a collection does

@@ -34,19 +34,14 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "tokenstamp [PATH...]",
 		Version: show.Version,
-		Long: `Tokenstamp measures the skills that an agent loads and shrinks the history that it carries.
-
-With no command it runs check. The flags --check, --write, --table, --prepare-tokenizer,
---lsp and --compact select the commands of the same names.`,
-		Example: `  tokenstamp init                              write a configuration that suits the skills here
-  tokenstamp                                   check their stamps and budgets
-  tokenstamp --write                           restamp them
-  tokenstamp --table --tiers                   see where their tokens go
-  tokenstamp context                           see what each agent loads at the start
-  tokenstamp diff main                         see what a change adds
-  tokenstamp --compact --input session.jsonl   shrink a transcript's old tool results
-  tokenstamp recall ID                         print something that was cut
-  tokenstamp install codex                     compact inside an agent host`,
+		Long: `Tokenstamp cuts old tool output from your agent's history when that saves money,
+and measures the skills that it loads. With no command it runs check.`,
+		Example: `  tokenstamp usage       see what your sessions cost, and what you could save
+  tokenstamp install     start saving, in every agent that is found
+  tokenstamp context     see what each agent loads at the start
+  tokenstamp init        write a configuration that suits the skills here
+  tokenstamp write       stamp them with their token counts
+  tokenstamp check       verify those stamps and your budgets`,
 		Args:                       refuseUnknownCommand,
 		SuggestionsMinimumDistance: 2,
 		SilenceUsage:               true,
@@ -57,15 +52,15 @@ With no command it runs check. The flags --check, --write, --table, --prepare-to
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddGroup(
-		&cobra.Group{ID: groupSkills, Title: "Skills:"},
 		&cobra.Group{ID: groupHistory, Title: "History:"},
+		&cobra.Group{ID: groupSkills, Title: "Skills:"},
 	)
 	root.AddCommand(
 		newInitCommand(), newCheckCommand(), newWriteCommand(), newContextCommand(), newTableCommand(), newDiffCommand(),
 		newBaselineCommand(), newCountCommand(),
 		newPrepareCommand(), newLSPCommand(), newReplayCommand(),
-		newUsageCommand(), newCompactCommand(), newRecallCommand(), newUndoCommand(), newMCPCommand(), newDashboardCommand(),
-		newInstallCommand(), newUninstallCommand(), newDoctorCommand(), newHookCommand(),
+		newUsageCommand(), newInstallCommand(), newDoctorCommand(), newUndoCommand(), newRecallCommand(), newDashboardCommand(),
+		newUninstallCommand(), newCompactCommand(), newMCPCommand(), newHookCommand(),
 	)
 	return root
 }

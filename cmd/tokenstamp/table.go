@@ -20,7 +20,7 @@ func newTableCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "table [PATH...]",
 		GroupID: groupSkills,
-		Short:   "Print a Markdown table of counts (also --table)",
+		Short:   "Print a Markdown table of counts",
 		Long: `Table prints each skill's count as it is now, whatever its stamp says. The links
 suit a page one folder below the root, such as docs/skills.md.
 

@@ -17,7 +17,7 @@ func newWriteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "write [PATH...]",
 		GroupID: groupSkills,
-		Short:   "Restamp the skills whose stamps are stale or missing (also --write)",
+		Short:   "Restamp the skills whose stamps are stale or missing",
 		Long: `Write makes each skill's measured_tokens: stamp current. Nothing but the stamp
 changes, each file is replaced atomically, and a current file is not touched.
 
