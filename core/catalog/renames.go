@@ -130,18 +130,19 @@ func (c *Catalog) followRenames() {
 	}
 }
 
-// findRenames compares texts where git has the old one. A shallow clone does not, and
-// there a file is known by its size, which a new name changes by a few tokens at most.
+// findRenames compares texts where git has the old one. A shallow clone does not, and there a file is
+// known by its size: one that shares half its text has at least half of that, and one that has grown
+// would fail anyway. The closest in size wins.
 func (c *Catalog) findRenames(gone []string, added map[string]fingerprint, excess Baseline) []Rename {
-	const nameTokens = 5
-	// distance is the largest difference between the sizes that both files have.
-	distance := func(r Rename) (tokens int, isComparable bool) {
+	// ratios are the new sizes over the recorded ones, for the budgets that both files exceed.
+	ratios := func(r Rename) []float64 {
+		var ratios []float64
 		for _, budget := range fileBudgets {
 			if before, after := c.baseline[Charge{r.From, budget}], excess[Charge{r.To, budget}]; before > 0 && after > 0 {
-				tokens, isComparable = max(tokens, before-after, after-before), true
+				ratios = append(ratios, float64(after)/float64(before))
 			}
 		}
-		return tokens, isComparable
+		return ratios
 	}
 	for path := range added {
 		text, _ := c.readText(filepath.Join(c.Root, path))
@@ -153,18 +154,15 @@ func (c *Catalog) findRenames(gone []string, added map[string]fingerprint, exces
 			old[path] = fingerprintOf(text)
 		}
 	}
-	renames := pairAlike(old, added, func(r Rename) bool {
-		_, isComparable := distance(r)
-		return isComparable
-	})
+	renames := pairAlike(old, added, func(r Rename) bool { return len(ratios(r)) > 0 })
 	for _, r := range renames {
 		delete(added, r.To)
 	}
 	closeness := map[Rename]float64{}
 	for _, from := range slices.DeleteFunc(gone, func(path string) bool { return old[path] != nil }) {
 		for to := range added {
-			if tokens, isComparable := distance(Rename{from, to}); isComparable && tokens <= nameTokens {
-				closeness[Rename{from, to}] = -float64(tokens)
+			if sizes := ratios(Rename{from, to}); len(sizes) > 0 && slices.Max(sizes) >= 0.5 && slices.Max(sizes) <= 1 {
+				closeness[Rename{from, to}] = slices.Max(sizes)
 			}
 		}
 	}
