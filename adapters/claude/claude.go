@@ -15,7 +15,6 @@ func Host() host.Host {
 		Hook:  host.Protocol{Handle: handle, Decline: decline, Timing: timing},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
-			Switches:      []host.Switch{{Name: "no-lsp", Usage: "has no effect, since the plugin starts no language server"}},
 			Undo:          "`tokenstamp undo` gives back the uncut session.",
 			OldestVersion: "2.1.287",
 			Upgrade:       "run `claude update`",

@@ -28,15 +28,11 @@ func pluginIn(t install.Target, project string) install.Plugin {
 
 func planInstall(p *install.Plan, t install.Target) error {
 	plugin := pluginIn(t, t.Scope())
-	files, err := plugin.FilesFor(t)
-	if err != nil {
-		return err
-	}
 	p.Note("The plugin gives the model a read-only tool, recall, which runs without asking. Your own ask or deny rule for mcp__tokenstamp__recall still wins.")
 	if err := removeServer(p, plugin); err != nil {
 		return err
 	}
-	if err := plugin.Write(p, files); err != nil {
+	if err := plugin.Write(p, t); err != nil {
 		return err
 	}
 	if t.ForProject && !isTrusted(t) {

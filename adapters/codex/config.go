@@ -47,7 +47,8 @@ func statementsOf(text string) []statement {
 			for key := node.Key(); key.Next(); {
 				names, offset = append(names, string(key.Node().Data)), key.Node().Raw.Offset
 			}
-			if next.key = strings.Join(names, "."); node.Kind != unstable.KeyValue {
+			next.key = strings.Join(names, ".")
+			if node.Kind != unstable.KeyValue {
 				table, next.key = next.key, ""
 			}
 		}
@@ -128,41 +129,42 @@ func removeTable(text, table string) string {
 	return text
 }
 
-// limitKey holds the size at which Codex compacts. What install sets there, and what it replaces,
-// is noted in comments in the file itself, so that uninstall can put the old line back:
+// limitKey holds the size at which Codex compacts. What install sets there, and the line that it replaces, are noted
+// in a comment, so that uninstall can put that back. It is all one line, since Codex adds its own keys between lines:
 //
-//	model_auto_compact_token_limit = 120000 # tokenstamp set 120000
-//	# before tokenstamp: model_auto_compact_token_limit = 200_000
+//	model_auto_compact_token_limit = 120000 # tokenstamp set 120000 in place of: model_auto_compact_token_limit = 200_000
 const (
-	limitKey   = "model_auto_compact_token_limit"
-	ourLimit   = limitKey + " = %[1]d # tokenstamp set %[1]d"
-	theirLimit = "# before tokenstamp: "
+	limitKey  = "model_auto_compact_token_limit"
+	ourLimit  = limitKey + " = %[1]d # tokenstamp set %[1]d"
+	inPlaceOf = " in place of: "
 )
-
-func isLimit(s statement) bool { return s.table == "" && s.key == limitKey }
 
 // withLimit sets Codex's limit, unless that is 0.
 func withLimit(text string, limit int) string {
 	if limit == 0 {
 		return text
 	}
-	statements := statementsOf(withoutLimit(text))
-	ours := statement{text: fmt.Sprintf(ourLimit, limit) + newlineOf(text)}
-	at := slices.IndexFunc(statements, isLimit)
-	if at >= 0 {
-		statements[at].text = theirLimit + statements[at].text
+	ours, statements := fmt.Sprintf(ourLimit, limit), statementsOf(withoutLimit(text))
+	if i := slices.IndexFunc(statements, func(s statement) bool { return s.table == "" && s.key == limitKey }); i >= 0 {
+		statements[i].text = ours + inPlaceOf + statements[i].text
+		return joinStatements(statements)
 	}
 	// A key outside any table has to come before them all.
-	return joinStatements(slices.Insert(statements, max(at, 1), ours))
+	return joinStatements(slices.Insert(statements, 1, statement{text: ours + newlineOf(text)}))
 }
 
-// withoutLimit undoes withLimit. A limit that the user has changed since then is theirs, and stays.
-func withoutLimit(text string) string {
+// installedLimit returns the limit that withLimit has set, or 0. One that the user has changed since then is theirs.
+func installedLimit(text string) int {
 	config, _ := parseConfig(text)
-	ours := fmt.Sprintf(ourLimit, config.Get(limitKey).Int()) + newlineOf(text)
-	before, after, found := strings.Cut(text, ours)
-	if !found {
-		return text
+	limit := int(config.Get(limitKey).Int())
+	if ours := fmt.Sprintf(ourLimit, limit); !strings.Contains(text, ours+inPlaceOf) && !strings.Contains(text, ours+newlineOf(text)) {
+		return 0
 	}
-	return before + strings.TrimPrefix(after, theirLimit)
+	return limit
+}
+
+// withoutLimit undoes withLimit.
+func withoutLimit(text string) string {
+	ours := fmt.Sprintf(ourLimit, installedLimit(text))
+	return strings.NewReplacer(ours+inPlaceOf, "", ours+newlineOf(text), "").Replace(text)
 }

@@ -4,9 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os/exec"
-	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,28 +171,13 @@ func (c hookCommand) starting(binary, system string) (string, error) {
 
 func (c hookCommand) setsPath() bool { return strings.Contains(c.before, "PATH=") }
 
-// installed returns the command line for a target. Codex may be started without the user's PATH, so the user's own
-// hooks name the binary by its path. A project's are shared, so they keep the name and add its folder to the PATH.
-func (c hookCommand) installed(t install.Target, system string) (string, error) {
-	path, err := exec.LookPath(t.Binary)
-	switch {
-	case err != nil:
-		return c.starting(t.Binary, system)
-	case !t.ForProject:
-		return c.starting(path, system)
-	case t.Binary != install.Program || system == "windows" || c.setsPath():
-		return c.starting(t.Binary, system)
+// installed returns the command line for a target.
+func (c hookCommand) installed(t install.Target) (string, error) {
+	program, assignment := programFor(t)
+	if assignment != "" && !c.setsPath() {
+		c.before = assignment + " " + c.before
 	}
-	start, folder := `"$PATH:"`, filepath.Dir(path)
-	if rest, ok := strings.CutPrefix(folder, t.Home+"/"); ok {
-		start, folder = `"$PATH:$HOME/"`, rest
-	}
-	quoted, err := syntax.Quote(folder, syntax.LangBash)
-	if err != nil {
-		return "", err
-	}
-	c.before = "PATH=" + start + quoted + " " + c.before
-	return c.starting(t.Binary, system)
+	return c.starting(program, runtime.GOOS)
 }
 
 // dataDir returns the data folder that the user has given the hook, if any.

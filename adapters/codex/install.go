@@ -4,16 +4,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/adapters/plugins"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // hookedEvents are the events that the plugin's hooks.json has a group for.
@@ -45,6 +49,27 @@ func hooksFile(t install.Target) string { return filepath.Join(settingsFolder(t)
 
 func configFile(t install.Target) string { return filepath.Join(settingsFolder(t), "config.toml") }
 
+// programFor returns how the hooks and the server name the binary, since Codex may be started without the user's PATH.
+// The user's own files have its path. A project's are shared, so they keep the name, after a shell's
+// assignment that adds its folder to the PATH. Windows has no such shell, and needs none to get the PATH.
+func programFor(t install.Target) (program, assignment string) {
+	path, err := exec.LookPath(t.Binary)
+	switch {
+	case err != nil:
+		return t.Binary, ""
+	case !t.ForProject:
+		return path, ""
+	case t.Binary != install.Program || runtime.GOOS == "windows":
+		return t.Binary, ""
+	}
+	start, folder := `"$PATH:"`, filepath.Dir(path)
+	if rest, ok := strings.CutPrefix(folder, t.Home+"/"); ok {
+		start, folder = `"$PATH:$HOME/"`, rest
+	}
+	quoted, _ := syntax.Quote(folder, syntax.LangBash) // fails only for a NUL, which no path has
+	return t.Binary, "PATH=" + start + quoted
+}
+
 // editConfig plans an edit of a config.toml that can be parsed.
 func editConfig(p *install.Plan, t install.Target, edit func(text string, config gjson.Result) string) error {
 	return p.EditText(configFile(t), func(text string) (string, error) {
@@ -74,8 +99,11 @@ func planInstall(p *install.Plan, t install.Target) error {
 	if err != nil {
 		return err
 	}
+	var limit int
 	err = editConfig(p, t, func(text string, config gjson.Result) string {
-		return withLimit(withServer(p, t, text, config.Get(serverKey), dataDir), t.CompactAt)
+		text = withLimit(withServer(p, t, text, config.Get(serverKey), dataDir), t.CompactAt)
+		limit = installedLimit(text)
+		return text
 	})
 	if err != nil {
 		return err
@@ -84,6 +112,13 @@ func planInstall(p *install.Plan, t install.Target) error {
 		p.Note("Codex reads a project's hooks only if you trust the project: %s.", trustProjectFix)
 	}
 	p.Note("Codex skips a hook until you trust it: %s. `tokenstamp doctor` checks that.", trustHooksFix)
+	if limit > 0 {
+		p.Note("Codex will now compact at %s tokens, and tokenstamp gives back the recent work after each summary.\n"+
+			"To go back to its own limit, run `%s`.", show.Comma(limit), t.Command("uninstall", name))
+	} else {
+		p.Note("After each of Codex's summaries, tokenstamp gives back the recent work. That does not lower the bill.\n"+
+			"To spend less, have it compact earlier: `%s --compact-at 120k`.", t.Command("install", name))
+	}
 	return nil
 }
 
@@ -97,7 +132,7 @@ func putHook(p *install.Plan, doc *install.Document, event string, t install.Tar
 	events := gjson.GetBytes(file, "hooks")
 	hooks := ourHandlers(doc.Get("hooks"), event)
 	// The command of an installed hook goes before the plugin's, for what the user added to it.
-	command, err := slices.Concat(hooks, ourHandlers(events, event))[0].command.installed(t, runtime.GOOS)
+	command, err := slices.Concat(hooks, ourHandlers(events, event))[0].command.installed(t)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -26,6 +27,9 @@ func newUser(t *testing.T) *user {
 	u := &user{Target: install.Target{Home: t.TempDir(), Project: t.TempDir(), Binary: install.Program}, t: t}
 	u.host = Host()
 	u.binary = filepath.Join(u.Home, "bin", install.Program)
+	if runtime.GOOS == "windows" {
+		u.binary += ".exe"
+	}
 	u.must(os.Mkdir(filepath.Dir(u.binary), 0o755))
 	u.must(os.WriteFile(u.binary, nil, 0o755))
 	t.Setenv("PATH", filepath.Dir(u.binary))
@@ -61,6 +65,19 @@ func (u *user) read(name string) string {
 	content, err := os.ReadFile(u.path(name))
 	u.must(err)
 	return string(content)
+}
+
+// hook returns the command that install gives the user's hooks.
+func (u *user) hook() string {
+	if runtime.GOOS == "windows" {
+		return "& '" + u.binary + "' --compact --host codex"
+	}
+	return u.binary + " --compact --host codex"
+}
+
+// commands returns the first command of each of an event's groups in the user's hooks.json.
+func (u *user) commands(event string) string {
+	return fmt.Sprint(gjson.Get(u.read("hooks.json"), "hooks."+event+".#.hooks.0.command").Value())
 }
 
 // trust returns the entries that trust the user's hooks.
@@ -156,8 +173,7 @@ func TestReinstallKeepsTheUsersFlags(t *testing.T) {
 	u.write("hooks.json", strings.ReplaceAll(u.read("hooks.json"), "--host codex", "--host codex --budget 9000"))
 	u.Binary = install.Program
 	u.apply(host.Host.Install)
-	want := `["` + u.binary + ` --compact --host codex --budget 9000"]`
-	if got := gjson.Get(u.read("hooks.json"), "hooks.SessionStart.#.hooks.0.command").Raw; got != want {
+	if got := u.commands("SessionStart"); got != "["+u.hook()+" --budget 9000]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -182,6 +198,7 @@ func TestInspect(t *testing.T) {
 	requires := func(toml string) func(*user) {
 		return func(u *user) { u.write("requirements.toml", toml) }
 	}
+	gone := filepath.Join(t.TempDir(), install.Program)
 	for problem, change := range map[string]func(*user){
 		"allow_managed_hooks_only":         requires("allow_managed_hooks_only = true\n"),
 		"a policy blocks the hooks: they":  requires("[features]\nhooks = false\n"),
@@ -191,7 +208,7 @@ func TestInspect(t *testing.T) {
 		"has changed since it was trusted": edit("hooks.json", "120", "60"),
 		"has no recall tool":               edit("config.toml", "mcp_servers.tokenstamp", "mcp_servers.other"),
 		"does not get the variables":       edit("config.toml", "XDG_DATA_HOME", "OTHER"),
-		"/gone/tokenstamp, which is gone":  edit("config.toml", "command = ", "command = '/gone/tokenstamp' # "),
+		gone + ", which is gone":           edit("config.toml", "command = ", "command = '"+gone+"' # "),
 		"have their own data folder":       edit("hooks.json", "codex\",\n            \"timeout\": 120,\n            \"add", "codex --data-dir /d\", \"add"),
 		"is switched off":                  add("enabled = false\n"),
 		"runs no hooks":                    add("[features]\nhooks = false\n"),
@@ -238,7 +255,7 @@ func TestTheUsersOwnHookStays(t *testing.T) {
 	u := newUser(t)
 	u.write("hooks.json", original)
 	u.apply(host.Host.Install)
-	if got := gjson.Get(u.read("hooks.json"), "hooks.PreCompact.#.hooks.0.command").Raw; got != `["tokenstamp compact notes.jsonl","`+u.binary+` --compact --host codex"]` {
+	if got := u.commands("PreCompact"); got != "[tokenstamp compact notes.jsonl "+u.hook()+"]" {
 		t.Errorf("installed %s", got)
 	}
 	u.apply(host.Host.Uninstall)
@@ -248,6 +265,9 @@ func TestTheUsersOwnHookStays(t *testing.T) {
 }
 
 func TestHooksDoNotDependOnThePath(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows gives every program the user's PATH")
+	}
 	u := newUser(t)
 	u.apply(host.Host.Install)
 	if got := gjson.Get(u.read("hooks.json"), "hooks.PreCompact.0.hooks.0.command").Str; got != u.binary+" --compact --host codex" {

@@ -2,8 +2,8 @@ package codex
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,15 +29,26 @@ func pluginServer() gjson.Result {
 	return gjson.GetBytes(file, pluginServerKey)
 }
 
-// isOurServer tells ours from another server that the user has given the same name.
-func isOurServer(server gjson.Result) bool { return server.Get("args.0").Str == "mcp" }
+// Codex starts a server without a shell. Where the PATH must grow, the command is a shell, and its arguments
+// begin with "-c", a script that ends in passOn, and a name for the script. Ours come after those.
+const (
+	serverShell = "/bin/sh"
+	passOn      = " exec " + install.Program + ` "$@"`
+)
 
-// serverCommand is how Codex starts the server, which it does without the user's shell. A project's file is shared, and names no path.
-func serverCommand(t install.Target) string {
-	if found, err := exec.LookPath(t.Binary); err == nil && !t.ForProject {
-		return found
+// splitArgs returns the arguments of a server that are the shell's, if any, and those that reach the program.
+func splitArgs(server gjson.Result) (shell, own []any) {
+	args, _ := server.Get("args").Value().([]any)
+	if len(args) > 3 && strings.HasSuffix(server.Get("args.1").Str, passOn) {
+		return args[:3], args[3:]
 	}
-	return t.Binary
+	return nil, args
+}
+
+// isOurServer tells ours from another server that the user has given the same name.
+func isOurServer(server gjson.Result) bool {
+	_, own := splitArgs(server)
+	return len(own) > 0 && own[0] == "mcp"
 }
 
 // withServer adds the server to a config.toml. What the user has added to an earlier entry stays.
@@ -46,7 +57,7 @@ func withServer(p *install.Plan, t install.Target, text string, old gjson.Result
 		p.Note("Codex gets no recall tool, because %s has another server named %s: rename that, and install again.", configFile(t), install.Program)
 		return text
 	}
-	edited := setValues(text, serverKey, serverChanges(old, serverCommand(t), dataDir))
+	edited := setValues(text, serverKey, serverChanges(old, t, dataDir))
 	if _, err := parseConfig(edited); err != nil {
 		p.Note("Codex gets no recall tool yet, because its servers are defined inline: %s.", inlineFix(t))
 		return text
@@ -58,7 +69,7 @@ func withServer(p *install.Plan, t install.Target, text string, old gjson.Result
 // inlineFix says what to add to a config.toml that has `mcp_servers = { … }`, to which TOML lets no table be added.
 func inlineFix(t install.Target) string {
 	server := map[string]any{}
-	for _, change := range serverChanges(gjson.Result{}, serverCommand(t), "") {
+	for _, change := range serverChanges(gjson.Result{}, t, "") {
 		server[change.key] = change.value
 	}
 	var entry strings.Builder
@@ -75,19 +86,30 @@ func isInline(path string) bool {
 }
 
 // serverChanges returns the values that an entry lacks.
-func serverChanges(old gjson.Result, command, dataDir string) []keyValue {
+func serverChanges(old gjson.Result, t install.Target, dataDir string) []keyValue {
+	shell, own := splitArgs(old)
+	if own == nil {
+		_, own = splitArgs(pluginServer())
+	}
+	// The tool must read the store that the hooks write to.
+	if dataDir != "" && !namesDataDir(old) {
+		own = append(own, "--data-dir", dataDir)
+	}
+	command, assignment := programFor(t)
+	if assignment == "" {
+		shell = nil
+	} else {
+		command = serverShell
+		if shell == nil { // or else it stays as another member of the project wrote it
+			shell = []any{"-c", assignment + passOn, "sh"}
+		}
+	}
+
 	var changes []keyValue
 	if old.Get("command").Str != command {
 		changes = append(changes, keyValue{"command", command})
 	}
-	args, _ := old.Get("args").Value().([]any)
-	if args == nil {
-		args, _ = pluginServer().Get("args").Value().([]any)
-	}
-	// The tool must read the store that the hooks write to.
-	if dataDir != "" && !namesDataDir(old) {
-		changes = append(changes, keyValue{"args", append(args, "--data-dir", dataDir)})
-	} else if !old.Get("args").Exists() {
+	if args := slices.Concat(shell, own); !reflect.DeepEqual(old.Get("args").Value(), args) {
 		changes = append(changes, keyValue{"args", args})
 	}
 	if !old.Get("omit_tools_from").Exists() {

@@ -2,6 +2,9 @@ package codex
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -95,5 +98,50 @@ func TestTheToolGetsTheHooksDataFolder(t *testing.T) {
 	config, _ := parseConfig(u.read("config.toml"))
 	if got := config.Get(serverKey + ".args").Raw; got != `["mcp","--data-dir","/my data"]` {
 		t.Errorf("the server's args are %s", got)
+	}
+}
+
+func TestAProjectsServerStartsUnderAnotherPath(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows gives every program the user's PATH")
+	}
+	u := newUser(t)
+	u.must(os.WriteFile(u.binary, []byte("#!/bin/sh\nprintf '<%s>' \"$@\""), 0o755))
+	u.ForProject = true
+	u.must(os.Mkdir(settingsFolder(u.Target), 0o755))
+	u.must(os.WriteFile(configFile(u.Target), []byte("[mcp_servers.tokenstamp]\ncommand = 'tokenstamp'\nargs = ['mcp', '--data-dir', '/my data']\n"), 0o644))
+	u.apply(host.Host.Install)
+
+	text, err := os.ReadFile(configFile(u.Target))
+	u.must(err)
+	config, _ := parseConfig(string(text))
+	server := exec.Command(config.Get(serverKey + ".command").Str)
+	for _, arg := range config.Get(serverKey + ".args").Array() {
+		server.Args = append(server.Args, arg.Str)
+	}
+	server.Env = []string{"HOME=" + u.Home, "PATH=" + t.TempDir()}
+	if got, err := server.Output(); string(got) != "<mcp><--data-dir></my data>" || strings.Contains(string(text), u.Home) {
+		t.Errorf("got %q, %v from:\n%s", got, err, text)
+	}
+	if !u.host.Inspect(u.Target).RecallTool {
+		t.Error("doctor does not know the server")
+	}
+	u.apply(host.Host.Uninstall)
+	if _, err := os.Stat(configFile(u.Target)); err == nil {
+		t.Error("uninstall left the server")
+	}
+}
+
+// Codex adds a key after the last one outside the tables, as when the user picks a model.
+func TestTheUsersLimitComesBackAfterCodexEditsTheFile(t *testing.T) {
+	const theirs, model = limitKey + " = 200_000 # mine\n", "model = 'gpt-5.5'\n"
+	u := newUser(t)
+	u.write("config.toml", theirs)
+	u.CompactAt = 120_000
+	u.apply(host.Host.Install)
+	u.write("config.toml", strings.Replace(u.read("config.toml"), "\n", "\n"+model, 1))
+	u.apply(host.Host.Uninstall)
+	if got := u.read("config.toml"); got != theirs+model {
+		t.Errorf("left %q", got)
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
-	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A Setup connects a host to tokenstamp.
@@ -28,64 +27,49 @@ type Setup struct {
 
 	// Undo tells the user how to get back a session as it was before a compaction that we chose.
 	Undo string
-	// Switches are the flags of "install" that only this host has.
-	Switches []Switch
 	// OldestVersion is the first release of the host that can run the plugin, such as "2.1.287".
 	// Upgrade tells the user how to get a newer one. Both are empty if no release is known to be too old.
 	OldestVersion, Upgrade string
 }
 
-// A Switch is a flag without a value.
-type Switch struct{ Name, Usage string }
-
 // Install plans what connects the host. The plan is empty if that is done already.
 func (h Host) Install(target install.Target) (*install.Plan, error) {
-	plan := install.NewPlan(target)
-	if err := h.Setup.Install(plan, target); err != nil {
-		return nil, err
-	}
 	kept, err := settings.ReadKept(target.ConfigDir, h.Name)
 	if err != nil {
 		return nil, err
 	}
 	kept.Set(target.Scope(), target.Settings)
-	if err := planKept(plan, kept, len(target.Settings) > 0); err != nil {
-		return nil, err
-	}
-	if target.DataDir != "" {
-		if err := plan.Keep(runs.TimingFile(target.DataDir, h.Name), nil); err != nil { // so that the plugin tries again
-			return nil, err
-		}
-	}
+	chosen := kept.For(target.Scope())
 
+	plan := install.NewPlan(target)
 	if problem, ok := h.versionProblem(h.version()); ok {
 		plan.Note("%s: %s.", problem.What, problem.Fix)
 	}
 	if target.Binary != install.Program {
 		plan.Note("tokenstamp is not on the PATH, so %s is given its full path. Install again if you move it.", h.Title)
 	}
-	chosen := kept.For(target.Scope())
 	if scorer := chosen["scorer"]; scorer != "" && scorer != settings.ScorerLocal {
-		plan.Note("At each compaction, Jev will be sent the conversation to rank the old results. `--scorer local` stops that.")
+		plan.Note("At each compaction, Jev will be sent the conversation to rank the old results, if %s has a key for it. `--scorer local` stops that.", h.Title)
 	}
-	plan.Note("%s", h.promise(target, chosen["timing"]))
-	return plan, nil
+	if err := h.Setup.Install(plan, target); err != nil {
+		return nil, err
+	}
+	if !h.AddsToSummary { // such a host has no timing, and says itself what will happen
+		plan.Note("%s", h.promise(target, chosen["timing"]))
+	}
+	if len(target.Settings) > 0 {
+		err = planKept(plan, kept)
+	}
+	if err == nil && target.DataDir != "" {
+		err = plan.Keep(runs.TimingFile(target.DataDir, h.Name), nil) // so that the plugin tries again
+	}
+	return plan, err
 }
 
 // promise says what will happen from now on, how to undo it, and how to turn it off.
 func (h Host) promise(target install.Target, timing string) string {
-	command := "tokenstamp install " + h.Name
-	if target.ForProject {
-		command += " --project"
-	}
-	switch {
-	case h.AddsToSummary && target.CompactAt > 0:
-		return fmt.Sprintf("%s will now compact at %s tokens, and tokenstamp gives back the recent work after each summary.\n"+
-			"To go back to its own limit, run `%s`.", h.Title, show.Comma(target.CompactAt), strings.Replace(command, "install", "uninstall", 1))
-	case h.AddsToSummary:
-		return fmt.Sprintf("After each of %s's summaries, tokenstamp gives back the recent work. That does not lower the bill.\n"+
-			"To spend less, have it compact earlier: `%s --compact-at 120k`.", h.Title, command)
-	case timing == settings.TimingHost:
+	command := target.Command("install", h.Name)
+	if timing == settings.TimingHost {
 		return fmt.Sprintf("tokenstamp will act only when %s would compact anyway, which does not lower the bill.\n"+
 			"To let it choose cheaper moments, run `%s --timing auto`.", h.Title, command)
 	}
@@ -93,10 +77,7 @@ func (h Host) promise(target install.Target, timing string) string {
 		"%s To turn it off, run `%s --timing host`.", h.Title, cmp.Or(h.Setup.Undo, "Your session keeps the originals, so undo works as before."), command)
 }
 
-func planKept(plan *install.Plan, kept settings.Kept, hasChanged bool) error {
-	if !hasChanged {
-		return nil
-	}
+func planKept(plan *install.Plan, kept settings.Kept) error {
 	if kept.Path == "" {
 		return errors.New("the settings cannot be kept, since there is no home folder")
 	}
@@ -110,9 +91,8 @@ func (h Host) Uninstall(target install.Target) (*install.Plan, error) {
 		return nil, err
 	}
 	kept, damage := settings.ReadKept(target.ConfigDir, h.Name)
-	hadSome := kept.Clear(target.Scope())
-	if err := planKept(plan, kept, hadSome || damage != nil); err != nil {
-		return nil, err
+	if hadSome := kept.Clear(target.Scope()); hadSome || damage != nil {
+		return plan, planKept(plan, kept)
 	}
 	return plan, nil
 }
@@ -124,13 +104,6 @@ func (h Host) IsPresent(target install.Target) bool {
 		return err == nil
 	}
 	return install.CanRun(h.Name) || h.Logs.Folders != nil && slices.ContainsFunc(h.Logs.Folders(target), exists)
-}
-
-// IsInstalled reports whether the host loads tokenstamp, from the user's settings or the project's.
-func (h Host) IsInstalled(target install.Target) bool {
-	var s install.Status
-	h.Setup.Inspect(&s, target)
-	return len(s.Locations) > 0
 }
 
 // Inspect reads the host's settings. It runs the host only to ask for its version.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
+	"github.com/tokenstamp/tokenstamp/compaction/settings"
 )
 
 func TestAHostThatIsTooOld(t *testing.T) {
@@ -48,5 +49,25 @@ func TestAHostThatIsTooOld(t *testing.T) {
 				t.Errorf("%s: %s", script, said)
 			}
 		}
+	}
+}
+
+func TestWhatAReleaseKeptStillHolds(t *testing.T) {
+	const stored = "../../testdata/stored/install-1/"
+	kept, err := settings.ReadKept(stored+"config", "claude")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for folder, want := range map[string]string{
+		"/home/dev/depot/vans": "map[scorer:auto timing:auto]",
+		"/home/dev/depot2":     "map[timing:host]",
+	} {
+		if got := fmt.Sprint(kept.For(folder)); got != want {
+			t.Errorf("in %s: got %s, want %s", folder, got, want)
+		}
+	}
+	s := &settings.Settings{DataDir: stored + "data"}
+	if got := TimingOff("pi", s); !strings.HasPrefix(got, "it stopped because the host wrote a summary;") || TimingOff("claude", s) != "" {
+		t.Errorf("pi's timing is off for %q, and Claude Code's for %q", got, TimingOff("claude", s))
 	}
 }

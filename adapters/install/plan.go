@@ -24,6 +24,8 @@ type Plan struct {
 	Changes []Change
 	// Notes say what is left for the user to do.
 	Notes []string
+	// PluginDir is the folder of the plugin that some of the changes are in, if any.
+	PluginDir string
 
 	root string   // the project that every file must be in, if any
 	tidy []string // folders to remove afterwards if they are empty, the deepest last
@@ -104,6 +106,7 @@ func (p *Plan) undo(failed int, madeFolders []string, cause error) error {
 	change := p.Changes[failed]
 	return &WriteError{
 		error: fmt.Errorf("cannot %s %s: %w; %s", change.Action, change.Path, files.Cause(cause), outcome),
+		Path:  change.Path,
 		Add:   added(change.old, change.content),
 	}
 }
@@ -111,6 +114,7 @@ func (p *Plan) undo(failed int, madeFolders []string, cause error) error {
 // A WriteError says that a file could not be changed, as one in a read-only store cannot.
 type WriteError struct {
 	error
+	Path string
 	// Add is what the user would have to add to that file by hand. It is empty if the change adds nothing.
 	Add string
 }
@@ -127,9 +131,20 @@ func added(before, after []byte) string {
 		}
 		return ""
 	}
-	known := slices.Collect(strings.Lines(string(before)))
-	isKnown := func(line string) bool { return slices.Contains(known, line) }
-	return strings.TrimSpace(strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(string(after))), isKnown), ""))
+	// Lines are counted, since one of ours may also stand in another table.
+	known := map[string]int{}
+	for line := range strings.Lines(string(before)) {
+		known[strings.TrimSpace(line)]++
+	}
+	var news strings.Builder
+	for line := range strings.Lines(string(after)) {
+		if known[strings.TrimSpace(line)] > 0 {
+			known[strings.TrimSpace(line)]--
+		} else {
+			news.WriteString(line)
+		}
+	}
+	return strings.TrimSpace(news.String())
 }
 
 // addedJSON returns the members and elements of after that before lacks, in their places. It is empty if there are none.

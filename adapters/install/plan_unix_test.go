@@ -64,3 +64,10 @@ func TestAFailedPlanLeavesNothingAndSaysWhatToAdd(t *testing.T) {
 		t.Errorf("the plugin's folder is left (%v), or the notes have %q", err, notes)
 	}
 }
+
+func TestWhatToAddIsWholeAndHoldsNothingOld(t *testing.T) {
+	const before, ours = "[other]\nargs = ['mcp']\nkey = 'secret'", "[ours]\nargs = ['mcp']"
+	if got := added([]byte(before), []byte(before+"\n\n"+ours)); got != ours {
+		t.Errorf("got %q", got)
+	}
+}

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// BinaryNote holds the binary's path, for a host that was started without the user's PATH.
-	BinaryNote = "binary.txt"
+	// binaryNote holds the binary's path, for a host that was started without the user's PATH.
+	binaryNote = "binary.txt"
 	// ignoreLine, in ignoreFile, keeps that note out of a repository.
-	ignoreFile, ignoreLine = ".gitignore", "/" + BinaryNote + "\n"
+	ignoreFile, ignoreLine = ".gitignore", "/" + binaryNote + "\n"
 )
 
 // A Plugin is a copy of an embedded folder, in a place where its host finds it unasked.
@@ -32,33 +32,27 @@ type Plugin struct {
 }
 
 // files returns the embedded files by name.
-func (p Plugin) files() (map[string][]byte, error) {
+func (p Plugin) files() map[string][]byte {
 	files := map[string][]byte{}
-	err := fs.WalkDir(plugins.Files, p.Host, func(name string, entry fs.DirEntry, err error) error {
+	// What is embedded can always be read.
+	_ = fs.WalkDir(plugins.Files, p.Host, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[name[len(p.Host+"/"):]], err = plugins.Files.ReadFile(name)
 		}
 		return err
 	})
-	return files, err
+	return files
 }
 
-// FilesFor adds what belongs to this machine.
-func (p Plugin) FilesFor(t Target) (map[string][]byte, error) {
-	files, err := p.files()
-	if err != nil {
-		return nil, err
-	}
+// Write plans that the folder holds the plugin, and the path of the target's binary. It refuses to overwrite someone else's files.
+func (p Plugin) Write(plan *Plan, t Target) error {
 	binary, err := exec.LookPath(t.Binary)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	files[BinaryNote] = []byte(binary)
-	return files, nil
-}
-
-// Write plans that the folder holds files, which are those of FilesFor. It refuses to overwrite someone else's.
-func (p Plugin) Write(plan *Plan, found map[string][]byte) error {
+	found := p.files()
+	found[binaryNote] = []byte(binary)
+	plan.PluginDir = p.Dir
 	wasInstalled := p.wasInstalled()
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		file := filepath.Join(p.Dir, name)
@@ -83,16 +77,14 @@ func (p Plugin) Write(plan *Plan, found map[string][]byte) error {
 
 // Remove undoes Write. Any other file in the folder stays.
 func (p Plugin) Remove(plan *Plan) error {
-	files, err := p.files()
-	if err != nil {
-		return err
-	}
+	files := p.files()
+	plan.PluginDir = p.Dir
 	if p.Project != "" {
 		plan.Tidy(filepath.Dir(filepath.Dir(p.Dir)))
 	}
 	plan.Tidy(filepath.Dir(p.Dir))
 	wasInstalled := p.wasInstalled()
-	for _, name := range append(slices.Sorted(maps.Keys(files)), BinaryNote) {
+	for _, name := range append(slices.Sorted(maps.Keys(files)), binaryNote) {
 		if wasInstalled || p.holds(name, files[name]) {
 			if err := plan.remove(filepath.Join(p.Dir, name)); err != nil {
 				return err
@@ -105,7 +97,7 @@ func (p Plugin) Remove(plan *Plan) error {
 
 // wasInstalled reports whether the folder's files are from an install, of any release. A clone of a project lacks the note.
 func (p Plugin) wasInstalled() bool {
-	_, err := os.Stat(filepath.Join(p.Dir, BinaryNote))
+	_, err := os.Stat(filepath.Join(p.Dir, binaryNote))
 	rules, _ := files.Read(filepath.Join(p.Dir, ignoreFile), MaxFileSize) // there may be none
 	return err == nil || withoutIgnoreLine(string(rules)) != string(rules)
 }
@@ -129,14 +121,13 @@ func (p Plugin) Inspect(s *Status) bool {
 	}
 	s.Locations = append(s.Locations, p.Dir)
 
-	files, _ := p.files() // they are embedded
-	for name, content := range files {
+	for name, content := range p.files() {
 		if path.Ext(name) == ".js" && !p.holds(name, content) {
 			s.Problem("the plugin in "+p.Dir+" is not the one of this release", Reinstall(p.Host, p.Project))
 			break
 		}
 	}
-	if binary, err := os.ReadFile(filepath.Join(p.Dir, BinaryNote)); err == nil && !CanRun(string(binary)) {
+	if binary, err := os.ReadFile(filepath.Join(p.Dir, binaryNote)); err == nil && !CanRun(string(binary)) {
 		s.Problem(fmt.Sprintf("the plugin in %s starts %s, which is gone", p.Dir, binary), Reinstall(p.Host, p.Project))
 	}
 	return true

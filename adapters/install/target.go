@@ -23,8 +23,6 @@ type Target struct {
 	// Binary is how a host starts tokenstamp: by name if the PATH has it, which
 	// survives upgrades and suits every member of a project, else by its path.
 	Binary string
-	// Switches has the name of each of the host's own flags that was given to install.
-	Switches map[string]bool
 	// CompactAt is the size at which the host is to compact by itself, or 0 to leave that as it is.
 	CompactAt int
 	// Settings are those to keep for the host's hooks, by the names of their flags.
@@ -88,4 +86,12 @@ func (t Target) Scope() string {
 		return t.Project
 	}
 	return ""
+}
+
+// Command returns the command that a user types to install or uninstall in the same settings.
+func (t Target) Command(verb, host string) string {
+	if t.ForProject {
+		return Program + " " + verb + " " + host + " --project"
+	}
+	return Program + " " + verb + " " + host
 }

@@ -16,14 +16,9 @@ func pluginIn(t install.Target, project string) install.Plugin {
 
 // planInstall edits no settings: V2 finds the folder by itself, and V1 shares those files but not their keys.
 func planInstall(p *install.Plan, t install.Target) error {
-	plugin := pluginIn(t, t.Scope())
-	files, err := plugin.FilesFor(t)
-	if err != nil {
-		return err
-	}
 	p.Note("The plugin gives the model a read-only tool, recall, which runs without asking. Your own ask or deny rule for it still wins.")
 	p.Note("The plugin needs OpenCode V2. If its background service is running, run `opencode service restart`.")
-	return plugin.Write(p, files)
+	return pluginIn(t, t.Scope()).Write(p, t)
 }
 
 func planUninstall(p *install.Plan, t install.Target) error {

@@ -20,17 +20,12 @@ func extension(t install.Target, project string) install.Plugin {
 
 // planInstall edits no settings, since pi finds the folder by itself.
 func planInstall(p *install.Plan, t install.Target) error {
-	plugin := extension(t, t.Scope())
-	files, err := plugin.FilesFor(t)
-	if err != nil {
-		return err
-	}
 	p.Note("The extension gives the model a read-only tool, recall. To go without it, start pi with --exclude-tools recall.")
 	if t.ForProject {
 		p.Note("pi loads a project's extensions only if you trust the project: %s.", trustFix)
 	}
 	p.Note("pi loads the extension when it next starts, or on /reload.")
-	return plugin.Write(p, files)
+	return extension(t, t.Scope()).Write(p, t)
 }
 
 func planUninstall(p *install.Plan, t install.Target) error {

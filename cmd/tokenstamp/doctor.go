@@ -18,7 +18,7 @@ func newDoctorCommand() *cobra.Command {
 		Short:   "Check the tokenizer, the settings and each host, and say what to fix",
 		Long: `Doctor checks the tokenizer, the configuration, the scorer and every stored text. For each
 host it says whether tokenstamp is installed and trusted, whether the host is new enough
-and has the recall tool, and how the last run went.
+and has the recall tool, and how the last compaction went.
 
 It makes no network call and never prints a key. It exits 1 if there is a problem.`,
 		Example: `  tokenstamp doctor

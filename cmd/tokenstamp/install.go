@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -25,7 +25,7 @@ func newInstallCommand() *cobra.Command {
 HOST is ` + hosts.Either(hosts.Names()) + `. Without one, it installs in every host that it finds.
 
 It adds to the host's settings and keeps everything else in them. If anything cannot be
-done, nothing is changed. --timing and --scorer are kept for that host's hooks.`,
+done for a host, none of its files change. --timing and --scorer are kept for that host's hooks.`,
 		Example: `  tokenstamp install
   tokenstamp install claude --timing host
   tokenstamp install codex --compact-at 120k
@@ -35,28 +35,39 @@ done, nothing is changed. --timing and --scorer are kept for that host's hooks.`
 	flags := cmd.Flags()
 	flags.Var(&compactAt, "compact-at", "for codex: the size of the context at which it compacts")
 	settings.AddKeptFlags(flags)
-	for _, h := range hosts.All() {
-		for _, s := range h.Setup.Switches {
-			flags.Bool(s.Name, false, "for "+h.Name+": "+s.Usage)
+	flags.Bool("no-lsp", false, "has no effect, since no plugin starts a language server")
+	flags.Lookup("no-lsp").Hidden = true
+	return hostsCommand(cmd, func(r setupRun, chosen []host.Host) error {
+		if len(chosen) == 0 {
+			chosen = slices.DeleteFunc(hosts.All(), func(h host.Host) bool { return !h.IsPresent(r.target) })
 		}
-	}
-	return hostsCommand(cmd, hostsAction{
-		isMeant:   host.Host.IsPresent,
-		noneMeant: "none of " + hosts.Either(hosts.Titles()) + " was found; name one to install all the same",
-		unchanged: "tokenstamp is already installed in %s.",
-		check:     func(chosen []host.Host) error { return checkHostFlags(chosen, flags, int(compactAt)) },
-		plan: func(h host.Host, target install.Target) (*install.Plan, error) {
-			target.CompactAt, target.Switches = int(compactAt), map[string]bool{}
-			for _, s := range h.Setup.Switches {
-				target.Switches[s.Name], _ = flags.GetBool(s.Name) // it was added above
+		if len(chosen) == 0 {
+			return errors.New("no host was found; name one to install for it anyway: " + hosts.Either(hosts.Names()))
+		}
+		if flags.Changed("compact-at") {
+			if err := checkCompactAt(int(compactAt), chosen); err != nil {
+				return err
 			}
-			var err error
-			if target.Settings, err = settings.KeptFlags(flags); err != nil {
-				return nil, err
-			}
-			return h.Install(target)
-		},
+		}
+		kept, err := settings.KeptFlags(flags)
+		if err != nil {
+			return err
+		}
+		r.target.Settings, r.target.CompactAt = kept, int(compactAt)
+		return r.forEach(chosen, host.Host.Install, "Nothing to change: tokenstamp is already installed in %s.\n")
 	})
+}
+
+func checkCompactAt(size int, chosen []host.Host) error {
+	// This is about what a host sends before the first word. With less, it would compact at every request.
+	const least = 30_000
+	if !slices.ContainsFunc(chosen, func(h host.Host) bool { return h.AddsToSummary }) {
+		return errors.New("--compact-at is only for codex; in the other hosts tokenstamp chooses its own moments")
+	}
+	if size < least {
+		return fmt.Errorf("--compact-at must be at least %s tokens", show.Comma(least))
+	}
+	return nil
 }
 
 func newUninstallCommand() *cobra.Command {
@@ -70,136 +81,113 @@ The data folder stays, so that the marks in old conversations can still be recal
 		Example: `  tokenstamp uninstall
   tokenstamp uninstall opencode --project`,
 	}
-	return hostsCommand(cmd, hostsAction{
-		isMeant:   host.Host.IsInstalled,
-		noneMeant: "tokenstamp is not installed in any host",
-		unchanged: "tokenstamp is not installed there for %s.",
-		check:     func([]host.Host) error { return nil },
-		plan:      host.Host.Uninstall,
-		after:     sayWhereDataIs,
+	return hostsCommand(cmd, func(r setupRun, chosen []host.Host) error {
+		const unchanged = "Nothing to change: tokenstamp is not installed there for %s.\n"
+		if len(chosen) == 0 {
+			chosen = slices.DeleteFunc(hosts.All(), func(h host.Host) bool {
+				plan, err := h.Uninstall(r.target)
+				return err == nil && len(plan.Changes) == 0
+			})
+		}
+		if len(chosen) == 0 {
+			fmt.Fprintf(r.out, unchanged, "any host")
+		}
+		err := r.forEach(chosen, host.Host.Uninstall, unchanged)
+		if _, missing := os.Stat(r.target.DataDir); missing == nil {
+			fmt.Fprintf(r.out, "\nWhat was cut from your sessions is still in %s. Delete that folder to remove it.\n", show.OneLine(r.target.DataDir))
+		}
+		return err
 	})
 }
 
-func sayWhereDataIs(w io.Writer, dir string) {
-	if _, err := os.Stat(dir); err == nil {
-		fmt.Fprintf(w, "\nWhat was cut from your sessions is still in %s. Delete that folder to remove it.\n", show.OneLine(dir))
-	}
+// A setupRun is one run of install or uninstall.
+type setupRun struct {
+	out    io.Writer
+	target install.Target
+	dryRun bool
 }
 
-// A hostsAction is what install and uninstall differ in.
-type hostsAction struct {
-	// isMeant picks the hosts if none is named, and noneMeant is the error if it picks none.
-	isMeant   func(host.Host, install.Target) bool
-	noneMeant string
-	unchanged string // is said of an empty plan, with the host's title
-	check     func([]host.Host) error
-	plan      func(host.Host, install.Target) (*install.Plan, error)
-	after     func(w io.Writer, dataDir string) // may be nil
-}
-
-// hostsCommand completes a command that plans changes to hosts' settings and applies them.
-func hostsCommand(cmd *cobra.Command, action hostsAction) *cobra.Command {
+// hostsCommand completes a command that changes hosts' settings. Run is given the hosts that were named.
+func hostsCommand(cmd *cobra.Command, run func(r setupRun, named []host.Host) error) *cobra.Command {
 	forProject := cmd.Flags().Bool("project", false, "change the settings of the project in this folder, not the user's")
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would change, and change nothing")
 	cmd.GroupID = groupHistory
 	cmd.ValidArgs = hosts.Names()
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		for _, name := range names {
+			if _, err := hosts.Find(name); err != nil {
+				return err
+			}
+		}
 		target, err := install.NewTarget(*forProject)
 		if err != nil {
 			return err
 		}
 		target.DataDir, _ = settings.DataDir(nil) // doctor reports a bad one
-		chosen, err := action.choose(names, target)
-		if err != nil {
-			return err
-		}
-		// One host's fault does not keep the others from their turn.
-		var faults []error
-		for i, h := range chosen {
-			if i > 0 {
-				fmt.Fprintln(cmd.OutOrStdout())
-			}
-			faults = append(faults, action.run(cmd.OutOrStdout(), h, target, *dryRun))
-		}
-		if action.after != nil {
-			action.after(cmd.OutOrStdout(), target.DataDir)
-		}
-		err = errors.Join(faults...)
-		if _, isWriting := errors.AsType[*install.WriteError](err); isWriting {
-			return exitError{exitFailed, err}
-		}
-		return err
+		named := slices.DeleteFunc(hosts.All(), func(h host.Host) bool { return !slices.Contains(names, h.Name) })
+		return run(setupRun{out: cmd.OutOrStdout(), target: target, dryRun: *dryRun}, named)
 	}
 	return cmd
 }
 
-func (a hostsAction) choose(names []string, target install.Target) ([]host.Host, error) {
-	for _, name := range names {
-		if _, err := hosts.Find(name); err != nil {
-			return nil, err
+// forEach makes and applies a plan for each host. One host's fault does not keep the others from their turn.
+// Unchanged is said of an empty plan, with the host's title.
+func (r setupRun) forEach(chosen []host.Host, makePlan func(host.Host, install.Target) (*install.Plan, error), unchanged string) error {
+	var faults []error
+	for i, h := range chosen {
+		if i > 0 {
+			fmt.Fprintln(r.out)
 		}
-	}
-	chosen := slices.DeleteFunc(hosts.All(), func(h host.Host) bool {
-		if len(names) == 0 {
-			return !a.isMeant(h, target)
+		plan, err := makePlan(h, r.target)
+		if err == nil && !r.dryRun {
+			err = plan.Apply()
 		}
-		return !slices.Contains(names, h.Name)
-	})
-	if len(chosen) == 0 {
-		return nil, errors.New(a.noneMeant)
+		if failed, ok := errors.AsType[*install.WriteError](err); ok && failed.Add != "" {
+			fmt.Fprintf(r.out, "%s cannot be written. Add this to it where you keep it, and run this command again:\n\n%s\n\n", show.OneLine(failed.Path), failed.Add)
+		}
+		if err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		if len(plan.Changes) == 0 {
+			fmt.Fprintf(r.out, unchanged, h.Title)
+		}
+		r.report(plan)
 	}
-	return chosen, a.check(chosen)
+	err := errors.Join(faults...)
+	if _, isWriting := errors.AsType[*install.WriteError](err); isWriting {
+		return exitError{exitFailed, err}
+	}
+	return err
 }
 
-func (a hostsAction) run(w io.Writer, h host.Host, target install.Target, dryRun bool) error {
-	plan, err := a.plan(h, target)
-	if err != nil {
-		return err
-	}
-	if !dryRun {
-		err = plan.Apply()
-	}
-	if failed, ok := errors.AsType[*install.WriteError](err); ok && failed.Add != "" {
-		fmt.Fprintf(w, "One of the files of %s cannot be written. Add this to it where you keep it, and run this command again:\n\n%s\n\n", h.Title, failed.Add)
-	}
-	if err != nil {
-		return err
-	}
-	if len(plan.Changes) == 0 {
-		fmt.Fprintf(w, "Nothing to change: "+a.unchanged+"\n", h.Title)
+// report lists the changes, and then the notes. Only a dry run names each of a plugin's many files, which would bury the notes.
+func (r setupRun) report(plan *install.Plan) {
+	const many = 3
+	inPlugin := map[install.Action]int{}
+	isInPlugin := func(change install.Change) bool {
+		return plan.PluginDir != "" && files.Within(plan.PluginDir, change.Path)
 	}
 	for _, change := range plan.Changes {
-		verb := string(change.Action) + "d"
-		if dryRun {
-			verb = "would " + string(change.Action)
+		if isInPlugin(change) {
+			inPlugin[change.Action]++
 		}
-		fmt.Fprintln(w, verb, show.OneLine(change.Path))
+	}
+	var lines []string
+	for _, change := range plan.Changes {
+		line := fmt.Sprintf("%sd %s", change.Action, show.OneLine(change.Path))
+		if r.dryRun {
+			line = fmt.Sprintf("would %s %s", change.Action, show.OneLine(change.Path))
+		} else if n := inPlugin[change.Action]; n >= many && isInPlugin(change) {
+			line = fmt.Sprintf("%sd %d files in %s", change.Action, n, show.OneLine(plan.PluginDir))
+		}
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+			fmt.Fprintln(r.out, line)
+		}
 	}
 	for _, note := range plan.Notes {
-		fmt.Fprintf(w, "\n%s\n", note)
+		fmt.Fprintf(r.out, "\n%s\n", note)
 	}
-	return nil
-}
-
-// leastCompactAt is about what a host sends before the first word. With less, it would compact at every request.
-const leastCompactAt = 30_000
-
-// checkHostFlags refuses a flag that none of the chosen hosts has.
-func checkHostFlags(chosen []host.Host, flags *pflag.FlagSet, compactAt int) error {
-	for _, h := range hosts.All() {
-		isChosen := slices.ContainsFunc(chosen, func(other host.Host) bool { return other.Name == h.Name })
-		for _, s := range h.Setup.Switches {
-			if flags.Changed(s.Name) && !isChosen {
-				return fmt.Errorf("--%s is only for %s", s.Name, h.Name)
-			}
-		}
-		if flags.Changed("compact-at") && h.AddsToSummary && !isChosen {
-			return fmt.Errorf("--compact-at is only for %s; in the other hosts tokenstamp chooses its own moments", h.Name)
-		}
-	}
-	if flags.Changed("compact-at") && compactAt < leastCompactAt {
-		return fmt.Errorf("--compact-at must be at least %s tokens", show.Comma(leastCompactAt))
-	}
-	return nil
 }

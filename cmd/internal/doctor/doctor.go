@@ -212,7 +212,7 @@ func (r *Report) checkHookSettings(h host.Host, found *Host, flags *pflag.FlagSe
 	}
 	if !h.AddsToSummary {
 		found.TimingOff = cmp.Or(host.TimingOff(h.Name, s), found.TimingOff)
-		found.ChoosesMoments = found.TimingOff == ""
+		found.ChoosesMoments = found.TimingOff == "" && len(found.Problems) == 0 // it may be disabled, or too old to
 	}
 }
 

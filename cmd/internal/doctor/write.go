@@ -123,6 +123,6 @@ func (r *Run) describe() string {
 	} else if r.Fallback != "" {
 		outcome = "fell back: " + r.Fallback
 	}
-	line := fmt.Sprintf("the last run, at %s, %s", r.At.Local().Format("2006-01-02 15:04"), outcome)
+	line := fmt.Sprintf("the last compaction, at %s, %s", r.At.Local().Format("2006-01-02 15:04"), outcome)
 	return strings.Join(append([]string{line}, r.Notes...), "; ")
 }

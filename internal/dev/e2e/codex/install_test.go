@@ -48,9 +48,7 @@ func TestWaysToInstall(t *testing.T) {
 			u.work("alpha", true)
 			u.exec()
 			u.checkWork(u.restored(1), "alpha")
-			if !strings.Contains(name, "PATH") {
-				harness.Contains(t, u.model.lastBody, `"name":"recall"`)
-			}
+			harness.Contains(t, u.model.lastBody, `"name":"recall"`)
 			if d := u.Doctor("codex"); !d.Get("trusted").Bool() || !d.Get("recallTool").Bool() || d.Get("installedTwice").Bool() != (name == "twice") {
 				t.Errorf("doctor says %s", d)
 			}

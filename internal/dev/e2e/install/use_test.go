@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -67,7 +68,7 @@ func compacts(t *testing.T, u *harness.User, binary string) {
 func installsPlugins(t *testing.T, u *harness.User, binary string) {
 	for _, host := range []string{"codex", "claude", "opencode"} {
 		first, _, _ := strings.Cut(u.Run(binary, "install", host), "\n")
-		if _, err := os.Stat(strings.TrimPrefix(first, "created ")); err != nil {
+		if _, err := os.Stat(regexp.MustCompile(`^created (\d+ files in )?`).ReplaceAllString(first, "")); err != nil {
 			t.Errorf("%s: %v", host, err)
 		}
 	}
