@@ -30,6 +30,14 @@ func (anthropic) vocabulary() vocabulary {
 
 func (anthropic) mark(text string) string { return chatMark(text) }
 
+func (anthropic) joinMark(item gjson.Result, text string, hadResults bool) string {
+	if !hadResults || !item.Get("content").IsArray() {
+		return ""
+	}
+	results := item.Get(`content.#(type=="tool_result")#|#`).Int() // which come first
+	return insertBlock(item, int(results), `{"type":"text","text":`+rawjson.Quote(text)+`}`)
+}
+
 func (anthropic) fit(item gjson.Result) fit {
 	switch content := rawjson.Spelled(item, "content"); {
 	case hasBlock(content, "tool_use", "tool_result"):
@@ -45,7 +53,7 @@ func (anthropic) read(items []gjson.Result) []*compaction.Message {
 	running := map[string][]*compaction.Part{} // the results so far of each call that has not ended
 	var cited citations
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
-		content := item.Get("content")
+		content := gjson.Parse(rawjson.Spelled(item, "content").Raw) // quicker than Get to pass over long results
 		parts := partsOf(content, func(block gjson.Result) *compaction.Part {
 			part := anthropicPart(block)
 			cited.add(block, part)

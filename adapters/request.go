@@ -277,11 +277,3 @@ func requireAlternation(messages []*compaction.Message) {
 		}
 	}
 }
-
-func (anthropic) joinMark(item gjson.Result, text string, hadResults bool) string {
-	if !hadResults || !item.Get("content").IsArray() {
-		return ""
-	}
-	results := item.Get(`content.#(type=="tool_result")#|#`).Int() // which come first
-	return insertBlock(item, int(results), `{"type":"text","text":`+rawjson.Quote(text)+`}`)
-}

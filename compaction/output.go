@@ -135,9 +135,6 @@ func (o output) isAllText() bool {
 	return !slices.ContainsFunc(o.blocks, func(b block) bool { return !b.isPlain })
 }
 
-// takesText reports whether the output has a place for a mark.
-func (o output) takesText() bool { return o.blocks == nil || o.text != "" }
-
 // withText returns the output with an excerpt in place of its text.
 func (o output) withText(text string) output {
 	if o.blocks == nil {

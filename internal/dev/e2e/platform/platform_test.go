@@ -45,9 +45,9 @@ func newUser(t *testing.T) *user {
 	must(t, err)
 	binary, err = filepath.Abs(binary)
 	must(t, err)
-	top, err := os.MkdirTemp("", "platform")
+	top, err := os.MkdirTemp("", "platform") //nolint:usetesting // Wine 8 cannot remove a tree, so t.TempDir would fail the test.
 	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(top) }) // which wine 8 cannot do, so t.TempDir would fail the test
+	t.Cleanup(func() { _ = os.RemoveAll(top) })
 	top, err = filepath.EvalSymlinks(top)
 	must(t, err)
 	u := &user{t: t, binary: binary, home: filepath.Join(top, "Home"), project: filepath.Join(top, "My Straße")}
@@ -78,11 +78,11 @@ func (u *user) command(args ...string) *exec.Cmd {
 }
 
 // run returns the standard output of a command that must end with a status.
-func (u *user) run(status int, stdin string, args ...string) string {
+func (u *user) run(status int, args ...string) string {
 	u.t.Helper()
 	var stderr strings.Builder
 	cmd := u.command(args...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if cmd.ProcessState.ExitCode() != status {
 		u.t.Fatalf("%q: %v, want status %d\n%s\n%s", args, err, status, stdout, &stderr)
@@ -143,12 +143,12 @@ func TestCheckAndWrite(t *testing.T) {
 	u := newUser(t)
 	u.write(skillFile, skillText)
 	u.typeInLowerCase()
-	u.contains(u.run(1, "", "check", "--format", "github"), "file="+skillFile+",line=4,title=stale-stamp")
-	u.run(0, "", "write", filepath.FromSlash(skillFile))
+	u.contains(u.run(1, "check", "--format", "github"), "file="+skillFile+",line=4,title=stale-stamp")
+	u.run(0, "write", filepath.FromSlash(skillFile))
 	if text := u.read(skillFile); text == skillText || strings.Count(text, "\r\n") != strings.Count(skillText, "\r\n") {
 		t.Errorf("the skill is now %q", text)
 	}
-	u.run(0, "", "check")
+	u.run(0, "check")
 }
 
 // Windows refuses to replace a file while it is open, as in a virus scanner or in our own language server.
@@ -174,22 +174,22 @@ func TestWriteWhileAnotherProcessReads(t *testing.T) {
 			}
 		}
 	}()
-	u.run(0, "", "write")
-	u.run(0, "", "check")
+	u.run(0, "write")
+	u.run(0, "check")
 }
 
 func TestLinkedFolders(t *testing.T) {
 	u := newUser(t)
 	u.write("shared/greet/SKILL.md", skillText)
 	u.link(".claude/skills/greet", "shared/greet")
-	u.contains(u.run(1, "", "check", "--format", "json"), "stale-stamp")
-	u.contains(u.run(0, "", "context", "--host", "claude", "--format", "json"), "greet")
+	u.contains(u.run(1, "check", "--format", "json"), "stale-stamp")
+	u.contains(u.run(0, "context", "--host", "claude", "--format", "json"), "greet")
 
 	// A project may lie below a link too.
 	top := filepath.Dir(u.project)
 	u.link(filepath.Join(u.home, "work"), top)
 	u.project = filepath.Join(u.home, "work", filepath.Base(u.project))
-	u.run(0, "", "install", "codex", "--project")
+	u.run(0, "install", "codex", "--project")
 }
 
 func TestLanguageServer(t *testing.T) {
@@ -200,7 +200,7 @@ func TestLanguageServer(t *testing.T) {
 	client.AwaitCodes(u.path(skillFile), "stale-stamp")
 
 	// The server sees a change on disk, and its watch does not hinder the write.
-	u.run(0, "", "write")
+	u.run(0, "write")
 	client.AwaitCodes(u.path(skillFile))
 
 	// VS Code spells a drive as "c%3A". It is still the same skill, and not a second one of that name.
@@ -235,34 +235,34 @@ func TestCompactAndRecall(t *testing.T) {
 		{"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "read", "input": {}}]},
 		{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": `+rawjson.Quote(logOf(500))+`}]}]`))
 	compact := []string{"compact", "request.json", "--preserve-recent", "0"}
-	id := gjson.Get(u.run(0, "", compact...), "decisions.0.recallId").Str
-	if u.run(0, "", "recall", id) != logOf(500) {
+	id := gjson.Get(u.run(0, compact...), "decisions.0.recallId").Str
+	if u.run(0, "recall", id) != logOf(500) {
 		t.Error("recall does not give back what was cut")
 	}
-	if printed := u.run(0, "", append(compact, "--output", os.DevNull)...); printed != "" {
+	if printed := u.run(0, append(compact, "--output", os.DevNull)...); printed != "" {
 		t.Errorf("the output went to standard output: %.80q", printed)
 	}
-	u.run(0, "", append(compact, "--emit", "native", "--output", "request.json")...)
+	u.run(0, append(compact, "--emit", "native", "--output", "request.json")...)
 	u.contains(u.read("request.json"), "tokenstamp recall "+id)
 
 	// Every spelling of the folder is the same project.
 	u.typeInLowerCase()
-	u.contains(u.run(0, "", "recall", "--search", "line 250"), id)
+	u.contains(u.run(0, "recall", "--search", "line 250"), id)
 	if isWindows {
 		u.project = `\\?\` + u.project
-		u.contains(u.run(0, "", "recall", "--search", "line 250"), id)
+		u.contains(u.run(0, "recall", "--search", "line 250"), id)
 	}
 }
 
 func TestInstallAndUninstall(t *testing.T) {
 	for _, host := range []string{"claude", "codex", "opencode", "pi"} {
 		u := newUser(t)
-		u.run(0, "", "install", host)
+		u.run(0, "install", host)
 		report, _ := u.command("doctor", "--format", "json").Output() // a host that is not there gives status 1
 		if installed := gjson.GetBytes(report, "hosts."+host+".installed"); !installed.Bool() {
 			t.Errorf("doctor does not see the plugin for %s: %s", host, report)
 		}
-		u.run(0, "", "uninstall", host)
+		u.run(0, "uninstall", host)
 		report, _ = u.command("doctor", "--format", "json").Output()
 		if gjson.GetBytes(report, "hosts."+host+".installed").Bool() {
 			t.Errorf("the plugin for %s is still there: %s", host, report)
@@ -278,7 +278,7 @@ func TestCodexTrustsTheProject(t *testing.T) {
 	}
 	for _, spell := range spellings {
 		u := newUser(t)
-		u.run(0, "", "install", "codex", "--project")
+		u.run(0, "install", "codex", "--project")
 		u.write("AGENTS.md", strings.Repeat("Be brief.\n", 5000))
 		u.write(".codex/config.toml", "project_doc_max_bytes = 100000\n")
 		config := filepath.Join(u.home, ".codex", "config.toml")
@@ -292,7 +292,7 @@ func TestCodexTrustsTheProject(t *testing.T) {
 			if strings.Contains(string(report), "the project is not trusted") != (content == "") {
 				t.Errorf("with %q, doctor says:\n%s", content, report)
 			}
-			instructions[i] = u.run(0, "", "context", "--host", "codex", "--format", "json")
+			instructions[i] = u.run(0, "context", "--host", "codex", "--format", "json")
 		}
 		if instructions[0] == instructions[1] {
 			t.Errorf("with %q, context ignores the project's settings:\n%s", trusted, instructions[1])
