@@ -125,7 +125,7 @@ func (t *turn) read(part *compaction.Part, waiting map[string][]*row) {
 		t.isPinned = true
 	}
 
-	for text = strings.TrimSpace(text); text != "" && !t.claim(text, waiting); {
+	for text = strings.TrimSpace(text); text != "" && !t.claim(unwrap(text), waiting); {
 		whole, inside := text, ""
 		if match := reminder().FindStringSubmatch(text); match != nil {
 			whole, inside = match[0], match[1]
@@ -208,7 +208,7 @@ func (h *history) lift(report string, archive compaction.Archive) *row {
 		path := changedFile().FindStringSubmatch(inside)[1]
 		change := compaction.Attachment{Name: path, MediaType: "text/plain", Data: []byte(inside)}
 		h.changes = append(h.changes, change.Original())
-		text = reminderStart + "Changed on disk: " + change.Mark(archive) + reminderEnd
+		text = outputStart + "Changed on disk: " + change.Mark(archive) + outputEnd
 	}
 	part := compaction.Text(text)
 	part.FromHost = true

@@ -51,7 +51,7 @@ func readRows(list gjson.Result) []*row {
 			r.parts = append(r.parts, part)
 		}
 		if text := rawjson.Text(item.Get("text")); text != "" {
-			r.parts = append(r.parts, compaction.Text(cmp.Or(noticeIn(text), text)))
+			r.parts = append(r.parts, compaction.Text(unwrap(text)))
 			r.hasGuidance = strings.Contains(text, activity.RecallGuidance)
 		}
 		for _, use := range rawjson.Elements(item.Get("toolUses")) {
@@ -243,7 +243,7 @@ func newAnswer(rows []*row, result *compaction.Result, binds bool) answer {
 			}
 			if mark := r.markAfter(result); mark != nil {
 				hasChanged = true
-				a.rows = append(a.rows, editedRow{Role: compaction.RoleUser, Text: mark.Text})
+				a.add(editedRow{Role: compaction.RoleUser, Text: mark.Text})
 			}
 		}
 	}
@@ -290,13 +290,39 @@ func (a *answer) addEdited(r *row, result *compaction.Result) {
 			}
 		}
 	}
-	if activity.IsNotice(edited.Text) {
-		// Claude Code does not know whose words a new row has, and so no longer says it.
-		edited.Text = reminderStart + noticeHeading + edited.Text + reminderEnd
-	}
 	if edited.Text != "" || len(edited.ToolResults) > 0 {
-		a.rows = append(a.rows, edited)
+		a.add(edited)
 	}
+}
+
+func (a *answer) add(edited editedRow) {
+	if wrapped := wrap(edited.Text); wrapped != edited.Text {
+		a.tokens += tokens.Count(wrapped) - tokens.Count(edited.Text)
+		edited.Text = wrapped
+	}
+	a.rows = append(a.rows, edited)
+}
+
+// Claude Code takes a new row in the user's role for a prompt: it draws it as one, and lists it in /rewind.
+// So a mark gets the tag of a command's output, and a notice the heading that says whose words it has.
+const outputStart, outputEnd = "<local-command-stdout>", "</local-command-stdout>"
+
+func wrap(text string) string {
+	switch {
+	case activity.IsNotice(text):
+		return reminderStart + noticeHeading + text + reminderEnd
+	case compaction.IsMark(text):
+		return outputStart + text + outputEnd
+	}
+	return text
+}
+
+// unwrap undoes wrap.
+func unwrap(text string) string {
+	if inside := strings.TrimSuffix(strings.TrimPrefix(text, outputStart), outputEnd); compaction.IsMark(inside) {
+		return inside
+	}
+	return cmp.Or(noticeIn(text), text)
 }
 
 func whatStays(parts []*compaction.Part, result *compaction.Result) []*compaction.Part {

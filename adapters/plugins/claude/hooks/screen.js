@@ -2,9 +2,8 @@
 
 /** @import { Engine, On } from "./host.js" */
 
-/** The rows that the binary writes in the user's role: marks, lifted reports and the hand-over. They are no prompts. */
-const forModel =
-  /^(<tokenstamp-context>\n|<system-reminder>\n(\[SYSTEM NOTIFICATION|Changed on disk: |To read a cut text)|(\[.*\]\n)*\[(\d+ earlier )?tool calls? removed.*\]$)/;
+/** The hand-over and a shortened report stand in the user's role, but are no prompts. */
+const forModel = /^(<tokenstamp-context>\n|<system-reminder>\n\[SYSTEM NOTIFICATION)/;
 
 /** @type {Set<string>} The ids under which Claude Code has stored again the rows that stayed. */
 const copies = new Set();
@@ -32,7 +31,7 @@ export function registerScreen(on) {
     }
   });
 
-  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration"] }, ($, event, next) => {
+  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration", "CommandOutput"] }, ($, event, next) => {
     // The full-screen view lists the copies below the originals. The classic one starts anew, and has only the copies.
     const isRepeated = event.viewport?.isFullscreen && copies.has(event.requestId);
     const isForModel = event.component === "UserMessage" && forModel.test(event.props.text ?? "");

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
 	"github.com/tokenstamp/tokenstamp/internal/dev/jevtest"
 )
@@ -140,6 +142,14 @@ func TestRemovedCalls(t *testing.T) {
 	s.wantOnce(r, "Build both.", "Both at once.", "earlier tool calls removed")
 	if calls, results := len(r.blocks("tool_use")), len(r.blocks("tool_result")); r.count("cat a.log") > 0 || calls != results {
 		t.Errorf("%d calls and %d results, want as many of each, without the first", calls, results)
+	}
+
+	// The marks are read back as marks, and pin nothing.
+	s.work("And the last.", "d")
+	r = s.resume().compact()
+	s.wantOnce(r, "Both at once.", guidanceOpening)
+	if r.count("cat c.log") > 0 || r.count("calls removed") > 4 {
+		t.Errorf("the second compaction leaves %s", gjson.Get(r.Body, "messages.#.content.#.text|@flatten|@tostr").Str)
 	}
 }
 

@@ -21,7 +21,6 @@ import (
 func (u *user) wantRoomOnResume() request {
 	u.t.Helper()
 	u.Env = append(u.Env, fmt.Sprint("CLAUDE_CODE_AUTO_COMPACT_WINDOW=", windowTokens))
-	u.installs()
 	s := u.launch("--resume")
 	r := s.say("Where were we?")
 	billed := mock.Billed(r.Body)
@@ -36,7 +35,8 @@ func (u *user) wantRoomOnResume() request {
 // Two fifths of this session's bill are thinking, which does not stay and so must not count against what does.
 func TestResumeFarPastTheThreshold(t *testing.T) {
 	t.Parallel()
-	u := newUser(t).paysByCache()
+	u := newUserWithPlugin(t).paysByCache()
+	u.Env = append(u.Env, "TOKENSTAMP_TIMING=host")
 	s := u.start()
 	for step := range 6 {
 		work := reply(mock.UnseenThinking(17_000), mock.Text(mock.Prose(step, 3000)))
@@ -73,7 +73,7 @@ func TestResumeRealSessions(t *testing.T) {
 		}
 		resumed++
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			u := newUser(t)
+			u := newUserWithPlugin(t)
 			u.model.Bill(windowTokens)
 			u.sessionID, u.flags = last.Get("sessionId").Str, []string{"--model", last.Get("message.model").Str}
 			u.Write(u.logFile(), log)

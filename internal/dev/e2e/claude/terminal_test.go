@@ -25,7 +25,7 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 				harness.Lacks(t, screen, "system-reminder", guidanceOpening, "❯ [", "tokenstamp: tokenstamp")
 			}
 			s := u.openTerminal(view, "--session-id")
-			s.say("Port the parser.", "It is ported.", append(u.steps("parser", 11), u.saves("a.txt", "a1"))...)
+			s.say("Port the parser.", "It is ported.", append(u.steps("parser", 10), u.saves("a.txt", "a1"))...)
 			s.await("· done")
 			u.pauses()
 			screen := s.say("Now the lexer.", "That is done too.", u.saves("a.txt", "a2"))
@@ -35,6 +35,7 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			s.exit()
 
 			s = u.openTerminal(view, "--resume")
+			s.await("Port the parser.")
 			wantClean(s.await("That is done too."))
 			s.enter("/rewind")
 			_, menu, _ := strings.Cut(s.await("a.txt +1 -1"), "Restore the code")

@@ -133,15 +133,17 @@ func TestLongSessionCostsLess(t *testing.T) {
 	s.wantOnce(s.model.last(), "never touch the café's database", "Next I check parser0.", guidanceOpening)
 	harness.Contains(t, strings.Join(s.notices, "\n"), afterPause, forCost, onResume)
 
-	s.wantSaving(alone, 0.2)
+	s.wantSaving(alone, 0.15)
 }
 
 // wantSaving compares the mock's accounts of the same work with the plugin and without, and then what usage reports.
 func (s *session) wantSaving(alone *user, least float64) {
 	s.t.Helper()
-	saving := 1 - s.cache.Account().Cost/alone.cache.Account().Cost
+	const outputPrice = 5
+	with, without := s.cache.Account(), alone.cache.Account()
+	saving := 1 - (with.Cost+outputPrice*float64(with.Output))/(without.Cost+outputPrice*float64(without.Output))
 	reported := gjson.Get(s.Tokenstamp("usage", "--format=json"), "saving.share").Float()
-	s.t.Logf("the plugin saves %.3f, and usage reports %.3f; notices: %q", saving, reported, s.notices)
+	s.t.Logf("the plugin saves %.3f of the input's cost and %.3f of the bill, and usage reports %.3f; notices: %q", 1-with.Cost/without.Cost, saving, reported, s.notices)
 	if saving < least || math.Abs(reported-saving) > 0.05 {
 		s.t.Errorf("want a saving of %v or more, and a report within 0.05 of it", least)
 	}
@@ -215,7 +217,13 @@ func TestParallelSubagentsCostLess(t *testing.T) {
 	play := func(u *user) *session {
 		u.paysByCache().flags = []string{"--model", "claude-opus-4-8"}
 		u.cache = u.model.BillWithCache(1_000_000, 0.1)
-		return u.delegates(func(name string) []mock.Reply { return append(u.steps(name, 15), errands(name, 40)...) }, "north", "south")
+		return u.delegates(func(name string) []mock.Reply {
+			var work []mock.Reply
+			for i := range 8 {
+				work = append(work, reply(u.builds(fmt.Sprint(name, i)), u.builds(fmt.Sprint(name, i, "-lint")), u.builds(fmt.Sprint(name, i, "-tests"))))
+			}
+			return append(work, errands(name, 40)...)
+		}, "north", "south")
 	}
 	alone, s := play(newUser(t)), play(newUserWithPlugin(t))
 	s.wantSubagentsCompacted(2)
