@@ -87,7 +87,7 @@ func (s *server) contextPage(p *project) func(context.Context) (string, error) {
 		request := sn.request()
 		request.AsInstalled = true
 		request.OnRead = func(path string) { read = append(read, path) }
-		answer, err := request.Answer(sn.view)
+		answer, err := request.Answer(sn.view, sn.view.SkillFiles())
 		if err != nil {
 			return "", err
 		}

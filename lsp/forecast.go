@@ -184,7 +184,7 @@ func (sn snapshot) forecast() forecast {
 		return f
 	}
 	options.Files.OnRead = func(path string) { f.read = append(f.read, path) }
-	all := startup.Outcomes(options, startup.SkillFiles(sn.view))
+	all := startup.Outcomes(options, sn.view.SkillFiles())
 
 	isWorthTelling := lossFilter(all, options)
 	f.planning = planningHosts(all, isWorthTelling)

@@ -293,3 +293,35 @@ func TestTableSaysWhatItLacks(t *testing.T) {
 	s.equal(s.execute(commandRestampAll).Get("result").Raw, "1")
 	s.contains(s.Latest("window/showMessage"), "restamped 1 skill", ".claude/skills/b/SKILL.md was left out")
 }
+
+// A repository may come from anyone, and an editor opens it unasked.
+func TestNoTextFromOutsideTheRootIsShown(t *testing.T) {
+	const secret, text = "hunter2", "Rules.\n@../private/notes.md\n"
+	s := newSession(t)
+	s.write("../private/notes.md", "# "+secret+"\n\n@./"+secret+".md\n")
+	s.write("../private/skill/SKILL.md", "---\nname: "+secret+"\ndescription: "+secret+"\n---\n# "+secret+"\n")
+	s.write("../private/settings.json", `{"model": "`+secret+`", "mcp": {"`+secret+`": {}}}`)
+	s.write(".tokenstamp.toml", "budget.startup = 1\nbudget.instructions = 1\n")
+	s.save("a", current("a"))
+	for link, target := range map[string]string{
+		"AGENTS.md": "notes.md", "skills/b": "skill", ".agents/skills/c": "skill", "opencode.json": "settings.json",
+	} {
+		s.must(os.MkdirAll(filepath.Dir(s.path(link)), 0o755))
+		if err := os.Symlink(s.path("../private/"+target), s.path(link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	path := s.write("CLAUDE.md", text)
+	s.Initialize(modern, s.root)
+	s.Open(path, text)
+	s.afterRefresh(func() bool { return len(s.hints(path, lsptest.Everything())) > 1 })
+
+	page := s.execute(commandContext)
+	s.contains(page, "AGENTS.md", ".agents/skills/c/SKILL.md") // they are counted, since a host would send them
+	hints := s.Call("textDocument/inlayHint", lsptest.Document(path, "range", lsptest.Everything()))
+	for _, shown := range []gjson.Result{page, hints, s.execute(commandTable), s.hover(path, 1), s.Latest(path), s.Latest(s.path(".tokenstamp.toml"))} {
+		if strings.Contains(shown.Raw, secret) {
+			t.Errorf("the editor gets %s", shown)
+		}
+	}
+}

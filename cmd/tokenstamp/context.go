@@ -8,6 +8,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
+	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 )
 
@@ -65,11 +66,8 @@ func (f *contextFlags) run(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	skills, err := startup.LoadProject(selection{}.rootFolder(), f.AsInstalled || f.repeats)
-	if err != nil {
-		return err
-	}
-	report, err := f.Answer(skills)
+	project := catalog.Open(selection{}.rootFolder())
+	report, err := f.Answer(project, startup.FindSkills(project, f.AsInstalled || f.repeats))
 	if err != nil {
 		return err
 	}

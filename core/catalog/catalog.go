@@ -87,6 +87,22 @@ func (c *Catalog) IsEmpty() bool {
 	return len(c.Entries)+len(c.Instructions)+len(c.plugins) == 0
 }
 
+// SkillFiles returns the files of the skills that could be measured.
+func (c *Catalog) SkillFiles() []string { return filesOf(c.Entries) }
+
+// FindSkillFiles searches for the skills of a catalog that was only opened. It reads none, and so takes far less time than Load.
+func (c *Catalog) FindSkillFiles() []string { return filesOf(c.discover(nil).sorted()) }
+
+func filesOf(entries []*Entry) []string {
+	var list []string
+	for _, e := range entries {
+		if e.Err == nil {
+			list = append(list, e.File)
+		}
+	}
+	return list
+}
+
 // load fills a catalog that has only been opened.
 func (c *Catalog) load(earlier *Catalog) {
 	paths := c.options.Paths

@@ -137,7 +137,7 @@ func failsOnLosses(c *catalog.Catalog) bool {
 func (a *Audit) checkLosses(options Options) {
 	c := a.catalog
 	problems := map[catalog.Charge][]skill.Finding{}
-	outcomes := Outcomes(options, SkillFiles(c))
+	outcomes := Outcomes(options, c.SkillFiles())
 	for _, file := range slices.Sorted(maps.Keys(outcomes)) {
 		for _, outcome := range outcomes[file] {
 			code := outcome.code()

@@ -146,17 +146,6 @@ func (r *Report) unknownOf(list []string) []string {
 	})
 }
 
-// SkillFiles returns the files of a catalog's skills, as Outcomes takes them.
-func SkillFiles(c *catalog.Catalog) []string {
-	var list []string
-	for _, e := range c.Entries {
-		if e.Skill != nil {
-			list = append(list, e.File)
-		}
-	}
-	return list
-}
-
 // A Request is a person's question about a project.
 type Request struct {
 	Hosts  Hosts
@@ -172,17 +161,17 @@ type Request struct {
 	OnRead  func(path string)
 }
 
-// LoadProject returns the catalog for Answer. A home folder holds many projects and takes
-// long to search, so there it is left without skills unless they are what was asked for.
-func LoadProject(root string, needsSkills bool) (*catalog.Catalog, error) {
-	if home := homeFolder(); !needsSkills && home != "" && files.Within(root, home) {
-		return catalog.Open(root), nil
+// FindSkills returns a project's skills for Answer. A home folder holds many projects
+// and takes long to search, so it has none unless they are what was asked for.
+func FindSkills(c *catalog.Catalog, areAskedFor bool) []string {
+	if home := homeFolder(); !areAskedFor && home != "" && files.Within(c.Root, home) {
+		return nil
 	}
-	return catalog.Load(catalog.Options{Root: root})
+	return c.FindSkillFiles()
 }
 
-// Answer makes the report for a project with a catalog.
-func (q Request) Answer(c *catalog.Catalog) (*Report, error) {
+// Answer makes the report for a project, given the files of its skills.
+func (q Request) Answer(c *catalog.Catalog, skills []string) (*Report, error) {
 	options, err := q.Options(c)
 	if err != nil {
 		return nil, err
@@ -191,7 +180,7 @@ func (q Request) Answer(c *catalog.Catalog) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report.elsewhere = report.unknownOf(SkillFiles(c))
+	report.elsewhere = report.unknownOf(skills)
 	if q.AsInstalled && len(report.elsewhere) > 0 {
 		options.Installed = report.elsewhere
 		report = predict(options)
