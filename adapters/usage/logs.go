@@ -395,12 +395,11 @@ func cacheHeader(body []byte) string {
 func readCache(path string) cache {
 	data, _ := os.ReadFile(path)
 	header, body, _ := bytes.Cut(data, []byte("\n"))
-	var digests []*digest
-	if string(header) != cacheHeader(body) || gob.NewDecoder(bytes.NewReader(body)).Decode(&digests) != nil {
+	if string(header) != cacheHeader(body) {
 		return cache{}
 	}
-	c := cache{}
-	for _, d := range digests {
+	c, decoder := cache{}, gob.NewDecoder(bytes.NewReader(body))
+	for d := new(digest); decoder.Decode(d) == nil; d = new(digest) {
 		c[d.Path] = d
 	}
 	return c
@@ -420,11 +419,18 @@ func (c cache) forgetDeleted(found map[string]bool) bool {
 }
 
 func (c cache) write(path string) {
-	var body bytes.Buffer
-	if path == "" || gob.NewEncoder(&body).Encode(slices.Collect(maps.Values(c))) != nil {
+	if path == "" || os.MkdirAll(filepath.Dir(path), datadir.FolderMode) != nil {
 		return
 	}
-	if os.MkdirAll(filepath.Dir(path), datadir.FolderMode) == nil {
-		_ = files.Replace(path, slices.Concat([]byte(cacheHeader(body.Bytes())+"\n"), body.Bytes()), datadir.FileMode)
-	}
+	_ = files.ReplaceWith(path, datadir.FileMode, func(w io.Writer) error {
+		var body bytes.Buffer
+		encoder := gob.NewEncoder(&body)
+		for _, d := range c { // one by one, since gob makes a copy of each value
+			if err := encoder.Encode(d); err != nil {
+				return err
+			}
+		}
+		_, err := io.Copy(w, io.MultiReader(strings.NewReader(cacheHeader(body.Bytes())+"\n"), &body))
+		return err
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -83,7 +82,6 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.source.Paths = paths; !f.noCaching {
 		f.source.Cache = usage.CacheFile()
 	}
-	debug.SetGCPercent(150) // little of a log stays in memory, so the collector would run for every few
 	progress := show.NewProgress(cmd.ErrOrStderr())
 	f.source.Progress = func(doing string, done, total int64) {
 		progress.Update(fmt.Sprintf("%s: %s of %s MiB", doing, show.Comma(int(done/files.MiB)), show.Comma(int(total/files.MiB))))

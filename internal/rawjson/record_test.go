@@ -9,6 +9,7 @@ func FuzzARecordAgreesWithCheck(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":"x"}`, `{ "b" : [1, {"a":2}, "]\"\\"] , "a" : { "c": "}", "a": [{"a":3}] } }`, `{"\u0061":{"a":"\ud83d\n and more than a word"}}`,
 		`{"a":-1.5e+3,"b":0,"c":null,"d":true,"e":{}}`, `[{"a":1}]`, `"a"`, `{"a":"日本語 ! # 日本語"}`,
+		`"\n1234567\n\t\"quoted\" \\n \\\\\" \u00e9 1234\\"`, `"\n123456\\" and more words"`, `"\n1234567\x and more"`, "\"\\n123\x01 and more\"",
 		`{"a":01}`, `{"a":1.}`, `{"a":-}`, `{"a":1e}`, `{"a":tru}`, `{"a":1,}`, `[1,]`, `[1}`, `{"a" 1}`, `{a:1}`, `{"a":`, `{"a":1} 2`,
 		"{\"a\":\"a long text with\ta tab\"}", `{"a":"a long text with \x"}`, `{"a":"\u12g4"}`, `{"a":"\u+123"}`, `"\`, `"12345678`, "\"\xff\"",
 		strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth), strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1),
