@@ -177,7 +177,7 @@ func (s *server) didClose(params *protocol.DidCloseTextDocumentParams) {
 	if d == nil {
 		return
 	}
-	s.restampSavedFile(d)
+	s.leaveBuffer(d)
 	d.leaveProject()
 	delete(s.open, d.uri)
 	d.project.published = append(d.project.published, d.uri)

@@ -23,6 +23,8 @@ type saving struct {
 	// keepsStamp is true from a restamp, or from a save that began with a current stamp, until
 	// a save ends with one. Whatever the settings, a save must not spoil such a stamp.
 	keepsStamp bool
+	// isUnderWay is true from the start of a save until the client reports its end.
+	isUnderWay bool
 	// staleFile is the saved file, if its stamp should be current and is not.
 	staleFile *catalog.Entry
 }
@@ -48,19 +50,20 @@ func stampOf(e *catalog.Entry) int {
 
 // restampsOnSave is the one rule for saves. A personal setting must not bring stamps into a project that has none.
 func (s *server) restampsOnSave(d *document) bool {
-	return d != nil && d.isOpen() && (d.saving.keepsStamp || s.settings.RestampOnSave && d.project.usesStamps)
+	return d != nil && (d.saving.keepsStamp || s.settings.RestampOnSave && d.project.usesStamps)
 }
 
 func (s *server) willSaveWaitUntil(params *protocol.WillSaveTextDocumentParams) (any, error) {
-	if d := s.open[params.TextDocument.URI]; d != nil && d.entry.Status() == skill.Current {
-		d.saving.keepsStamp = true
+	if d := s.open[params.TextDocument.URI]; d != nil {
+		d.saving.isUnderWay = true
+		d.saving.keepsStamp = d.saving.keepsStamp || d.entry.Status() == skill.Current
 	}
 	return s.stampEdits(&params.TextDocument)
 }
 
 func (s *server) stampEdits(params *protocol.TextDocumentIdentifier) (any, error) {
 	edits := func(d *document) (any, error) {
-		if s.restampsOnSave(d) {
+		if s.restampsOnSave(d) && d.isOpen() {
 			if r, ok := d.possibleRestamp(); ok {
 				return r.textEdits(r.fix.Edits), nil
 			}
@@ -74,15 +77,25 @@ func (s *server) stampEdits(params *protocol.TextDocumentIdentifier) (any, error
 }
 
 func (s *server) didSave(params *protocol.DidSaveTextDocumentParams) {
-	d := s.open[params.TextDocument.URI]
+	d := s.document(params.TextDocument.URI)
 	if d != nil || filepath.Base(params.TextDocument.URI.FsPath()) == catalog.ConfigName {
 		for _, p := range s.projects {
 			p.scanner.rescan() // for the file systems that send no events
 		}
 	}
-	if d != nil {
-		d.project.scanner.rescan()
+	if d == nil {
+		return
 	}
+	d.project.scanner.rescan()
+	s.noteSaved(d)
+	if !d.isOpen() {
+		s.restampSavedFile(d)
+	}
+}
+
+// noteSaved looks at the file that a save has left.
+func (s *server) noteSaved(d *document) {
+	d.saving.isUnderWay = false
 	if !s.restampsOnSave(d) || d.needsScan() {
 		return
 	}
@@ -98,6 +111,17 @@ func (s *server) finishSave(params *protocol.TextDocumentIdentifier) {
 	if d := s.open[params.URI]; d != nil {
 		s.restampSavedFile(d)
 	}
+}
+
+// leaveBuffer finishes the last save of a buffer that goes away. When closing a tab is what
+// saves it, VS Code reports the close first, so the file itself has to show that the save is done.
+func (s *server) leaveBuffer(d *document) {
+	if d.saving.isUnderWay && d.isMeasured() {
+		if saved := d.project.disk.Reread(d.entry); saved.Skill != nil && saved.Skill.Counted() == d.entry.Skill.Counted() {
+			s.noteSaved(d)
+		}
+	}
+	s.restampSavedFile(d)
 }
 
 // restampSavedFile is for a buffer that can no longer be edited. It leaves alone a file that has changed since the save.

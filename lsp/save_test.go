@@ -126,3 +126,33 @@ func TestClosingLeavesAFileThatChangedSinceItsSave(t *testing.T) {
 	b.Sync()
 	b.equal(b.read(b.path), stale("a"))
 }
+
+func TestClosingCanOvertakeTheSave(t *testing.T) {
+	for name, save := range map[string]func(*buffer){
+		"its start is known": func(b *buffer) { b.willSave(); b.save("a", b.text); b.Close(b.path) },
+		"only its end is known": func(b *buffer) {
+			b.save("a", b.text)
+			b.Close(b.path)
+			b.Notify("textDocument/didSave", lsptest.Document(b.path))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newSession(t).openBuffer(current("a"))
+			b.restampOnSave()
+			b.set(b.text + "More.\n")
+			save(b)
+			b.Sync()
+			b.equal(b.read(b.path), withTail("More.\n"))
+		})
+	}
+}
+
+func TestASaveThatFailedRestampsNothing(t *testing.T) {
+	b := newSession(t).openBuffer(stale("a"))
+	b.restampOnSave()
+	b.set(b.text + "More.\n")
+	b.willSave()
+	b.Close(b.path)
+	b.Sync()
+	b.equal(b.read(b.path), stale("a"))
+}

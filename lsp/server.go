@@ -309,7 +309,7 @@ func legacyRoot(params *protocol.InitializeParams) []protocol.WorkspaceFolder {
 func (s *server) shutdown() {
 	s.phase = stopped
 	for _, d := range s.open {
-		s.restampSavedFile(d)
+		s.leaveBuffer(d)
 	}
 	for _, p := range s.everyProject() {
 		p.stop()

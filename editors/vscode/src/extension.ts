@@ -1,7 +1,8 @@
 // The extension starts the language server and carries its messages. The server makes every decision.
 import * as vscode from "vscode";
-import { isAgentFile, isSkill, skillPattern, workspaceHasSkills } from "./files";
+import { isAgentFile, skillPattern, workspaceHasSkills } from "./files";
 import { Preview } from "./preview";
+import { restampAll } from "./restamp";
 import { Server } from "./server";
 import { StatusBar } from "./status";
 
@@ -9,8 +10,10 @@ let server: Server | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const status = new StatusBar();
-  const table = new Preview("tokenstamp", "Token table", (about) => running.execute("tokenstamp.table", about));
-  const startup = new Preview("tokenstamp-context", "Start-up context", (about) => running.execute("tokenstamp.context", about));
+  const { Active, Beside } = vscode.ViewColumn;
+  // The table has too many columns for half a window.
+  const table = new Preview("tokenstamp", "Token table", Active, (about) => running.execute("tokenstamp.table", about));
+  const startup = new Preview("tokenstamp-context", "Start-up context", Beside, (about) => running.execute("tokenstamp.context", about));
   const previews = [table, startup];
   const running: Server = new Server(context, status, () => previews.forEach((preview) => preview.changed()));
   const start = () => running.start().catch(showError);
@@ -24,7 +27,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       const changed = await running.execute<number>("tokenstamp.restamp", vscode.window.activeTextEditor?.document.uri);
       say(changed > 0 ? "restamped" : "the stamp needs no change");
     }),
-    command("tokenstamp.restampWorkspace", () => restampAll(running)),
+    command("tokenstamp.restampWorkspace", async () => say(await restampAll(running))),
     command("tokenstamp.showTable", () => table.show()),
     command("tokenstamp.showContext", () => startup.show()),
     command("tokenstamp.restart", () => running.restart()),
@@ -41,20 +44,6 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
 export async function deactivate(): Promise<void> {
   await server?.stop();
-}
-
-/** The server writes every skill on disk but those with unsaved changes, which it edits. They are saved as after a refactoring. */
-async function restampAll(running: Server): Promise<void> {
-  const skills = vscode.workspace.textDocuments.filter(isSkill);
-  const reloaded = skills.filter((document) => !document.isDirty).map((document) => document.uri.toString());
-  const unsaved = skills.filter((document) => document.isDirty).map((document) => ({ document, version: document.version }));
-
-  const changed = await running.execute<number>("tokenstamp.restampAll", undefined, { reloaded });
-  if (vscode.workspace.getConfiguration("files").get("refactoring.autoSave")) {
-    const edited = unsaved.filter(({ document, version }) => document.version !== version);
-    await Promise.all(edited.map(({ document }) => document.save()));
-  }
-  say(changed > 0 ? `restamped ${changed}` : "nothing to restamp");
 }
 
 function command(name: string, run: () => Promise<unknown>): vscode.Disposable {

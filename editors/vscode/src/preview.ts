@@ -10,12 +10,17 @@ export class Preview implements vscode.Disposable {
   private readonly provider: vscode.Disposable;
   private about?: vscode.Uri;
   private text?: string;
+  private showing?: Promise<void>;
   private timer?: NodeJS.Timeout;
 
-  /** @param fetch returns the page, given the file that was active when the user asked for it. */
+  /**
+   * @param column is where a new tab opens.
+   * @param fetch returns the page, given the file that was active when the user asked for it.
+   */
   constructor(
     scheme: string,
-    private readonly title: string,
+    title: string,
+    private readonly column: vscode.ViewColumn,
     private readonly fetch: (about?: vscode.Uri) => Promise<string>,
   ) {
     this.uri = vscode.Uri.from({ scheme, path: `/${title}.md` });
@@ -25,19 +30,16 @@ export class Preview implements vscode.Disposable {
     });
   }
 
-  async show(): Promise<void> {
-    this.about = vscode.window.activeTextEditor?.document.uri;
-    await this.renew();
-    // A preview that is not locked turns to the next Markdown file that gets the focus.
-    await vscode.commands.executeCommand("markdown.showLockedPreviewToSide", this.uri);
+  /** Opens the page, or brings its tab to the front. The second click of a double click joins the first. */
+  show(): Promise<void> {
+    return (this.showing ??= this.open().finally(() => (this.showing = undefined)));
   }
 
   /** Renews the page soon, if it is in a tab. */
   changed(): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-      if (tabs.some((tab) => tab.label.includes(this.title))) {
+      if (this.tab()) {
         this.renew().catch(() => {}); // the page stays as it is until the next change
       }
     }, pause);
@@ -47,6 +49,21 @@ export class Preview implements vscode.Disposable {
     clearTimeout(this.timer);
     this.provider.dispose();
     this.changes.dispose();
+  }
+
+  private async open(): Promise<void> {
+    this.about = vscode.window.activeTextEditor?.document.uri;
+    await this.renew();
+    // Unlike the usual preview, this one does not turn to the next Markdown file that gets the focus.
+    await vscode.commands.executeCommand("vscode.openWith", this.uri, "vscode.markdown.preview.editor", {
+      viewColumn: this.tab()?.group.viewColumn ?? this.column,
+      preview: false,
+    });
+  }
+
+  private tab(): vscode.Tab | undefined {
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    return tabs.find(({ input }) => input instanceof vscode.TabInputCustom && input.uri.scheme === this.uri.scheme);
   }
 
   /**

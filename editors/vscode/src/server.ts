@@ -28,6 +28,21 @@ function padTables(hover: vscode.Hover | null | undefined): vscode.Hover | null 
   return hover;
 }
 
+/**
+ * A move fills the file that it creates with an edit, to which VS Code would give its own line endings, and
+ * its own trimming when it saves. Created with its content, the file has the bytes that the server sent.
+ */
+function createWithContent(action: vscode.CodeAction | vscode.Command): vscode.CodeAction | vscode.Command {
+  const [created, ...changed] = (action instanceof vscode.CodeAction && action.edit?.entries()) || [];
+  if (action instanceof vscode.CodeAction && created && changed.length > 0) {
+    const [uri, edits] = created;
+    action.edit = new vscode.WorkspaceEdit();
+    action.edit.createFile(uri, { contents: new TextEncoder().encode(edits.map((edit) => edit.newText).join("")) });
+    changed.forEach(([other, itsEdits]) => action.edit?.set(other, itsEdits));
+  }
+  return action;
+}
+
 /** The language server's process, started on demand. */
 export class Server {
   private readonly log = vscode.window.createOutputChannel("tokenstamp", { log: true });
@@ -43,6 +58,7 @@ export class Server {
     context.subscriptions.push(
       this.log,
       vscode.workspace.onDidChangeTextDocument((change) => this.stamps.didChange(change)),
+      vscode.workspace.onDidSaveTextDocument(onChange), // it may be a setting in the home folder, which nothing watches
       vscode.workspace.onDidCloseTextDocument((document) => document.uri.scheme === "file" && onChange()),
     );
   }
@@ -102,6 +118,7 @@ export class Server {
   private middleware(): Middleware {
     return {
       provideHover: async (document, at, token, next) => padTables(await next(document, at, token)),
+      provideCodeActions: async (document, range, context, token, next) => (await next(document, range, context, token))?.map(createWithContent),
       willSaveWaitUntil: (event, next) => this.stamps.willSave(event, next(event)),
       didSave: (document, next) => this.stamps.didSave(document, next(document)).then(this.onChange),
       // The source action must do what the command of the palette does.

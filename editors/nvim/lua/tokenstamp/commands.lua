@@ -60,7 +60,7 @@ local subcommands = {
 
   ['restamp-all'] = function()
     execute('tokenstamp.restampAll', function(changed)
-      say(changed > 0 and ('restamped %d; :wall saves those that are open'):format(changed) or 'nothing to restamp')
+      say(changed > 0 and ('restamped %d; :wall saves those that are open'):format(changed) or 'restamped nothing')
     end)
   end,
 

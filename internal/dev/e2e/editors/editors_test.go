@@ -6,11 +6,13 @@ package editors
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
@@ -66,4 +68,33 @@ func expectEdited(t *testing.T, u *harness.User, countBefore string) {
 // writeSession leaves the log of a session of Claude Code that used a skill a moment ago.
 func writeSession(u *harness.User, skill string) {
 	u.Write(filepath.Join(u.Home, ".claude/projects/p/session.jsonl"), lsptest.SessionLog(u.Project, skill))
+}
+
+const largeSkill = ".claude/skills/large/SKILL.md"
+
+// newTrimmer returns a user with stale stamps, one skill from Windows whose body
+// is too large, and more descriptions than Claude Code has room for.
+func newTrimmer(t *testing.T) *harness.User {
+	t.Helper()
+	u := harness.NewUser(t)
+	skill := func(name string, sentences int) string {
+		return fmt.Sprintf("---\nname: %s\ndescription: %sDone.\nmetadata:\n  measured_tokens: \"1\"\n---\n\n# About %[1]s\n",
+			name, strings.Repeat("Reviews one change. ", sentences))
+	}
+	large := skill("large", 1)
+	for step, lines := range []int{50, 100, 200, 700, 10} {
+		large += fmt.Sprintf("\n## Step %d\n\n%s", step, strings.Repeat("Read the change with care.\n", lines))
+	}
+	u.Write(largeSkill, strings.ReplaceAll(large, "\n", "\r\n"))
+	u.Write(".claude/skills/wordy/SKILL.md", skill("wordy", 45))
+	for i := range 12 {
+		name := fmt.Sprint("other-", i)
+		u.Write(".claude/skills/"+name+"/SKILL.md", skill(name, 30)+"\n## plugins/a_long/path/that_cannot_wrap/in_any_window.md\n\nRead it.\n")
+	}
+	u.Write(".tokenstamp.toml", "[budget]\nalways = 900\nfile = 9000\nother_file = 9000\ncatalog = 9000\n")
+	u.Write(".claude/settings.json", `{"model": "claude-haiku-4-5"}`)
+	u.Write("CLAUDE.md", "@docs/style.md\n")
+	u.Write("docs/style.md", "Be brief.\n")
+	u.Write(filepath.Join(u.Home, ".claude/projects/p/session.jsonl"), lsptest.SessionLog(u.Project, "large", "wordy"))
+	return u
 }

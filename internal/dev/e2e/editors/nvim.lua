@@ -12,7 +12,7 @@ local function text()
 end
 
 local function hint_at_stamp()
-  local line = vim.fn.search('^measured_tokens:', 'cnw') - 1
+  local line = vim.fn.search([[^\s*measured_tokens:]], 'cnw') - 1
   for _, shown in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
     if shown.inlay_hint.position.line == line then
       return shown.inlay_hint.label
@@ -51,6 +51,34 @@ function scenarios.quick_fix()
   vim.lsp.buf.code_action({ apply = true, context = { only = { 'quickfix' } } })
   await_clean(0)
   vim.cmd.write()
+end
+
+function scenarios.move()
+  open()
+  local before = text()
+  vim.fn.search('^## Step 3')
+  vim.lsp.buf.code_action({ apply = true, context = { only = { 'refactor.extract' } } })
+  await('the link', function()
+    return text():find('See [references/step-3.md](references/step-3.md).', 1, true)
+  end)
+  await_clean(0)
+  vim.cmd.undo()
+  assert(text() == before, 'one undo did not take back the move and its stamp')
+  vim.cmd.redo()
+  vim.cmd.write()
+end
+
+function scenarios.target()
+  local function left_to_cut()
+    return tonumber(vim.inspect(vim.lsp.inlay_hint.get({ bufnr = 0 })):match('cut (%d+) to reach'))
+  end
+  open()
+  await('the target', left_to_cut)
+  local first = left_to_cut()
+  vim.cmd('3substitute/Reviews //')
+  await('the count to follow', function()
+    return left_to_cut() == first - #'Reviews '
+  end)
 end
 
 function scenarios.on_save()

@@ -75,3 +75,17 @@ func TestNeovimUsage(t *testing.T) {
 	writeSession(u, "release-notes")
 	nvim(t, u, "usage", releaseNotes)
 }
+
+func TestNeovimMovesASection(t *testing.T) {
+	u := newTrimmer(t)
+	nvim(t, u, "move", largeSkill)
+	want := "## Step 3\r\n\r\n" + strings.Repeat("Read the change with care.\r\n", 700)
+	if got := u.Read(filepath.Join(filepath.Dir(largeSkill), "references/step-3.md")); got != want {
+		t.Errorf("the new file has %.99q", got)
+	}
+	u.Run(harness.Binary(), "--check", "--strict", largeSkill)
+}
+
+func TestNeovimCountsDownToATarget(t *testing.T) {
+	nvim(t, newTrimmer(t), "target", ".claude/skills/wordy/SKILL.md")
+}

@@ -119,6 +119,22 @@ export const waysOfSaving = {
     await expectSaved(21, "Looked away\n");
   },
 
+  async "auto save as the tab closes, also after an Undo"() {
+    let n = 45;
+    for (const autoSave of ["afterDelay", "onFocusChange"]) {
+      await configure({ "files.autoSave": autoSave });
+      for (const undoes of [false, true]) {
+        await openSkill((n += 3));
+        await press("Control+End");
+        await page.keyboard.type("Typed and closed   ");
+        await press(...(undoes ? ["Control+z"] : []));
+        await page.locator(".tab.active .tab-actions a").click();
+        await untilSaved("a current stamp", () => read(skill(n)).includes("Typed and") && check(skill(n)).status === 0);
+      }
+    }
+    await openSkill(6);
+  },
+
   async "delayed auto save keeps Undo and Redo"() {
     // A save that came before the restamp, as on a busy machine, would make that an undo step of its own.
     await configure({ "files.autoSave": "afterDelay", "files.autoSaveDelay": 3_600_000 });

@@ -1,7 +1,7 @@
 // What an author does in VS Code, in the project that is the working folder.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import {
   address, check, command, configure, find, line, open, page, patience, play, press, preview, problem,
@@ -54,10 +54,16 @@ await play({
   async "the start-up context beside the skill, as the manual pictures it"() {
     await command("tokenstamp: Show Start-up Context");
     await preview.locator("tr", { hasText: "release-notes" }).first().waitFor();
-    await find(".view-line", /^---$/).click();
+    write(".claude/settings.json", '{"skillListingMaxDescChars": 80}');
+    await line(/to\sreach\s80/).waitFor();
+    await preview.locator("li", { hasText: "shortened" }).first().waitFor();
+    await line(/##\sSort/).click({ position: { x: 40, y: 8 } });
     await usageLens.waitFor();
     await statusBar().waitFor();
+    await summon(find(".action-widget .monaco-list-row", "references/sort.md"), () => press("Escape", "Control+."));
     await takePicture();
+    await press("Escape");
+    rmSync(".claude", { recursive: true });
     await preview.locator("h1", { hasText: "Start-up context" }).waitFor(); // it has not turned to the skill
     await command("View: Close Editors in Other Groups");
     await press("Control+Shift+m");

@@ -93,15 +93,15 @@ func TestVSCode(t *testing.T) {
 	before := countOf(t, u, releaseNotes)
 
 	writeSession(u, "release-notes")
-	playInVSCode(t, u, "vscode", `[{"path": "."}]`)
+	playInVSCode(t, u, "vscode", `{"folders": [{"path": "."}]}`)
 	expectEdited(t, u, before)
 }
 
-// playInVSCode runs the scenario in NAME.mjs, in a workspace with a JSON list of folders.
-func playInVSCode(t *testing.T, u *harness.User, name, folders string) {
+// playInVSCode runs the scenario in NAME.mjs, in a workspace.
+func playInVSCode(t *testing.T, u *harness.User, name, workspaceJSON string) {
 	t.Helper()
 	workspace := filepath.Join(u.Project, "skills.code-workspace")
-	u.Write(workspace, `{"folders": `+folders+`}`)
+	u.Write(workspace, workspaceJSON)
 	data := filepath.Join(u.Home, "vscode")
 	startVSCode(t, u, data)
 	driver := untimed(t.Context(), u, harness.Node(), harness.Checkout("internal/dev/e2e/editors/"+name+".mjs"),
@@ -145,5 +145,10 @@ func TestVSCodeWithManySkills(t *testing.T) {
 	}
 	u.Write("market/plugins/p/skills/plugged/SKILL.md", realSizedSkill("plugged", 0))
 	u.Write("outside/skills/foreign/SKILL.md", realSizedSkill("foreign", 0))
-	playInVSCode(t, u, "workspace", `[{"path": "app"}, {"path": "market"}]`)
+	playInVSCode(t, u, "workspace", `{"folders": [{"path": "app"}, {"path": "market"}]}`)
+}
+
+func TestVSCodeTrimming(t *testing.T) {
+	u := newTrimmer(t)
+	playInVSCode(t, u, "trimming", `{"folders": [{"path": "."}], "settings": {"files.watcherExclude": {"**/skills/large/**": true}}}`)
 }

@@ -12,7 +12,7 @@ export const [address, workspace] = process.argv.slice(2);
 const screenshot = process.argv[4];
 export const patience = 90_000;
 
-const viewport = { width: 1280, height: 760 };
+const viewport = { width: 1500, height: 860 };
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args: ["--disable-gpu"] });
 export const page = await browser.newPage({ viewport });
 page.setDefaultTimeout(patience);
@@ -72,6 +72,16 @@ export async function configure(settings) {
   await until("the new settings", async () => (await page.title()).includes(title));
 }
 
+/** Takes a code action at the cursor. */
+export async function act(title) {
+  const row = find(".action-widget .monaco-list-row", title);
+  await summon(row, () => press("Escape", "Control+."));
+  for (let i = 0; i < 9 && !(await row.getAttribute("class")).includes("focused"); i++) {
+    await press("ArrowDown");
+  }
+  await press("Enter");
+}
+
 /** Takes the quick fix at the stamp. */
 export async function quickFix() {
   await press("Control+Home");
@@ -89,7 +99,7 @@ export async function press(...keys) {
 /** Saves a sharp picture of the window. Drawing every frame at that size would slow all steps down. */
 export async function takePicture() {
   const session = await page.context().newCDPSession(page);
-  const { data } = await session.send("Page.captureScreenshot", { clip: { x: 0, y: 0, ...viewport, scale: 1.5 } });
+  const { data } = await session.send("Page.captureScreenshot", { clip: { x: 0, y: 0, ...viewport, scale: 1.25 } });
   write(screenshot, Buffer.from(data, "base64"));
 }
 
