@@ -31,6 +31,7 @@ type gap struct {
 	lines  []string // that tell actions
 	list   mark     // if it has one
 	listed []gone   // what a new list holds
+	told   []string // the lines of all the gaps that it covers
 	added  size     // by its mark, less the earlier ones that it replaces
 }
 
@@ -49,23 +50,28 @@ type oldMark struct {
 	isPinned bool
 }
 
-// readOldMark leaves out the failures that were tried again, and adds its own commands to ranLater.
 func readOldMark(part *Part, age int, ranLater map[string]bool) *oldMark {
 	above, last := cutLastLine(part.Text)
-	old := &oldMark{part: part, size: part.size()}
+	old := &oldMark{part: part, size: part.size(), actions: readActions(strings.Split(above, "\n"), age, ranLater)}
 	old.list, _ = parseMark(last)
-	for _, line := range slices.Backward(strings.Split(above, "\n")) {
+	return old
+}
+
+// readActions leaves out the failures that were tried again, and adds the commands to ranLater.
+func readActions(lines []string, age int, ranLater map[string]bool) []action {
+	var actions []action
+	for _, line := range slices.Backward(lines) {
 		a, ok := parseAction(line)
 		if !ok {
 			continue
 		}
 		if isRetried := noteRun(activity.CommandsOf(a.command), ranLater); !isRetried || a.outcome == ran {
 			a.age = age
-			old.actions = append(old.actions, a)
+			actions = append(actions, a)
 		}
 	}
-	slices.Reverse(old.actions)
-	return old
+	slices.Reverse(actions)
+	return actions
 }
 
 // markGaps finds the gaps as the plan now stands, and words their marks.
@@ -77,17 +83,20 @@ func (p *plan) markGaps() {
 		last--
 	}
 	var unlisted []gone
+	var told []string
 	for i, g := range gaps {
 		g.lines = actionLines(g.actions(), p.toldAge)
 		if g.isOld() {
 			g.list = g.oldMarks[0].list
 		} else {
 			unlisted = append(unlisted, g.contents...)
+			told = append(told, g.lines...)
 			hadList := slices.ContainsFunc(g.oldMarks, func(old *oldMark) bool { return old.list.calls > 0 })
 			if calls := countCalls(unlisted); calls > 0 && (i == last || hadList || calls >= listCalls) {
 				// All ids have the same size, so the list itself can wait until the plan is final.
 				g.list = newRemovalMark(calls, "", p.options.Archive)
-				g.listed, unlisted = unlisted, nil
+				g.listed, g.told = unlisted, told
+				unlisted, told = nil, nil
 			}
 		}
 		g.added = sizeOfText(g.text())
@@ -149,6 +158,7 @@ func (g *gap) actions() []action {
 	for _, content := range g.contents {
 		if content.pair != nil {
 			actions = append(actions, content.pair.actions...)
+			actions = append(actions, content.pair.inherited...)
 		} else {
 			actions = append(actions, content.old.actions...)
 		}
@@ -171,12 +181,18 @@ func (g *gap) text() string {
 	return strings.Join(append(slices.Clip(g.lines), cmp.Or(g.list.line, bareRemoval)), "\n")
 }
 
-// writeList gives a gap's list its text: each call with its whole input, and the mark of its result.
+// toldHeading begins a list whose calls did something.
+const toldHeading = "What these calls did:\n"
+
+// writeList gives a gap's list its text: what the marks tell, then each call with its whole input, and the mark of its result.
 func (g *gap) writeList(archive Archive) {
 	if len(g.listed) == 0 {
 		return
 	}
 	var list strings.Builder
+	if len(g.told) > 0 {
+		list.WriteString(toldHeading + strings.Join(g.told, "\n") + "\n\n")
+	}
 	for _, content := range g.listed {
 		if c := content.pair; c != nil {
 			fmt.Fprintf(&list, "%s %s\n%s\n\n", c.Call.Name, inputText(c.Call.Input), marked{"", c.cutMark, c.found.removal})
@@ -220,148 +236,4 @@ func (p *plan) limitActions(budget int) {
 	if sizeWith(oldest) > most {
 		sizeWith(sort.Search(oldest, func(age int) bool { return sizeWith(age+1) > most }))
 	}
-}
-
-// An action is what a removed call did, as far as the agent has to know.
-type action struct {
-	outcome outcome
-	files   []string // if it changed some
-	command string
-	result  string // a hash or an address. Nothing else that a tool printed is told, since a mark is in the user's role.
-	age     int
-}
-
-type outcome string
-
-const (
-	changed outcome = "changed"
-	ran     outcome = "ran"
-	failed  outcome = "failed"
-	refused outcome = "user refused"
-)
-
-const (
-	changedPrefix = string(changed) + " "
-	otherFiles    = "…"
-)
-
-// findActions works out what to say of a pair if it goes. It adds its commands to ranLater.
-func (c *choice) findActions(ranLater map[string]bool) {
-	const fileChars, commandChars, resultChars = 60, 90, 120
-	did, verdict := c.Activity, ran
-	switch {
-	case did.IsRefused:
-		verdict = refused
-	case c.Result.IsError || c.failure.IsCertain():
-		verdict = failed
-	}
-	add := func(a action) {
-		a.age = c.Age
-		c.actions = append(c.actions, a)
-	}
-	if files, ok := strings.CutPrefix(c.found.removal.summary, changedPrefix); ok {
-		files, _, _ = strings.Cut(files, "; ")
-		add(action{outcome: changed, files: strings.Split(files, ", ")})
-	}
-	if did.Kind.Changes() && verdict == ran && len(did.Files) > 0 {
-		a := action{outcome: changed}
-		for _, file := range did.Files {
-			a.files = append(a.files, strings.ReplaceAll(quotable(file, fileChars), ", ", ","))
-		}
-		add(a)
-	}
-	var checks []string // the commands that change nothing
-	for _, command := range did.Commands {
-		switch {
-		case !command.Changes:
-			checks = append(checks, command.Text)
-		case c.Pinned:
-		case command.Result != "" || verdict == ran:
-			add(action{outcome: ran, command: quotable(command.Text, commandChars), result: quotable(command.Result, resultChars)})
-		case !ranLater[command.Name]:
-			add(action{outcome: verdict, command: quotable(command.Text, commandChars)})
-		}
-	}
-	c.isRetried = noteRun(did.Commands, ranLater)
-	if c.failure != nil && !c.isRetried && !did.IsRefused && len(checks) > 0 && len(checks) == len(did.Commands) {
-		add(action{outcome: failed, command: quotable(strings.Join(checks, "; "), commandChars)})
-	}
-}
-
-// noteRun adds commands to those that ran later, and reports whether one of them was there already.
-func noteRun(commands []activity.Command, ranLater map[string]bool) (isRetried bool) {
-	isRetried = slices.ContainsFunc(commands, func(command activity.Command) bool { return ranLater[command.Name] })
-	for _, command := range commands {
-		ranLater[command.Name] = true
-	}
-	return isRetried
-}
-
-// quotable returns text on one short line, with secrets masked, and so that it can end neither its quotes nor a host's tag.
-func quotable(text string, chars int) string {
-	const maskedBytes = 1000 // well past what is kept, so that a secret at that edge is seen whole
-	text = strings.ToValidUTF8(text[:min(len(text), maskedBytes)], "")
-	return redact.Clip(harmless.Replace(redact.Line(text)), chars)
-}
-
-var harmless = strings.NewReplacer("`", "'", "</", "< /")
-
-// actionLines words the actions that are younger than toldAge. Changes of files that follow each other share a line.
-func actionLines(actions []action, toldAge int) []string {
-	const mostFiles = 8
-	var lines, files []string
-	finishFiles := func() {
-		if len(files) > 0 {
-			lines = append(lines, "["+changedPrefix+strings.Join(newest(files, mostFiles), ", ")+"]")
-			files = nil
-		}
-	}
-	for _, a := range actions {
-		switch {
-		case a.age >= toldAge:
-		case a.outcome == changed:
-			files = append(files, a.files...)
-		default:
-			finishFiles()
-			line := fmt.Sprintf("[%s `%s`", a.outcome, a.command)
-			if a.result != "" {
-				line += ": " + a.result
-			}
-			lines = append(lines, line+"]")
-		}
-	}
-	finishFiles()
-	return slices.Compact(lines)
-}
-
-// parseAction reads a line that actionLines wrote.
-func parseAction(line string) (action, bool) {
-	inside, opens := strings.CutPrefix(line, "[")
-	inside, closes := strings.CutSuffix(inside, "]")
-	if !opens || !closes {
-		return action{}, false
-	}
-	if files, ok := strings.CutPrefix(inside, changedPrefix); ok {
-		return action{outcome: changed, files: strings.Split(files, ", ")}, true
-	}
-	verb, rest, _ := strings.Cut(inside, " `")
-	command, result, isQuoted := strings.Cut(rest, "`")
-	a := action{outcome: outcome(verb), command: command, result: strings.TrimPrefix(result, ": ")}
-	return a, isQuoted && (a.outcome == ran || a.outcome == failed || a.outcome == refused)
-}
-
-// newest returns the last few different files, after otherFiles if there were more.
-func newest(files []string, most int) []string {
-	var shown []string
-	for _, file := range slices.Backward(files) {
-		if len(shown) == most && !slices.Contains(shown, file) || file == otherFiles {
-			shown = append(shown, otherFiles)
-			break
-		}
-		if !slices.Contains(shown, file) {
-			shown = append(shown, file)
-		}
-	}
-	slices.Reverse(shown)
-	return shown
 }

@@ -17,7 +17,8 @@ const (
 	// cutFormat ends a result that was cut.
 	cutFormat = "[cut from %s: %s]"
 	// removalFormat ends a text that stands where calls stood. Its list has them, and those of each bareRemoval since
-	// the last list. The first releases put it at the end of a nearby result.
+	// the last list. Either can also end a result: the first releases put it there, and so does a format
+	// that may not have a text after a result.
 	removalFormat = "[%s removed: %s]"
 	bareRemoval   = "[tool calls removed]"
 	recallCommand = "tokenstamp recall "
@@ -81,14 +82,11 @@ type mark struct {
 	id       string // empty if the text is not stored
 	original string
 	calls    int    // how many removed calls it stands for
-	summary  string // what the first releases said of those calls, in brackets on the line above
+	above    string // for a mark that ends a result: the lines above it that tell what those calls did
 }
 
 func (m mark) String() string {
-	if m.summary == "" {
-		return m.line
-	}
-	return "[" + m.summary + "]\n" + m.line
+	return m.above + m.line
 }
 
 func newMark(format, what, original string, archive Archive) mark {
@@ -140,9 +138,25 @@ func (m marked) String() string {
 // like one, and to believe it would lose the text above, so the archive must agree.
 func readMarks(text string, archive Archive) marked {
 	m := marked{body: text}
-	if body, last, isRemoval := lastMark(m.body, archive); last.line != "" && isRemoval {
-		m.body, last.summary = cutSummary(body)
-		m.removal = last
+	const mostLines = 200
+	for range mostLines {
+		rest, line := cutLastLine(m.body)
+		_, last, isRemoval := lastMark(m.body, archive)
+		_, isAction := parseAction(line)
+		isClosing := isRemoval || line == bareRemoval
+		if !isClosing && (m.removal.line == "" || !isAction && !strings.HasPrefix(line, "[failed: ")) {
+			break
+		}
+		if m.removal.line == "" {
+			m.removal = last
+			m.removal.line = line
+		} else {
+			m.removal.above = line + "\n" + m.removal.above
+			if isRemoval {
+				m.removal.calls += last.calls
+			}
+		}
+		m.body = rest
 	}
 	body, last, isRemoval := lastMark(m.body, archive)
 	if last.line != "" && !isRemoval && (last.original == "" || excerpt.IsOf(body, last.original)) {
@@ -164,16 +178,6 @@ func lastMark(text string, archive Archive) (before string, last mark, isRemoval
 		}
 	}
 	return before, last, isRemoval
-}
-
-// cutSummary splits off the last line of text, if it says what removed calls did.
-func cutSummary(text string) (before, summary string) {
-	before, line := cutLastLine(text)
-	isSummary := strings.HasPrefix(line, "["+changedPrefix) || strings.HasPrefix(line, "[failed: ")
-	if !isSummary || !strings.HasSuffix(line, "]") {
-		return text, ""
-	}
-	return before, line[1 : len(line)-1]
 }
 
 func cutLastLine(text string) (before, line string) {

@@ -86,13 +86,14 @@ func newPlan(messages []*Message, options Options) *plan {
 // lookBack goes from the newest part to the oldest. It finds the notices and the marks of
 // earlier compactions, the age of each pair, and which outcomes a later call has overtaken.
 func (p *plan) lookBack() {
-	age, ranLater := 0, map[string]bool{}
+	age, ranLater, isOurs := 0, map[string]bool{}, p.toldLines()
 	for at, m := range slices.Backward(p.history.Messages) {
 		isOld := at > 0 && at < len(p.history.Messages)-p.options.PreserveRecent
 		for _, part := range slices.Backward(m.Parts) {
 			switch c := p.byPart[part]; {
 			case c != nil && part == c.Call:
 				c.Age = age
+				c.inheritActions(isOurs, ranLater)
 				c.findActions(ranLater)
 				age += 1 + c.found.removal.calls
 			case c != nil:
@@ -183,6 +184,7 @@ type choice struct {
 	isRetried bool
 	priority  priority
 	actions   []action // what a mark says of it if it is removed
+	inherited []action // from a mark that ends its result
 	// shortest is the least that can be left of the result: its mark, under the status of a failure.
 	shortest version
 

@@ -294,7 +294,7 @@ func (p *plan) originals() []Original {
 		}
 	}
 	for _, c := range p.old {
-		if c.found.removal.line != "" {
+		if c.found.removal.id != "" {
 			originals = append(originals, c.found.removal.stored("", RoleAssistant))
 		}
 	}
@@ -321,7 +321,7 @@ func (p *plan) citedIDs() []string {
 			case c != nil && part == c.Result && c.Pinned:
 				ids = append(ids, markedIDs(c.Text)...)
 			case c != nil && part == c.Result:
-				ids = append(ids, markedIDs(c.found.body)...)
+				ids = append(ids, markedIDs(c.found.body+c.found.removal.above)...)
 			}
 		}
 	}

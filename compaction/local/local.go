@@ -36,8 +36,8 @@ func (Scorer) Score(_ context.Context, history *compaction.History) (*compaction
 
 // How steeply need falls with age.
 const (
-	fast = 1.8
-	slow = 0.8
+	fast = 2.0
+	slow = 0.5
 )
 
 // recency falls from 1 with the number of calls since, and never reaches 0.
@@ -104,7 +104,9 @@ func (h *hindsight) need(pair *compaction.Pair, did activity.Activity) float64 {
 // Its need fades more slowly, since reviews and failing tests send an agent back to that place long afterwards.
 func (h *hindsight) needOfCall(pair *compaction.Pair, did activity.Activity, age int) float64 {
 	switch {
-	case did.Kind.Changes() && !pair.Result.IsError:
+	case did.Kind == activity.Edit && !pair.Result.IsError:
+		return 1.6 * h.needOfRead(did.Files) * recency(age, slow) // it shows just the place that is being worked on
+	case did.Kind == activity.Write && !pair.Result.IsError:
 		return h.needOfRead(did.Files) * recency(age, slow)
 	case h.calls[callOf(pair)]:
 		return 0.3 * recency(age, fast)

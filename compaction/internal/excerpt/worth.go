@@ -135,7 +135,7 @@ func (x *index) worths() []float32 {
 // nameWorth is what s adds to the worth of each of its names. A name outlasts
 // the text around it, so its worth falls more slowly than the weight.
 func (s *source) nameWorth() float32 {
-	const worth, slower = 15, 0.7
+	const worth, slower = 17, 0.4
 	return worth * float32(math.Pow(s.Weight, slower))
 }
 
