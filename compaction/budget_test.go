@@ -65,7 +65,7 @@ func TestHugeHistoryFillsItsBudgetWithTheNewest(t *testing.T) {
 func TestFailureNeverLooksNeutral(t *testing.T) {
 	for budget, want := range map[int]string{
 		1:  "Exit code 2\n[cut from",
-		50: "Exit code 2\n[…]\na.go:1:2: undefined: van\n[cut from",
+		50: "Exit code 2\n[…]\na.go:1:2: undefined: van\n[…]\n[cut from",
 	} {
 		messages, options := localSession(fail("make"))
 		options.Budget, messages[1].Parts[0].Required = budget, true

@@ -108,9 +108,7 @@ func Opaque(value json.RawMessage) *Part {
 
 // MarshalJSON writes only the fields of the part's type.
 func (p *Part) MarshalJSON() ([]byte, error) {
-	var buf bytes.Buffer
-	err := p.encode(newEncoder(&buf))
-	return bytes.TrimSpace(buf.Bytes()), err
+	return rawjson.Marshal(p)
 }
 
 // A size is in tokens, and in the UTF-16 units that save-token-jev reports.
@@ -176,20 +174,11 @@ var asWritten = jsonv2.JoinOptions(
 	jsontext.PreserveRawStrings(true),
 )
 
-func newEncoder(w io.Writer, options ...jsontext.Options) *jsontext.Encoder {
-	return jsontext.NewEncoder(w, append(options, asWritten)...)
-}
-
 // WriteJSON writes the report as encoding/json would with an indent of two, but streams it.
-func (r *Result) WriteJSON(w io.Writer) error {
-	marshalers := jsonv2.JoinMarshalers(
-		jsonv2.MarshalToFunc(func(e *jsontext.Encoder, p *Part) error { return p.encode(e) }),
-		jsonv2.MarshalToFunc(func(e *jsontext.Encoder, raw json.RawMessage) error { return e.WriteValue(jsontext.Value(raw)) }),
-	)
-	return jsonv2.MarshalEncode(newEncoder(w, jsontext.WithIndent("  ")), r, jsonv2.WithMarshalers(marshalers))
-}
+func (r *Result) WriteJSON(w io.Writer) error { return rawjson.Stream(w, r) }
 
-func (p *Part) encode(e *jsontext.Encoder) error {
+// MarshalJSONTo is MarshalJSON for a streaming encoder.
+func (p *Part) MarshalJSONTo(e *jsontext.Encoder) error {
 	err := e.WriteToken(jsontext.BeginObject)
 	token := func(name string, value jsontext.Token) {
 		err = errors.Join(err, e.WriteToken(jsontext.String(name)), e.WriteToken(value))

@@ -144,7 +144,7 @@ func withoutDocuments(script string) string {
 		restOfLine, document, _ := strings.Cut(script[match[1]:], "\n")
 		first, _, _ := strings.Cut(document, "\n")
 		first = strings.NewReplacer(`"`, "'", `\`, "").Replace(strings.TrimSpace(first))
-		_, after, _ := strings.Cut("\n"+document, "\n"+script[match[4]:match[5]])
+		_, after, _ := strings.Cut(script[match[1]:], "\n"+script[match[4]:match[5]])
 		out.WriteString(script[:match[0]])
 		if isSubstituted := match[2] >= 0; isSubstituted {
 			out.WriteString(first)

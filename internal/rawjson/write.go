@@ -8,9 +8,11 @@ import (
 	v1 "github.com/go-json-experiment/json/v1"
 )
 
+var asEncodingJSON = json.JoinOptions(v1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+
 // Marshal returns a value as encoding/json would, on one line unless the options say otherwise.
 func Marshal(value any, options ...json.Options) ([]byte, error) {
-	return json.Marshal(value, v1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), json.JoinOptions(options...))
+	return json.Marshal(value, asEncodingJSON, json.JoinOptions(options...))
 }
 
 // WriteLine writes what Marshal returns, and a newline.
@@ -25,4 +27,9 @@ func WriteLine(w io.Writer, value any, options ...json.Options) error {
 // Write is WriteLine with an indent of two spaces.
 func Write(w io.Writer, value any) error {
 	return WriteLine(w, value, jsontext.WithIndent("  "))
+}
+
+// Stream is Write for a large value: it never holds all of the output.
+func Stream(w io.Writer, value any) error {
+	return json.MarshalEncode(jsontext.NewEncoder(w, asEncodingJSON, jsontext.WithIndent("  ")), value)
 }

@@ -91,8 +91,8 @@ func pieceLen(line string) int {
 	return n
 }
 
-// join returns the kept lines of a text, with a gap for each run of others. The last run
-// needs none, since a mark follows. gapAfter may give a more telling gap for a kept line.
+// join returns the kept lines of a text, with a gap for each run of others. gapAfter
+// gives the gap that follows a kept line. Without it, the last run is left to the mark below.
 func join(text string, lines []line, kept []bool, gapAfter func(i int) string) string {
 	var out strings.Builder
 	endsInGap := false
@@ -122,9 +122,7 @@ func join(text string, lines []line, kept []bool, gapAfter func(i int) string) s
 		out.WriteString(shown)
 		endsInGap = false
 		if gapAfter != nil && i+1 < len(lines) && !kept[i+1] {
-			if gap := gapAfter(i); gap != "" {
-				addGap(gap)
-			}
+			addGap(gapAfter(i))
 		}
 	}
 	return strings.TrimSuffix(out.String(), "\n")
@@ -132,14 +130,14 @@ func join(text string, lines []line, kept []bool, gapAfter func(i int) string) s
 
 // render returns the excerpt with the kept lines. It changes kept.
 func (s *source) render(kept []bool) string {
-	for i := len(kept) - 2; i >= 0; i-- {
+	for i := len(kept) - 2; i >= 0; i-- { // blank lines before a gap say nothing
 		if !kept[i+1] && s.lines[i].shape == blank && !strings.HasPrefix(s.textOf(i), bodyGap) {
 			kept[i] = false
 		}
 	}
 	return join(s.Text, s.lines, kept, func(i int) string {
 		if !s.isNumbered || !s.lines[i].isSignature {
-			return ""
+			return Gap
 		}
 		last := i
 		for next := i + 1; next < len(kept) && !kept[next]; next++ {
@@ -154,7 +152,7 @@ func (s *source) render(kept []bool) string {
 		if number := readLabel(s.textOf(last)).number; last > i && number > 0 {
 			return bodyGap + strconv.Itoa(number) + "]"
 		}
-		return ""
+		return Gap
 	})
 }
 
