@@ -115,7 +115,7 @@ func (t *Transcript) History() []*compaction.Message {
 // What the readers of hosts' logs share.
 
 // hasMark reports whether text has the mark that tokenstamp leaves where it cuts.
-func hasMark(text string) bool { return strings.Contains(text, "tokenstamp recall ") }
+func hasMark(text string) bool { return strings.Contains(text, compaction.RecallCommand) }
 
 // timeOf reads RFC 3339, or milliseconds since 1970. Anything else is the zero time.
 func timeOf(value gjson.Result) time.Time {

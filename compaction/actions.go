@@ -89,9 +89,9 @@ func (p *plan) toldLines() func(line string) bool {
 		lines := map[string]bool{}
 		for _, m := range p.history.Messages {
 			for _, part := range m.Parts {
-				ids := markedIDs(part.Text)
+				ids := MarkedIDs(part.Text)
 				if c := p.byPart[part]; c != nil && part == c.Result {
-					ids = markedIDs(c.Text)
+					ids = MarkedIDs(c.Text)
 				}
 				for _, id := range ids {
 					list, _ := p.options.Archive.Get(id) // one that has expired vouches for nothing

@@ -6,10 +6,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
@@ -44,7 +47,7 @@ func (a Attachment) Mark(archive Archive) string {
 	if archive == nil {
 		return "[" + a.String() + ": " + notStored + "]"
 	}
-	return "[" + a.String() + ": " + recallCommand + a.Original().ID + "]"
+	return "[" + a.String() + ": " + RecallCommand + a.Original().ID + "]"
 }
 
 // IsImage reports whether a model can be shown the attachment as a picture. Every provider takes these four types.
@@ -103,3 +106,43 @@ func ParseAttachment(text string) (Attachment, bool) {
 
 // RoleAttachment is the role of an Original that holds an attachment. No message has it.
 const RoleAttachment Role = "attachment"
+
+// NameAttachments returns messages with a mark in place of each image and file, and what the caller
+// has to store for those marks. With a nil archive they say "not stored". It does not change messages.
+func NameAttachments(messages []*Message, archive Archive) ([]*Message, []Original) {
+	messages = slices.Clone(messages)
+	var originals []Original
+	inputs := map[string][]byte{} // by the id of their call
+	for at, m := range messages {
+		for i, part := range m.Parts {
+			if part.Type == TypeToolCall {
+				inputs[part.ID] = part.Input
+			}
+			var marks []string
+			for _, a := range part.Attachments() {
+				if file := activity.Path(inputs[part.CallID]); a.Name == "" && file != "" && part.Type == TypeToolResult {
+					a.Name = path.Base(strings.ReplaceAll(file, `\`, "/"))
+				}
+				if archive == nil || a.Data == nil { // without data, the host has only an address of it
+					marks = append(marks, a.Mark(nil))
+					continue
+				}
+				marks = append(marks, a.Mark(archive))
+				originals = append(originals, a.Original())
+			}
+			if marks == nil {
+				continue
+			}
+			named := Text(strings.Join(marks, "\n"))
+			if part.Type == TypeToolResult {
+				named = ToolResult(part.CallID, strings.TrimPrefix(part.OutputText()+"\n"+named.Text, "\n"))
+				named.IsError = part.IsError
+			}
+			if messages[at] == m {
+				messages[at] = &Message{ID: m.ID, Role: m.Role, Parts: slices.Clone(m.Parts)}
+			}
+			messages[at].Parts[i] = named
+		}
+	}
+	return messages, originals
+}

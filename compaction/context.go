@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,53 +27,20 @@ In a result, […] stands for lines that were cut, and a file keeps only some of
 // No message can pass for more than itself: a line of it that looks like one of
 // the headings gets a backslash, and a code fence that it leaves open is closed.
 func Context(messages []*Message) string {
-	messages = withoutAttachments(messages, func(a Attachment) string { return a.Mark(nil) })
+	messages, _ = NameAttachments(messages, nil)
 	return ContextTag + "\n" + contextPreamble + contextBody(messages) + contextEnd + "\n"
 }
 
 // Context returns the messages as plain text, as the function Context does. It first
 // stores their images and files, which a text cannot hold, and leaves a mark for each.
 func (r *Result) Context() (string, error) {
-	var originals []Original
-	messages := withoutAttachments(r.Messages, func(a Attachment) string {
-		if r.archive == nil || a.Data == nil {
-			return a.Mark(nil)
-		}
-		originals = append(originals, a.Original())
-		return a.Mark(r.archive)
-	})
+	messages, originals := NameAttachments(r.Messages, r.archive)
 	if len(originals) > 0 {
 		if err := r.archive.Put(originals); err != nil {
 			return "", fmt.Errorf("storing images and files: %w", err)
 		}
 	}
 	return Context(messages), nil
-}
-
-// withoutAttachments returns messages with a line of text for each image and file.
-func withoutAttachments(messages []*Message, mark func(Attachment) string) []*Message {
-	messages = slices.Clone(messages)
-	for at, m := range messages {
-		for i, part := range m.Parts {
-			var lines []string
-			for _, attachment := range part.Attachments() {
-				lines = append(lines, mark(attachment))
-			}
-			if lines == nil {
-				continue
-			}
-			named := Text(strings.Join(lines, "\n"))
-			if part.Type == TypeToolResult {
-				named = ToolResult(part.CallID, strings.TrimPrefix(part.OutputText()+"\n"+named.Text, "\n"))
-				named.IsError = part.IsError
-			}
-			if messages[at] == m {
-				messages[at] = &Message{Role: m.Role, Parts: slices.Clone(m.Parts)}
-			}
-			messages[at].Parts[i] = named
-		}
-	}
-	return messages
 }
 
 func contextBody(messages []*Message) string {

@@ -21,9 +21,11 @@ const (
 	// that may not have a text after a result.
 	removalFormat = "[%s removed: %s]"
 	bareRemoval   = "[tool calls removed]"
-	recallCommand = "tokenstamp recall "
 	notStored     = "not stored"
 )
+
+// RecallCommand stands before the id in every mark.
+const RecallCommand = "tokenstamp recall "
 
 // IsMark reports whether a text is nothing but a mark that stands where calls stood. See Result.MarkAfter.
 func IsMark(text string) bool {
@@ -42,12 +44,12 @@ func IsMark(text string) bool {
 	return true
 }
 
-// markedIDs returns the ids in the marks of a text, whether they stand for a result, for calls or for an attachment.
-func markedIDs(text string) []string {
+// MarkedIDs returns the ids in the marks of a text, whether they stand for a result, for calls or for an attachment.
+func MarkedIDs(text string) []string {
 	const idDigits = 15
 	var ids []string
 	for {
-		_, rest, found := strings.Cut(text, ": "+recallCommand)
+		_, rest, found := strings.Cut(text, ": "+RecallCommand)
 		if !found {
 			return ids
 		}
@@ -60,7 +62,7 @@ func markedIDs(text string) []string {
 
 // markPattern matches the line of a mark.
 var markPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\[(?:cut from \d+ lines?|(\d{1,9}) earlier tool calls? removed): (?:` + recallCommand + `(\d{15})|` + notStored + `)\]$`)
+	return regexp.MustCompile(`^\[(?:cut from \d+ lines?|(\d{1,9}) earlier tool calls? removed): (?:` + RecallCommand + `(\d{15})|` + notStored + `)\]$`)
 })
 
 // The groups of markPattern.
@@ -94,7 +96,7 @@ func newMark(format, what, original string, archive Archive) mark {
 		return mark{line: fmt.Sprintf(format, what, notStored)}
 	}
 	id := RecallID(original)
-	return mark{line: fmt.Sprintf(format, what, recallCommand+id), id: id, original: original}
+	return mark{line: fmt.Sprintf(format, what, RecallCommand+id), id: id, original: original}
 }
 
 func newCutMark(original string, archive Archive) mark {

@@ -317,11 +317,11 @@ func (p *plan) citedIDs() []string {
 		for _, part := range m.Parts {
 			switch c := p.byPart[part]; {
 			case part.Type == TypeText && p.oldMarks[part] == nil:
-				ids = append(ids, markedIDs(part.Text)...)
+				ids = append(ids, MarkedIDs(part.Text)...)
 			case c != nil && part == c.Result && c.Pinned:
-				ids = append(ids, markedIDs(c.Text)...)
+				ids = append(ids, MarkedIDs(c.Text)...)
 			case c != nil && part == c.Result:
-				ids = append(ids, markedIDs(c.found.body+c.found.removal.above)...)
+				ids = append(ids, MarkedIDs(c.found.body+c.found.removal.above)...)
 			}
 		}
 	}

@@ -1,12 +1,7 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
-	"path"
-	"regexp"
-	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -37,15 +32,15 @@ func SummaryTokens(result *compaction.Result) int {
 // What the host has put into a message becomes a message of the role "tool". A checkpoint keeps
 // only the role, so in the next round that text would pass for the user's words, and reach Jev.
 func AsText(messages []*compaction.Message, archive compaction.Archive) ([]*compaction.Message, error) {
-	attachments := &attachments{archive: archive, paths: map[string]string{}}
+	messages, originals := compaction.NameAttachments(messages, archive)
 	var plain []*compaction.Message
 	for _, message := range messages {
 		var last *compaction.Message
 		for _, part := range message.Parts {
-			if part = attachments.asText(part); part == nil {
+			if part = window.Plain(part); part == nil {
 				continue
 			}
-			attachments.renew(part)
+			renew(part, archive)
 			role := message.Role
 			if part.FromHost || role == compaction.RoleUser && compaction.IsMark(part.Text) {
 				role = compaction.RoleTool
@@ -57,63 +52,22 @@ func AsText(messages []*compaction.Message, archive compaction.Archive) ([]*comp
 			last.Parts = append(last.Parts, part)
 		}
 	}
-	if archive == nil || len(attachments.originals) == 0 {
+	if len(originals) == 0 {
 		return plain, nil
 	}
-	if err := archive.Put(attachments.originals); err != nil {
+	if err := archive.Put(originals); err != nil {
 		return nil, fmt.Errorf("storing the images and files: %w", err)
 	}
 	return plain, nil
 }
 
-// attachments collects the images and files of a history.
-type attachments struct {
-	archive   compaction.Archive
-	paths     map[string]string // of the file that each call names, by the call's id
-	originals []compaction.Original
-}
-
-// asText returns a part with marks for its attachments, or nil if a text can hold nothing of it.
-func (a *attachments) asText(part *compaction.Part) *compaction.Part {
-	var marks []string
-	for _, attachment := range part.Attachments() {
-		// pi gives an image no name, but the call that read it does.
-		attachment.Name = cmp.Or(attachment.Name, a.paths[part.CallID])
-		if attachment.Data == nil {
-			marks = append(marks, attachment.Mark(nil)) // the host has only an address of it
-			continue
-		}
-		marks = append(marks, attachment.Mark(a.archive))
-		a.originals = append(a.originals, attachment.Original())
-	}
-	if file := gjson.GetBytes(part.Input, "path").Str; file != "" {
-		a.paths[part.ID] = path.Base(strings.ReplaceAll(file, `\`, "/"))
-	}
-
-	switch text := strings.Join(marks, "\n"); {
-	case text == "":
-		return window.Plain(part)
-	case part.Type == compaction.TypeToolResult:
-		result := compaction.ToolResult(part.CallID, strings.TrimPrefix(part.OutputText()+"\n"+text, "\n"))
-		result.IsError = part.IsError
-		return result
-	default:
-		return compaction.Text(text)
-	}
-}
-
-// attachmentMark matches what Attachment.Mark writes. Its group is the id.
-var attachmentMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(` KB\): tokenstamp recall (\d+)\]`)
-})
-
-// renew keeps the attachments that an earlier summary names from expiring, since reading one counts as a use.
-func (a *attachments) renew(part *compaction.Part) {
-	if a.archive == nil {
+// renew keeps what an earlier summary names from expiring, since reading a text counts as a use.
+func renew(part *compaction.Part, archive compaction.Archive) {
+	if archive == nil {
 		return
 	}
-	for _, mark := range attachmentMark().FindAllStringSubmatch(part.Text+string(part.Output), -1) {
-		_, _ = a.archive.Get(mark[1]) // one that is new or gone needs no renewing
+	for _, id := range compaction.MarkedIDs(part.Text + string(part.Output)) {
+		_, _ = archive.Get(id) // one that is new or gone needs no renewing
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *Store) Get(id string) (string, error) {
 
 // bareID drops what is easily copied along with the id of a mark.
 func bareID(id string) string {
-	if _, after, ok := strings.Cut(id, "tokenstamp recall "); ok {
+	if _, after, ok := strings.Cut(id, compaction.RecallCommand); ok {
 		id = after
 	}
 	return strings.TrimSuffix(strings.TrimSpace(id), "]")

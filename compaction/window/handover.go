@@ -71,7 +71,7 @@ func (h *Handover) Store() error {
 
 // store puts every message into the archive, and some more texts.
 func (w *History) store(more []compaction.Original) error {
-	originals := append(originalsOf(slices.Concat(w.background, w.messages)), more...)
+	originals := slices.Concat(originalsOf(slices.Concat(w.background, w.messages)), w.attachments, more)
 	if w.archive == nil || len(originals) == 0 {
 		return nil
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
@@ -233,4 +235,27 @@ func TestAStoredHandoverOpens(t *testing.T) {
 	h.says(compaction.RoleUser, read("text.txt"))
 	h.work("alpha", 1)
 	counts(t, give(t, h, archive{compaction.RecallID(list): {Text: list}}, 5000), 1, compaction.ContextTag, "Never touch prod.yaml.")
+}
+
+// picture is a format in which every opaque part is one image.
+type picture struct{ compaction.Layout }
+
+func (picture) Attachment(gjson.Result) (compaction.Attachment, bool) {
+	return compaction.Attachment{Name: "shot.png", MediaType: "image/png", Data: []byte("pixels")}, true
+}
+
+func TestImageIsStoredAndNamedWhenTheHostsSummaryTakesIt(t *testing.T) {
+	var h history
+	h.add(compaction.RoleUser, compaction.Text("Why is it red?"), &compaction.Part{Type: compaction.TypeOpaque, Layout: picture{}})
+	stored := archive{}
+	options := compaction.DefaultOptions(local.Scorer{})
+	options.Archive = stored
+	handover, err := NewHistory(h, stored).Plan(t.Context(), options, 3000, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	image, _ := picture{}.Attachment(gjson.Result{})
+	if err := handover.Store(); err != nil || !strings.Contains(handover.Text, image.Mark(stored)) || stored[image.Original().ID].Text == "" {
+		t.Errorf("error %v, and the text is:\n%s", err, handover.Text)
+	}
 }

@@ -21,20 +21,22 @@ type History struct {
 	// Each of messages is one call, one result, or words. Its ID tells it from the others.
 	messages []*compaction.Message
 	// background is stored, and never given back. Most of it is what the host said, such as its last summary.
-	background []*compaction.Message
-	archive    compaction.Archive // nil if nothing is stored
+	background  []*compaction.Message
+	attachments []compaction.Original // what the marks of its images and files stand for
+	archive     compaction.Archive    // nil if nothing is stored
 }
 
 // A Filter picks some messages. A nil Filter picks none.
 type Filter func(*compaction.Message) bool
 
-// NewHistory returns the work in a history, without the reasoning and images that text cannot carry.
+// NewHistory returns the work in a history, without its reasoning, and with a mark for each image and file.
 //
 // Text in the user's role counts as the user's own words. So give a host's summary the role "system",
 // give what else it delivers the role "tool", and leave out what it sends again. The text of an earlier
 // hand-over may stay in, in any role. It is never nested: the user's words that it lists take its place.
 func NewHistory(messages []*compaction.Message, archive compaction.Archive) *History {
-	w := &History{archive: archive}
+	messages, attachments := compaction.NameAttachments(messages, archive)
+	w := &History{archive: archive, attachments: attachments}
 	var earlier []string
 	for _, m := range messages {
 		var words []*compaction.Part
@@ -196,7 +198,7 @@ func originalsOf(messages []*compaction.Message) []compaction.Original {
 // because it lives on in hosts' histories and carries the user's words forward.
 const (
 	leftOutNote = "[%s did not fit: %s]"
-	listNote    = "[all that the user has said: tokenstamp recall %s]"
+	listNote    = "[all that the user has said: " + compaction.RecallCommand + "%s]"
 )
 
 var (
@@ -221,7 +223,7 @@ func (h *Handover) notes(leftOut []*compaction.Message) []*compaction.Message {
 		where := "not stored"
 		if w.archive != nil {
 			h.LeftOutID = name(compaction.Context(leftOut), "messages that did not fit after the host's summary")
-			where = "tokenstamp recall " + h.LeftOutID
+			where = compaction.RecallCommand + h.LeftOutID
 		}
 		lines = append(lines, fmt.Sprintf(leftOutNote, show.Plural(len(leftOut), "earlier message"), where))
 	}
