@@ -233,6 +233,9 @@ func (p *plan) limitActions(budget int) {
 	}
 	bare := sizeWith(0)
 	most := bare + max((budget-bare)/share, min(budget-bare, always))
+	if bare > budget { // it is missed anyway, perhaps only while a large result is pinned
+		most = bare + max(budget/10, always)
+	}
 	if sizeWith(oldest) > most {
 		sizeWith(sort.Search(oldest, func(age int) bool { return sizeWith(age+1) > most }))
 	}

@@ -131,6 +131,10 @@ func TestShortRoomTellsOfTheNewestActions(t *testing.T) {
 	if got := withoutIDs(result.Messages); result.Stats.OverBudget || !strings.Contains(got, "'Step 190'") || strings.Contains(got, "'Step 1'") {
 		t.Errorf("in %d tokens:\n%s", result.Stats.TokensAfter, got)
 	}
+	options.Budget = 1
+	if got := withoutIDs(compact(t, messages, options).Messages); !strings.Contains(got, "'Step 199'") {
+		t.Errorf("in a budget that cannot be met:\n%s", got)
+	}
 }
 
 func TestEachResultOfAnAsynchronousCallIsCut(t *testing.T) {

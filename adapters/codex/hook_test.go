@@ -180,7 +180,7 @@ func TestGivesToolOutputAsData(t *testing.T) {
 		{"type": "input_image", "image_url": "data:image/png;base64,AAAA"},
 	})
 	restored := s.round()
-	hooktest.Counts(t, restored, 1, "</tokenstamp-context>", "````\n```\n", "A quotation.\n````\n", "```\n<skill>Release on Fridays.</skill>\n```")
+	hooktest.Counts(t, restored, 1, "</tokenstamp-context>", "````\n```\n", "A quotation.\n[image (image/png, 1 KB): tokenstamp recall ", "```\n<skill>Release on Fridays.</skill>\n```")
 	hooktest.Counts(t, restored, 0, "base64")
 }
 

@@ -233,7 +233,8 @@ type Command struct {
 
 // changeVerbs are the subcommands, and the words in a tool's name, that say that something changes.
 var changeVerbs = strings.Fields(`commit push pull merge rebase revert reset restore cherry-pick checkout switch stash tag
-	create delete remove close edit update comment send publish deploy apply install uninstall upgrade migrate destroy rm mv`)
+	create delete remove close edit update comment send publish deploy apply install uninstall upgrade migrate destroy rm mv
+	add set start stop restart`)
 
 // CommandsOf returns the commands of a shell script.
 func CommandsOf(script string) []Command { return ofShell(script).Commands }
@@ -270,7 +271,7 @@ func subcommands(program string, args []string) []string {
 		case len(found) == 0 && (arg == "-C" || arg == "-c" || arg == "-R" || arg == "-n"):
 			i++ // its value
 		case len(found) == 0 && strings.HasPrefix(arg, "-"):
-		case arg != "" && arg[0] != '-' && strings.Trim(arg, "abcdefghijklmnopqrstuvwxyz-") == "":
+		case arg != "" && arg[0] != '-' && strings.Trim(arg, "abcdefghijklmnopqrstuvwxyz-_") == "":
 			found = append(found, arg)
 		default:
 			return found
@@ -286,7 +287,11 @@ func changes(name, words []string) bool {
 	if has(words, "--dry-run", "--help", "--list") || has(name, "stash", "tag") && (has(words, "list", "show", "-l") || slices.Equal(name, words) && has(name, "tag")) {
 		return false
 	}
-	return has(name, changeVerbs...) || has(words, "-X", "--method", "--request") && has(words, "POST", "PUT", "PATCH", "DELETE")
+	if slices.Equal(name, []string{"git", "add"}) { // the commit says more
+		return false
+	}
+	verbs := strings.FieldsFunc(strings.Join(name, " "), func(r rune) bool { return r == ' ' || r == '_' })
+	return has(verbs, changeVerbs...) || has(words, "-X", "--method", "--request") && has(words, "POST", "PUT", "PATCH", "DELETE")
 }
 
 // changesByName tells tools such as mcp__github__create_pull_request from get_commit, by the verb that comes first.
