@@ -295,10 +295,21 @@ func (r *replay) toStore() []Original {
 	if r.isFresh {
 		return r.cutTexts.originals
 	}
+	archive := r.cutTexts.Archive
+	var isOwn map[string]bool
+	shared, isShared := archive.(sharedArchive)
+	if isShared {
+		isOwn = shared.OwnIDs()
+	}
 	return slices.DeleteFunc(r.cutTexts.originals, func(original Original) bool {
-		_, err := r.cutTexts.Archive.Get(original.ID)
-		return err == nil
+		_, err := archive.Get(original.ID)
+		return err == nil && (!isShared || isOwn[original.ID])
 	})
+}
+
+// A sharedArchive's Get also returns the texts of other conversations, which this one's searches would not find.
+type sharedArchive interface {
+	OwnIDs() map[string]bool
 }
 
 // notes returns those of the newest step. Doubts are the notes on the whole history, which may explain why a step was not worth making.

@@ -170,3 +170,18 @@ func inProject(project string, packs []listedPack) func(*Origin) bool {
 func within(packs []listedPack, passes func(*Origin) bool) []listedPack {
 	return slices.DeleteFunc(slices.Clone(packs), func(pack listedPack) bool { return !passes(pack.origin) })
 }
+
+// OwnIDs returns the ids of the texts that are filed under the store's origin. What cannot be read is left out.
+func (s *Store) OwnIDs() map[string]bool {
+	packs, _ := s.folder.listPacks()
+	own := within(packs, func(o *Origin) bool { return o.Project == s.origin.Project && o.Session == s.origin.Session })
+	index, err := s.folder.indexOf(own)
+	if err != nil {
+		return nil
+	}
+	ids := make(map[string]bool, len(index.Entries))
+	for _, e := range index.Entries {
+		ids[formatID(e.ID)] = true
+	}
+	return ids
+}
