@@ -44,7 +44,7 @@ func (gemini) fit(item gjson.Result) fit {
 			return unfit
 		case rawjson.First(part, "functionCall", "function_call", "functionResponse", "function_response").IsObject():
 			return certain
-		case rawjson.First(part, "text", "inlineData", "inline_data", "fileData", "file_data").Exists():
+		case rawjson.Has(part, "text"), isKnownBlock(part):
 			evidence = likely
 		}
 	}

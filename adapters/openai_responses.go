@@ -21,11 +21,8 @@ func (openAIResponses) vocabulary() vocabulary {
 	return vocabulary{
 		lists:        []string{"input"},
 		bareRequests: []selector{".input", ".previous_response_id", ".conversation", ".prompt.id"},
-		carried: slices.Concat(hostedCalls, []selector{
-			"input_*", "mcp_*", "tool_search_*", "item_reference", "additional_tools", "program", "program_output",
-			"compaction_trigger", "configuration_update", "current_time_reminder",
-		}),
-		unsent: []selector{"reasoning.summary"}, // its words are only a summary for the user
+		carried:      slices.Concat(hostedCalls, otherItems, []selector{"input_*"}),
+		unsent:       []selector{"reasoning.summary"}, // its words are only a summary for the user
 		attachments: []attachmentKind{
 			{block: "input_image", data: "image_url"},
 			{block: "input_file", name: "filename", data: "file_data"},
@@ -48,8 +45,16 @@ func (openAIResponses) fit(item gjson.Result) fit {
 		return likely
 	case hasBlock(rawjson.Spelled(item, "content"), "input_text", "input_image", "output_text"):
 		return likely
+	case isAnyOf(otherItems, item), kind == "" && rawjson.Has(item, "id") && item.Get("@keys.#").Int() == 1:
+		return possible // with previous_response_id, one of these or a bare reference may be all of the input
 	}
 	return fitOfChat(item)
+}
+
+// otherItems are those that are no message, reasoning, call or output.
+var otherItems = []selector{
+	"mcp_*", "tool_search_*", "item_reference", "additional_tools", "program", "program_output",
+	"compaction.encrypted_content", "compaction_trigger", "configuration_update", "current_time_reminder",
 }
 
 func (openAIResponses) read(items []gjson.Result) []*compaction.Message {

@@ -144,13 +144,18 @@ func TestCitedSourcesStayWhole(t *testing.T) {
 
 func TestRequestWithoutAHistoryComesBackUnchanged(t *testing.T) {
 	for request, format := range map[string]string{
-		`{"model":"gpt-5.5","input":"hi"}`:                       "openai-responses",
-		`{"model":"gpt-5.5","previous_response_id":"resp_1"}`:    "openai-responses",
-		`{"prompt":{"id":"pmpt_1","variables":{"a":"b"}}}`:       "openai-responses",
-		`{"contents":{"parts":{"text":"hi"}}}`:                   "gemini",
-		`{"contents":["hi"]}`:                                    "gemini",
-		`{"modelId":"arn","promptVariables":{"a":{"text":"b"}}}`: "bedrock",
-		`{"prompt":"hi"}`:                                        "vercel",
+		`{"model":"gpt-5.5","input":"hi"}`:                             "openai-responses",
+		`{"model":"gpt-5.5","previous_response_id":"resp_1"}`:          "openai-responses",
+		`{"prompt":{"id":"pmpt_1","variables":{"a":"b"}}}`:             "openai-responses",
+		`{"contents":{"parts":{"text":"hi"}}}`:                         "gemini",
+		`{"input":[{"id":"msg_1"}]}`:                                   "openai-responses",
+		`{"input":[{"type":"compaction","encrypted_content":"abc"}]}`:  "openai-responses",
+		`{"input":[{"type":"mcp_approval_response","approve":true}]}`:  "openai-responses",
+		`{"input":[{"type":"tool_search_output","tools":[]}]}`:         "openai-responses",
+		`{"contents":[{"parts":[{"executableCode":{"code":"f()"}}]}]}`: "gemini",
+		`{"contents":["hi"]}`:                                          "gemini",
+		`{"modelId":"arn","promptVariables":{"a":{"text":"b"}}}`:       "bedrock",
+		`{"prompt":"hi"}`: "vercel",
 	} {
 		for _, named := range []string{"auto", format} {
 			transcript := decode(t, request, named)
