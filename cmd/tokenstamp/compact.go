@@ -196,7 +196,7 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 	if err := transcript.CheckThinking(result); err != nil && f.emit != emitContext {
 		result.Notes = append(result.Notes, err.Error()+"; name one, or pass --thinking drop or keep")
 	}
-	if err := writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return emit(w, f.emit, transcript, result) }); err != nil {
+	if err := writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error { return f.write(w, cmd, transcript, result) }); err != nil {
 		return exitError{exitFailed, err}
 	}
 
@@ -260,8 +260,8 @@ func (f *compactFlags) decode(in *transcriptInput) (*adapters.Transcript, error)
 	return transcript, nil
 }
 
-func emit(w io.Writer, form string, transcript *adapters.Transcript, result *compaction.Result) error {
-	switch form {
+func (f *compactFlags) write(w io.Writer, cmd *cobra.Command, transcript *adapters.Transcript, result *compaction.Result) error {
+	switch f.emit {
 	case emitNative:
 		native, err := transcript.Native(result)
 		if err == nil {
@@ -270,6 +270,9 @@ func emit(w io.Writer, form string, transcript *adapters.Transcript, result *com
 		return err
 	case emitContext:
 		text, err := result.Context()
+		if isStandardStream(f.output) && isTerminal(cmd.OutOrStdout()) {
+			text = store.ForTerminal(text)
+		}
 		if err == nil {
 			_, err = io.WriteString(w, text)
 		}
@@ -290,7 +293,9 @@ func summarize(stats compaction.Stats, lacksKey bool) string {
 		return fmt.Sprintf("Nothing cut from %s and %s (%s).", show.Plural(stats.TokensBefore, "token"), show.Plural(stats.Calls, "call"), scorer)
 	}
 	changes := fmt.Sprintf("%s of %s cut", show.Comma(stats.ResultsTruncated), show.Plural(stats.Calls, "result"))
-	if stats.CallsDropped > 0 {
+	if stats.ResultsTruncated == 0 {
+		changes = fmt.Sprintf("%s of %s removed", show.Comma(stats.CallsDropped), show.Plural(stats.Calls, "call"))
+	} else if stats.CallsDropped > 0 {
 		changes += ", " + show.Plural(stats.CallsDropped, "call") + " removed"
 	}
 	return fmt.Sprintf("Compacted %s to %s, %.0f%% less: %s (%s).",

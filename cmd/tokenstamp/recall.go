@@ -3,11 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
@@ -111,15 +109,14 @@ func printOriginal(cmd *cobra.Command, archive *store.Store, id string, f recall
 	} else if err != nil {
 		return err
 	}
-	file, isFile := cmd.OutOrStdout().(*os.File)
-	isTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	toTerminal := isTerminal(cmd.OutOrStdout())
 	if attachment, ok := compaction.ParseAttachment(text); ok {
-		if isTerminal && !attachment.IsText() {
+		if toTerminal && !attachment.IsText() {
 			return fmt.Errorf("that is the %s; to save it, add > FILE", attachment)
 		}
 		text = string(attachment.Data)
 	}
-	if isTerminal {
+	if toTerminal {
 		text = store.ForTerminal(text)
 	}
 	found, err := selection.Write(cmd.OutOrStdout(), text)

@@ -88,8 +88,8 @@ func (in *transcriptInput) fileSize() (int64, bool) {
 	return info.Size(), true
 }
 
-func isTerminal(r io.Reader) bool {
-	f, ok := r.(*os.File)
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
