@@ -48,7 +48,7 @@ func readState(t install.Target) gjson.Result {
 // isTrusted reports whether the user has told Claude Code to trust the project.
 func isTrusted(t install.Target) bool {
 	projects := readState(t).Get("projects").Map()
-	return slices.ContainsFunc(install.ProjectFolders(t.Project), func(project string) bool {
+	return slices.ContainsFunc(install.TrustFolders(t.Project), func(project string) bool {
 		return projects[filepath.ToSlash(project)].Get("hasTrustDialogAccepted").Bool()
 	})
 }

@@ -27,6 +27,10 @@ func TestInspect(t *testing.T) {
 		{name: "not installed", files: map[string]string{"home/.claude/settings.json": `{"disableAllHooks":true}`}},
 		{name: "for the user", user: true},
 		{name: "trusted project", project: true, files: map[string]string{"home/.claude.json": trusting}},
+		{name: "worktree of a trusted checkout", project: true, files: map[string]string{
+			"project/.git":      "gitdir: ../main/.git/worktrees/project\n",
+			"home/.claude.json": `{"projects":{MAIN:{"hasTrustDialogAccepted":true}}}`,
+		}},
 		{name: "untrusted project", project: true, problem: "not trusted"},
 		{name: "in both", user: true, project: true, files: map[string]string{"home/.claude.json": trusting}, problem: "installed twice"},
 		{name: "from a marketplace too", user: true, problem: "installed twice",
@@ -55,8 +59,9 @@ func TestInspect(t *testing.T) {
 				}
 			}
 			project, _ := json.Marshal(filepath.ToSlash(target.Project))
+			main, _ := json.Marshal(filepath.ToSlash(filepath.Join(root, "main")))
 			for name, content := range tt.files {
-				writeFile(t, filepath.Join(root, name), strings.ReplaceAll(content, "PROJECT", string(project)))
+				writeFile(t, filepath.Join(root, name), strings.NewReplacer("PROJECT", string(project), "MAIN", string(main)).Replace(content))
 			}
 
 			status := host.Inspect(target)

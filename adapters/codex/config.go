@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +15,32 @@ import (
 )
 
 // parseConfig returns a config.toml as JSON, since hooks and servers have the same shape in both.
+// An error quotes nothing of the file, which may be a repository's link to a secret.
 func parseConfig(text string) (gjson.Result, error) {
 	_, text = files.CutMark(text)
 	var config map[string]any
 	if err := toml.Unmarshal([]byte(text), &config); err != nil {
-		return gjson.Result{}, err
+		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := fault.Position()
+			return gjson.Result{}, fmt.Errorf("it is not valid TOML at line %d, column %d", line, column)
+		}
+		return gjson.Result{}, errors.New("it is not valid TOML")
 	}
 	data, err := rawjson.Marshal(config)
 	return gjson.ParseBytes(data), err
+}
+
+// trustIn returns the user's decision, "trusted" or "untrusted", on the first of some folders that has one.
+// It allows for the spellings of a folder that Codex has on Windows, where it lowers the case.
+func trustIn(config gjson.Result, folders ...string) string {
+	for _, folder := range folders {
+		for key, project := range config.Get("projects").ForEach {
+			if trust := project.Get("trust_level").Str; trust != "" && files.SamePath(key.Str, folder) {
+				return trust
+			}
+		}
+	}
+	return ""
 }
 
 // A statement is a header, a key with its value, or a comment, and the blank lines after it.
@@ -123,7 +142,7 @@ func removeTable(text, table string) string {
 	statements := statementsOf(text)
 	wasLast := inTable(statements[len(statements)-1])
 	text = joinStatements(slices.DeleteFunc(statements, inTable))
-	if wasLast && strings.HasSuffix(text, newline+newline) {
+	if wasLast && strings.HasSuffix(text, "\n"+newline) {
 		return strings.TrimSuffix(text, newline)
 	}
 	return text

@@ -74,18 +74,8 @@ func checkHooks(s *install.Status, from source, hooks, restoring []handler) {
 	}
 }
 
-// isTrusted allows for the spellings of a folder that Codex has on Windows, where it lowers the case.
-func isTrusted(config gjson.Result, folder string) bool {
-	for key, project := range config.Get("projects").ForEach {
-		if files.SamePath(key.Str, folder) && project.Get("trust_level").Str == "trusted" {
-			return true
-		}
-	}
-	return false
-}
-
 func checkTrust(s *install.Status, from source, hooks []handler, config gjson.Result) bool {
-	if from.project != "" && !slices.ContainsFunc(install.ProjectFolders(from.project), func(dir string) bool { return isTrusted(config, dir) }) {
+	if from.project != "" && trustIn(config, install.TrustFolders(from.project)...) != "trusted" {
 		s.Problem("Codex does not read "+from.path+", because the project is not trusted", trustProjectFix)
 		return false
 	}
@@ -133,12 +123,16 @@ func findSources(s *install.Status, t install.Target, config gjson.Result) []sou
 	home := codexHome(t)
 	userConfig := filepath.Join(home, "config.toml")
 	var sources []source
-	for _, project := range install.ProjectFolders(t.Project) {
+	projects := install.ProjectFolders(t.Project)
+	top := projects[len(projects)-1]
+	for _, project := range projects {
 		dir := filepath.Join(project, ".codex")
 		if dir == home {
 			continue
 		}
-		file, path := readHooks(s, filepath.Join(dir, "hooks.json")), filepath.Join(dir, "config.toml")
+		// In a git worktree, Codex takes the hooks from the same place in the main checkout.
+		file := readHooks(s, filepath.Join(files.MainCheckout(top), dir[len(top):], "hooks.json"))
+		path := filepath.Join(dir, "config.toml")
 		file.project = project
 		sources = append(sources, file, configSource(path, readConfig(s, path), project))
 	}
@@ -181,7 +175,7 @@ func refusal(path string, doc *install.Document) (install.Problem, bool) {
 	}
 	for key := range doc.Get().ForEach {
 		if key.Str != "hooks" && key.Str != "description" {
-			return install.Problem{What: fmt.Sprintf("Codex ignores %s because of its key %q", path, key.Str), Fix: "remove that key"}, true
+			return install.Problem{What: fmt.Sprintf(`Codex ignores %s because it has keys besides "hooks" and "description"`, path), Fix: "remove those keys"}, true
 		}
 	}
 	return install.Problem{}, false

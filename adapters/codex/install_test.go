@@ -116,7 +116,8 @@ func wantRoundTrip(t *testing.T, file, original string, works func(install.Statu
 	u.write(file, original)
 	u.apply(host.Host.Install)
 	installed := u.read(file)
-	mixesEndings := strings.Contains(original, "\r\n") && strings.Count(installed, "\n") != strings.Count(installed, "\r\n")
+	bareEndings := func(text string) int { return strings.Count(text, "\n") - strings.Count(text, "\r\n") }
+	mixesEndings := strings.Contains(original, "\r\n") && bareEndings(installed) != bareEndings(original)
 	if !works(u.host.Inspect(u.Target)) || mixesEndings {
 		t.Errorf("install wrote %q", installed)
 	}
@@ -214,7 +215,7 @@ func TestInspect(t *testing.T) {
 		"runs no hooks":                    add("[features]\nhooks = false\n"),
 		"config.toml cannot be parsed":     add("["),
 		"hooks.json cannot be parsed":      edit("hooks.json", "{", ""),
-		`because of its key "version"`:     edit("hooks.json", "{", `{"version": 1,`),
+		`has keys besides "hooks"`:         edit("hooks.json", "{", `{"version": 1,`),
 		"byte order mark":                  edit("hooks.json", "{", "\uFEFF{"),
 		"lets Codex cut":                   edit("hooks.json", `Limit": 0`, `Limit": 2500`),
 		"has no SessionStart hook":         edit("hooks.json", "SessionStart", "Stop"),

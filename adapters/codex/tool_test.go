@@ -24,6 +24,7 @@ func TestUninstallGivesTheConfigBack(t *testing.T) {
 	for name, original := range map[string]string{
 		"plain":            config,
 		"CRLF":             strings.ReplaceAll(config, "\n", "\r\n"),
+		"mixed endings":    strings.Replace(config, "\n", "\r\n", 1),
 		"BOM":              "\uFEFF" + config,
 		"no final newline": strings.TrimSpace(config),
 		"blank lines":      "\n" + config + "\n\n",

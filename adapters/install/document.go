@@ -54,7 +54,9 @@ func parseDocument(data []byte, syntax Dialect) (*Document, error) {
 	root, err := hujson.Parse(data)
 	switch {
 	case err != nil:
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		// The rest of the message quotes the file, which may be a repository's link to a secret.
+		place, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
+		return nil, errors.New("it is not valid JSON at " + place)
 	case syntax == StrictJSON && !root.IsStandard():
 		return nil, errors.New("it has a comment or a trailing comma, which its host does not accept")
 	case root.Value.Kind() != '{':

@@ -201,7 +201,7 @@ func (p *Plan) checkInside(path string) error {
 		return err
 	}
 	if !files.Within(p.root, target) || files.Within(filepath.Join(p.root, ".git"), target) {
-		return fmt.Errorf("%s leads to %s, which is not one of the project's files: remove that link, or install without --project; nothing was changed", path, target)
+		return fmt.Errorf("%s leads to %s, which is not one of the project's files: remove that link, or leave out --project; nothing was changed", path, target)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (s *Status) Problem(what, fix string) {
 
 // Unreadable records a settings file that could not be read or parsed.
 func (s *Status) Unreadable(err error) {
-	s.Problem(err.Error(), "mend that file")
+	s.Problem(err.Error(), "correct that file")
 }
 
 // Reinstall returns the fix for a broken install in a project, or with no project in the user's settings.

@@ -74,6 +74,12 @@ func ProjectFolders(dir string) []string {
 	return []string{dir}
 }
 
+// TrustFolders returns those for which a host may have recorded the trust in dir. A git worktree shares that of its main checkout.
+func TrustFolders(dir string) []string {
+	folders := ProjectFolders(dir)
+	return append(folders, files.MainCheckout(folders[len(folders)-1]))
+}
+
 // CanRun reports whether a name or a path leads to a program.
 func CanRun(name string) bool {
 	_, err := exec.LookPath(name)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenstamp/tokenstamp/core/report"
-	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 func newTableCommand() *cobra.Command {
@@ -27,7 +26,7 @@ suit a page one folder below the root, such as docs/skills.md.
 With --tiers it also shows when an agent pays: always (name, description and
 when_to_use), on use (the body) or on demand (the skill's other text files).
 
-With --sections it lists a file's sections instead, the largest first.`,
+With --sections it lists a file's sections instead, the largest first, as plain text.`,
 		Example: `  tokenstamp table
   tokenstamp table --tiers --sort always --totals
   tokenstamp table --sections skills/release-notes`,
@@ -40,13 +39,12 @@ With --sections it lists a file's sections instead, the largest first.`,
 			if err != nil {
 				return err
 			}
-			var page *show.Page
 			if sections {
-				page = report.Sections(c)
+				err = report.Sections(c).WriteText(cmd.OutOrStdout())
 			} else {
-				page = report.Table(c, options)
+				err = report.Table(c, options).WriteMarkdown(cmd.OutOrStdout())
 			}
-			if err := page.WriteMarkdown(cmd.OutOrStdout()); err != nil {
+			if err != nil {
 				return err
 			}
 			printNotes(cmd, report.SearchNotes(c)...)

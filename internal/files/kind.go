@@ -84,6 +84,19 @@ func IsCheckout(folder string) bool {
 	return err == nil
 }
 
+// MainCheckout returns the checkout that a git worktree was made from. Any other folder is its own.
+func MainCheckout(top string) string {
+	link, _ := Read(filepath.Join(top, ".git"), MiB) // a folder, unless it points elsewhere
+	gitFolder := filepath.Clean(strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	if !filepath.IsAbs(gitFolder) {
+		gitFolder = filepath.Join(top, gitFolder)
+	}
+	if main, _, isWorktree := strings.Cut(gitFolder, filepath.FromSlash("/.git/worktrees/")); isWorktree {
+		return main
+	}
+	return top
+}
+
 // IsInstructions reports whether a host gives the model such a file whole, as standing orders.
 func (k Kind) IsInstructions() bool { return k == Instructions || k == Rule }
 

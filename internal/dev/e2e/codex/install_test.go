@@ -35,6 +35,14 @@ func TestWaysToInstall(t *testing.T) {
 			forProject(u)
 			u.Env = append(u.Env, "PATH="+filepath.Dir(os.Getenv("E2E_NODE"))+":/usr/bin:/bin")
 		},
+		"for a project, in a worktree": func(u *user) {
+			u.Run("git", "init")
+			forProject(u)
+			u.Run("git", "add", ".")
+			u.Run("git", "-c", "user.name=Depot", "-c", "user.email=depot@example.com", "commit", "--message", "Start")
+			u.Run("git", "worktree", "add", u.Project+"-branch")
+			u.Project += "-branch"
+		},
 		"as a plugin": (*user).addPlugin,
 		"twice": func(u *user) {
 			u.Tokenstamp("install", "codex")
