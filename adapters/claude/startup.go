@@ -54,7 +54,7 @@ type builtIn struct {
 	name           string
 	width, tokens  int
 	isProtected    bool // from the listing's budget
-	survivesOptOut bool // which is disableBundledSkills
+	isAlwaysListed bool // even with disableBundledSkills
 }
 
 var builtIns = [...]builtIn{
@@ -109,6 +109,7 @@ type launch struct {
 	user     string // the user's own .claude folder
 	settings startupSettings
 	state    savedState
+	project  projectState // from the state
 	// instructionFiles is the option of the built-in plugin that loads AGENTS.md.
 	instructionFiles string
 	// givenBy has the last file that gives each setting.
@@ -252,13 +253,13 @@ func (s *launch) listingBudget() int {
 var dialect = startup.Dialect{
 	EndsAnywhere: true,
 	MayRepeat:    func(string) bool { return true },
-	Mend: func(value string, isNested bool) string {
+	Requote: func(value string, isNested bool) string {
 		isQuoted := strings.ContainsAny(value[:1], `"'`) && strings.HasSuffix(value, value[:1])
 		isSpecial := strings.ContainsAny(value, "{}[]*&#!|>%@`") || strings.Contains(value, ": ")
 		if isNested || isQuoted || !isSpecial {
 			return ""
 		}
-		return startup.Quote(value)
+		return strconv.Quote(value)
 	},
 }
 
@@ -325,16 +326,18 @@ func (p *pluginSwitches) isOff(id string) bool {
 
 // savedState is what Claude Code remembers in .claude.json.
 type savedState struct {
-	SkillUsage map[string]skillUse `json:"skillUsage"`
-	Servers    json.RawMessage     `json:"mcpServers"`
-	Projects   map[string]struct {
-		ApprovesImports bool `json:"hasClaudeMdExternalIncludesApproved"`
-		IsTrusted       bool `json:"hasTrustDialogAccepted"`
+	SkillUsage map[string]skillUse     `json:"skillUsage"`
+	Servers    json.RawMessage         `json:"mcpServers"`
+	Projects   map[string]projectState `json:"projects"`
+}
 
-		Servers         json.RawMessage `json:"mcpServers"`
-		RefusedServers  []string        `json:"disabledMcpjsonServers"`
-		DisabledServers []string        `json:"disabledMcpServers"`
-	} `json:"projects"`
+type projectState struct {
+	ApprovesImports bool `json:"hasClaudeMdExternalIncludesApproved"`
+	IsTrusted       bool `json:"hasTrustDialogAccepted"`
+
+	Servers         json.RawMessage `json:"mcpServers"`
+	RefusedServers  []string        `json:"disabledMcpjsonServers"`
+	DisabledServers []string        `json:"disabledMcpServers"`
 }
 
 func (s *launch) readSettings() {
@@ -361,6 +364,7 @@ func (s *launch) readSettings() {
 		}
 	}
 	startup.Decode(s.Scan, s.Personal(stateFile(target)), json.Unmarshal, &s.state)
+	s.project = s.state.Projects[filepath.ToSlash(s.MainCheckout())]
 	s.settings.NoBuiltIns = s.settings.NoBuiltIns || s.isOn("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
 }
 

@@ -22,8 +22,8 @@ import (
 type instructionLoader struct {
 	*launch
 	seen startup.Seen
-	// mayLeave says that imports and linked rules may lie outside the working folder.
-	mayLeave bool
+	// allowsExternal says that imports and linked rules may lie outside the working folder.
+	allowsExternal bool
 	// inRules says that the files come by way of a rule, where each one's paths: count.
 	inRules bool
 	// skipped waits for the end, since a file that one way does not load may still come by another.
@@ -31,11 +31,11 @@ type instructionLoader struct {
 }
 
 func (s *launch) loadInstructions() {
-	l := &instructionLoader{launch: s, seen: startup.Seen{}, mayLeave: true}
+	l := &instructionLoader{launch: s, seen: startup.Seen{}, allowsExternal: true}
 	l.add(s.Read(startup.Join(s.user, "CLAUDE.md")), nil)
 	l.addRules(s.user)
 
-	l.mayLeave = s.state.Projects[filepath.ToSlash(s.MainCheckout())].ApprovesImports
+	l.allowsExternal = s.project.ApprovesImports
 	folders := s.Downwards("")
 	whyNoAgents, loadsAgents := s.agentsRule(folders)
 	for _, folder := range folders {
@@ -98,7 +98,7 @@ func (s *launch) hasClaudeFile(folder string) bool {
 func (l *instructionLoader) addRules(folder string) {
 	l.inRules = true
 	for _, doc := range l.Find(startup.Join(folder, "rules"), startup.Search{Hidden: true, Takes: startup.IsMarkdown}) {
-		if doc.File != doc.Path && l.isBarred(doc) {
+		if doc.File != doc.Path && l.lacksApproval(doc) {
 			l.skip(doc, needsApproval)
 		} else {
 			l.add(doc, nil)
@@ -118,8 +118,8 @@ var needsApproval = startup.Cause{
 	Remedy: "start Claude Code here and allow external imports",
 }
 
-func (l *instructionLoader) isBarred(doc *startup.Document) bool {
-	return !l.mayLeave && !files.Within(l.Folder, doc.File)
+func (l *instructionLoader) lacksApproval(doc *startup.Document) bool {
+	return !l.allowsExternal && !files.Within(l.Folder, doc.File)
 }
 
 func (l *instructionLoader) skip(doc *startup.Document, cause startup.Cause, importers ...*startup.Document) {
@@ -129,7 +129,7 @@ func (l *instructionLoader) skip(doc *startup.Document, cause startup.Cause, imp
 }
 
 func (l *instructionLoader) item(doc *startup.Document, importers []*startup.Document) startup.Item {
-	item := doc.Item(startup.Instructions, l.Short(doc.Path))
+	item := l.InstructionsItem(doc)
 	if len(importers) > 0 {
 		item.ImportedBy = importers[len(importers)-1].Path
 	}
@@ -146,7 +146,7 @@ func (l *instructionLoader) add(doc *startup.Document, importers []*startup.Docu
 		l.skip(doc, startup.Cause{Reason: fmt.Sprintf("a file of over %d MiB is skipped", maxInstructionsSize>>20), Remedy: "shorten it"}, importers...)
 	case len(importers) > maxImportHops:
 		l.skip(doc, startup.Cause{Reason: fmt.Sprintf("imports go %d files deep", maxImportHops), Remedy: "import it from a file nearer to CLAUDE.md"}, importers...)
-	case len(importers) > 0 && l.isBarred(doc):
+	case len(importers) > 0 && l.lacksApproval(doc):
 		l.skip(doc, needsApproval, importers...)
 	default:
 		l.seen[doc.File] = true
@@ -285,7 +285,7 @@ func (s *launch) loadOutputStyle(plugins []plugin) {
 	for _, styles := range folders {
 		for _, doc := range s.Find(styles, startup.Search{Takes: startup.IsMarkdown}) {
 			if front := dialect.Parse(doc.Text); cmp.Or(front.Text("name"), doc.Relative(styles)) == wanted {
-				s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(strings.TrimSpace(front.Body)))
+				s.Add(s.InstructionsItem(doc).Whole(strings.TrimSpace(front.Body)))
 				return
 			}
 		}

@@ -90,7 +90,7 @@ func (l *skillLister) whyOmitted(item startup.Item, front startup.Frontmatter, d
 	case owner != nil:
 		return l.Shadowed(owner.Path), true
 	case startup.IsYes(front.Text("disable-model-invocation")):
-		return startup.Intended("disable-model-invocation is set"), true
+		return startup.UserOnly, true
 	case override == "off" || override == "user-invocable-only":
 		return startup.Intended("skillOverrides hides it"), true
 	case l.settings.Plugins.isOff(item.Name + skillsFolderMarket):
@@ -148,7 +148,7 @@ func (l *skillLister) newEntry(item startup.Item, file namedFile, front startup.
 func (l *skillLister) addBuiltIns() {
 	for _, b := range builtIns {
 		override := l.settings.SkillOverrides[b.name]
-		if l.owners[b.name] != nil || l.settings.NoBuiltIns && !b.survivesOptOut || override == "off" || override == "user-invocable-only" {
+		if l.owners[b.name] != nil || l.settings.NoBuiltIns && !b.isAlwaysListed || override == "off" || override == "user-invocable-only" {
 			continue
 		}
 		item, label := startup.Item{Kind: startup.Skill, Name: b.name, Tokens: b.tokens, State: startup.Full}, "- "+b.name

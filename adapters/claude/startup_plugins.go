@@ -82,7 +82,7 @@ func (s *launch) findPlugins() []plugin {
 // pluginsAmongSkills returns the folders in .claude/skills that have a manifest. They need no installing.
 func (s *launch) pluginsAmongSkills() []plugin {
 	folders := []string{startup.Join(s.user, "skills")}
-	if s.Home == "" || s.state.Projects[filepath.ToSlash(s.MainCheckout())].IsTrusted {
+	if s.Home == "" || s.project.IsTrusted {
 		folders = append(folders, startup.Join(s.Folder, ".claude", "skills"))
 	}
 	var plugins []plugin
@@ -239,15 +239,14 @@ func (s *launch) pluginSkills(p plugin) []namedFile {
 
 // findServers names the MCP servers of the user, the project and the plugins.
 func (s *launch) findServers(plugins []plugin) {
-	project := s.state.Projects[filepath.ToSlash(s.MainCheckout())]
 	for _, folder := range s.Downwards("") {
 		s.AddServers(s.ReadJSON(filepath.Join(folder, ".mcp.json"), json.Unmarshal).Get("mcpServers"))
 	}
-	for _, name := range slices.Concat(s.settings.RefusedServers, project.RefusedServers) {
+	for _, name := range slices.Concat(s.settings.RefusedServers, s.project.RefusedServers) {
 		s.RemoveServer(name)
 	}
 	s.AddServers(gjson.ParseBytes(s.state.Servers))
-	s.AddServers(gjson.ParseBytes(project.Servers))
+	s.AddServers(gjson.ParseBytes(s.project.Servers))
 	for _, p := range plugins {
 		first := len(s.Servers)
 		s.AddPluginServers(p.Folder, p.Manifest)
@@ -255,7 +254,7 @@ func (s *launch) findServers(plugins []plugin) {
 			s.Servers[i] = "plugin:" + p.name + ":" + s.Servers[i]
 		}
 	}
-	for _, name := range project.DisabledServers {
+	for _, name := range s.project.DisabledServers {
 		s.RemoveServer(name)
 	}
 }

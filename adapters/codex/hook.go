@@ -118,7 +118,7 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 		if last := t.loadAny(); last.Round == next.Round && last.DeclinedUnder != "" {
 			t.Discard() // the try before this one was cancelled, and has the record
 		}
-		next.DeclinedUnder = t.terms()
+		next.DeclinedUnder = t.decidingSettings()
 		_ = t.save(next) // it only spares SessionStart the same failure
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 	switch {
 	case saved.isClaimed(log.Compactions()):
 		return nothingToDo, nil
-	case saved.DeclinedUnder == t.terms():
+	case saved.DeclinedUnder == t.decidingSettings():
 		_ = w.Store() // PreCompact has told the user that this compaction is Codex's alone
 		return nothingToDo, nil
 	}

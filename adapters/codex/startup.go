@@ -3,17 +3,17 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
-	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -106,9 +106,6 @@ type startupConfig struct {
 	Plugins map[string]struct {
 		Enabled *bool `toml:"enabled"`
 	} `toml:"plugins"`
-	Projects map[string]struct {
-		Trust string `toml:"trust_level"`
-	} `toml:"projects"`
 }
 
 // A launch is Codex as it starts.
@@ -151,19 +148,12 @@ func (s *launch) readConfig() {
 	c.Features.Plugins, c.Features.OmitDescriptions = true, true
 	c.Skills.IsListed, c.Skills.Bundled.Enabled = true, true
 	s.givenBy = map[string]string{}
-	s.readConfigFile(startup.Join(s.user, "config.toml"))
+	own := s.readConfigFile(startup.Join(s.user, "config.toml"))
 	s.indexSwitches()
 
 	root, _ := s.Root(c.RootMarks...)
 	s.folders = s.Downwards(root)
-	for _, folder := range []string{s.Folder, root, s.MainCheckout()} {
-		// Sorted, so that two spellings of one folder always give the same answer.
-		for _, key := range slices.Sorted(maps.Keys(c.Projects)) {
-			if files.SamePath(key, folder) {
-				s.trust = cmp.Or(s.trust, c.Projects[key].Trust)
-			}
-		}
-	}
+	s.trust = trustIn(own, s.Folder, root, s.MainCheckout())
 	if s.Home == "" {
 		s.trust = "trusted" // as by those who work on the project
 	}
@@ -174,9 +164,10 @@ func (s *launch) readConfig() {
 	}
 }
 
-func (s *launch) readConfigFile(path string) {
+// readConfigFile applies a file, and returns what it holds.
+func (s *launch) readConfigFile(path string) gjson.Result {
 	if !startup.Decode(s.Scan, path, toml.Unmarshal, &s.config) {
-		return
+		return gjson.Result{}
 	}
 	all, _ := parseConfig(s.Read(path).Text) // it was valid just now
 	for key := range all.ForEach {
@@ -193,6 +184,7 @@ func (s *launch) readConfigFile(path string) {
 			s.CannotModel("agents", path)
 		}
 	}
+	return all
 }
 
 // listingBudget returns the room for the listing of skills, in Codex's estimate of tokens.
@@ -206,12 +198,12 @@ func (s *launch) listingBudget() int {
 // dialect quotes a plain value that holds a colon or begins as YAML's syntax does. A comment stays one.
 var dialect = startup.Dialect{
 	MayRepeat: func(key string) bool { return key != "name" && key != "description" && key != "metadata" },
-	Mend: func(value string, _ bool) string {
+	Requote: func(value string, _ bool) string {
 		value, _, _ = strings.Cut(value, " #")
 		if strings.ContainsAny(value[:1], `"'|>`) || !strings.ContainsAny(value[:1], "[{@`") && !strings.Contains(value, ": ") {
 			return ""
 		}
-		return startup.Quote(strings.TrimSpace(value))
+		return strconv.Quote(strings.TrimSpace(value))
 	},
 }
 
@@ -221,7 +213,7 @@ func (s *launch) loadInstructions() {
 	if from := s.givenBy["model_instructions_file"]; s.config.PromptFile == "" {
 		s.addSetting("instructions", s.config.Prompt)
 	} else if doc := s.Read(s.Follow(from, filepath.Dir(from), s.config.PromptFile)); doc != nil {
-		s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(strings.TrimSpace(doc.Text)))
+		s.Add(s.InstructionsItem(doc).Whole(strings.TrimSpace(doc.Text)))
 	}
 	s.addSetting("developer_instructions", s.config.Developer)
 	for _, name := range instructionNames {
@@ -248,7 +240,7 @@ func (s *launch) addUserFile(name string) bool {
 	if doc == nil || strings.TrimSpace(doc.Text) == "" {
 		return false
 	}
-	s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Whole(strings.TrimSpace(doc.Text)))
+	s.Add(s.InstructionsItem(doc).Whole(strings.TrimSpace(doc.Text)))
 	return true
 }
 
@@ -265,7 +257,7 @@ func (s *launch) loadProjectFiles() {
 		Remedy: fmt.Sprintf("cut %s bytes, or set project_doc_max_bytes to %d in config.toml", show.Comma(needed-room), needed),
 	}
 	for _, doc := range docs {
-		item := doc.Item(startup.Instructions, s.Short(doc.Path))
+		item := s.InstructionsItem(doc)
 		switch {
 		case s.trust == "untrusted":
 			s.Add(item.Omit(startup.Intended("the project is marked as untrusted")))
@@ -293,7 +285,7 @@ func (s *launch) findProjectFiles() []*startup.Document {
 			case first == nil:
 				first = doc
 			case doc.File != first.File:
-				s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Omit(startup.Intended(s.Short(first.Path) + " takes its place")))
+				s.Add(s.InstructionsItem(doc).Omit(startup.Intended(s.Short(first.Path) + " takes its place")))
 			}
 		}
 		if first != nil && strings.TrimSpace(first.Text) != "" {

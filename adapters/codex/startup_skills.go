@@ -119,7 +119,7 @@ func (s *launch) whyOmitted(doc *startup.Document, front startup.Frontmatter, na
 	case !utf8.ValidString(doc.Text):
 		return startup.Cause{Reason: "Codex skips a skill that is not UTF-8", Remedy: "save it as UTF-8"}, true
 	case collapseSpaces(front.Text("description")) == "":
-		return startup.Cause{Reason: "a skill needs a description in valid frontmatter", Remedy: "add one, or mend the YAML"}, true
+		return startup.LacksDescription, true
 	case front.IsOtherThan(startup.TypeMapping, "metadata"):
 		return startup.Cause{Reason: "metadata must be a mapping", Remedy: "write it as keys with values"}, true
 	case front.IsCollection("name") || front.IsCollection("metadata", "short-description"):

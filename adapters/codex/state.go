@@ -54,8 +54,8 @@ func (s state) isClaimed(round int) bool {
 	return s.ClaimedRound == round && time.Since(s.ClaimedAt) < claimLife
 }
 
-// terms names the settings that decide whether a run falls back. Under others it is worth a new try.
-func (t thread) terms() string {
+// decidingSettings names those that decide whether a run falls back. Under others it is worth a new try.
+func (t thread) decidingSettings() string {
 	s := t.Settings
 	return fmt.Sprintf("scorer %s, budget %d, minimum %v", s.Scorer, s.Budget, s.MinReduction)
 }

@@ -31,7 +31,7 @@ type builtIn struct {
 
 var builtIns = [...]builtIn{{"opencode", 138}, {"report", 62}}
 
-// Rules returns OpenCode's. They are the same for every model.
+// startupRules are OpenCode's. They are the same for every model.
 func startupRules() startup.Rules {
 	knows := func(model string) bool { return strings.Contains(model, "/") }
 	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup, IsBuiltIn: isBuiltIn}
@@ -181,8 +181,7 @@ func (s *launch) loadInstructions() {
 
 // dialect makes a block of a top-level plain value that holds a colon.
 var dialect = startup.Dialect{
-	MayRepeat: func(string) bool { return false },
-	Mend: func(value string, isNested bool) string {
+	Requote: func(value string, isNested bool) string {
 		if isNested || strings.ContainsAny(value[:1], `"'`) || !strings.Contains(value, ":") {
 			return ""
 		}
@@ -255,11 +254,11 @@ func (s *launch) listSkills() {
 func (s *launch) skillItem(item startup.Item, front startup.Frontmatter) startup.Item {
 	switch {
 	case front.Text("description") == "":
-		return item.Omit(startup.Cause{Reason: "a skill needs a description in valid frontmatter", Remedy: "add one, or mend the YAML"})
+		return item.Omit(startup.LacksDescription)
 	case front.IsOtherThan(startup.TypeText, "name") || front.IsOtherThan(startup.TypeText, "description"):
 		return item.Omit(startup.Cause{Reason: "a skill's name and description must be text", Remedy: "put them in quotes"})
 	case startup.IsYes(front.Text("disable-model-invocation")):
-		return item.Omit(startup.Intended("disable-model-invocation is set"))
+		return item.Omit(startup.UserOnly)
 	case front.Text("metadata", "opencode/autoinvoke") == "false":
 		return item.Omit(startup.Intended("opencode/autoinvoke is off"))
 	case s.permissions.deny("skill", item.Name):

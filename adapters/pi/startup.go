@@ -26,7 +26,7 @@ const skillEntry = "  <skill>\n    <name>%s</name>\n    <description>%s</descrip
 var instructionNames = [...]string{"AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"}
 
 // dialect is plain YAML, with no second try.
-var dialect = startup.Dialect{MayRepeat: func(string) bool { return false }, Mend: func(string, bool) string { return "" }}
+var dialect = startup.Dialect{}
 
 var untrusted = startup.Cause{Reason: "the project is not trusted", Remedy: trustFix, Intended: true}
 
@@ -103,7 +103,7 @@ func (s *launch) loadPrompt(name string) {
 			s.AddInstructions(doc)
 			return
 		}
-		s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Omit(untrusted))
+		s.Add(s.InstructionsItem(doc).Omit(untrusted))
 	}
 }
 
@@ -125,7 +125,7 @@ func (s *launch) loadInstructions() {
 		for _, doc := range docs[1:] {
 			// On a disk that ignores case, one file answers to two of the names.
 			if doc.Text != docs[0].Text {
-				s.Add(doc.Item(startup.Instructions, s.Short(doc.Path)).Omit(startup.Intended(s.Short(docs[0].Path) + " takes its place")))
+				s.Add(s.InstructionsItem(doc).Omit(startup.Intended(s.Short(docs[0].Path) + " takes its place")))
 			}
 		}
 	}
@@ -218,14 +218,14 @@ func (s *launch) listSkill(doc *startup.Document, sc scope, base string) {
 		s.Add(item.Omit(untrusted))
 		return
 	case !isDescribed:
-		item = item.Omit(startup.Cause{Reason: "a skill needs a description in valid frontmatter", Remedy: "add one, or mend the YAML"})
+		item = item.Omit(startup.LacksDescription)
 	case sc.turnsOff(doc.Path, base):
 		item = item.Omit(startup.Intended("the setting skills turns it off"))
 	case s.owners[item.Name] != "":
 		item = item.Omit(s.Shadowed(s.owners[item.Name]))
 	case front.IsTrue("disable-model-invocation"):
 		s.owners[item.Name] = doc.Path
-		item = item.Omit(startup.Intended("disable-model-invocation is set"))
+		item = item.Omit(startup.UserOnly)
 	default:
 		s.owners[item.Name] = doc.Path
 		location := doc.Path

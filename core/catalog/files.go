@@ -32,15 +32,6 @@ type Tiers struct {
 	OnDemand int `json:"onDemand"`
 }
 
-// TiersOf adds up a skill and its files.
-func TiersOf(s *skill.Skill, files []File) Tiers {
-	tiers := Tiers{Always: s.Always, OnUse: s.OnUse}
-	for _, f := range files {
-		tiers.OnDemand += f.Tokens
-	}
-	return tiers
-}
-
 func charged(files []File) int {
 	total := 0
 	for _, f := range files {
@@ -132,12 +123,16 @@ func (c config) hasInstructionsBudget() bool {
 	return isSet(c.Budget.budgets) || slices.ContainsFunc(c.Overrides, func(o override) bool { return isSet(o.Budget) })
 }
 
-// Tiers is TiersOf for any entry that could be measured. An instruction file is always
+// Tiers adds up an entry that could be measured, and its other files. An instruction file is always
 // loaded if it applies in the root, and is otherwise loaded on use of the files that it is about.
 func (e *Entry) Tiers(files []File) Tiers {
 	switch {
 	case !e.plainKind.IsInstructions():
-		return TiersOf(e.Skill, files)
+		tiers := Tiers{Always: e.Skill.Always, OnUse: e.Skill.OnUse}
+		for _, f := range files {
+			tiers.OnDemand += f.Tokens
+		}
+		return tiers
 	case e.appliesInRoot():
 		return Tiers{Always: e.Skill.Tokens}
 	}

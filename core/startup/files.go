@@ -33,10 +33,10 @@ type Files struct {
 	// OnRead, if set, is told of each path the first time that it is asked for.
 	OnRead func(path string)
 
-	read map[string]outcome
+	read map[string]readResult
 }
 
-type outcome struct {
+type readResult struct {
 	doc *Document
 	err error
 }
@@ -55,7 +55,7 @@ func (f *Files) open(path, within string) (*Document, error) {
 	known, ok := f.read[path]
 	if !ok {
 		if f.read == nil {
-			f.read = map[string]outcome{}
+			f.read = map[string]readResult{}
 		}
 		if f.OnRead != nil {
 			f.OnRead(path)

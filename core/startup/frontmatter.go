@@ -2,7 +2,6 @@ package startup
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -15,14 +14,14 @@ import (
 const maxFrontmatterSize = 64 << 10
 
 // A Dialect is how a host reads frontmatter. Each one tries again after
-// invalid YAML, with some values put in quotes, and no two agree on which.
+// invalid YAML, with some values put in quotes, and no two agree on which. The zero value is plain YAML.
 type Dialect struct {
 	// EndsAnywhere lets the first "---" end the frontmatter, even in the middle of a line.
 	EndsAnywhere bool
 	// MayRepeat picks the keys that may stand twice, with the last value winning. For another key that is invalid.
 	MayRepeat func(key string) bool
-	// Mend returns the YAML to try in place of the value on a line, or "" to leave it alone.
-	Mend func(value string, isNested bool) string
+	// Requote returns the YAML to try in place of the value on a line, or "" to leave it alone.
+	Requote func(value string, isNested bool) string
 }
 
 // A Frontmatter is the fields that open a file, and the text after them.
@@ -45,8 +44,9 @@ func (d Dialect) Parse(text string) Frontmatter {
 	}
 	head = strings.ReplaceAll(head, "\r\n", "\n")
 	f := Frontmatter{Exists: true, EndsEarly: head != "" && !strings.HasSuffix(head, "\n"), Body: body}
-	if f.fields, f.IsValid = d.decode(head); !f.IsValid {
-		f.fields, f.IsValid = d.decode(d.mended(head))
+	f.fields, f.IsValid = d.decode(head)
+	if !f.IsValid && d.Requote != nil {
+		f.fields, f.IsValid = d.decode(d.requoted(head))
 	}
 	return f
 }
@@ -84,7 +84,7 @@ func (d Dialect) decode(head string) (*yaml.Node, bool) {
 	keys := map[string]bool{}
 	for i := 0; i < len(fields.Content); i += 2 {
 		key := fields.Content[i].Value
-		if keys[key] && !d.MayRepeat(key) {
+		if keys[key] && (d.MayRepeat == nil || !d.MayRepeat(key)) {
 			return nil, false
 		}
 		keys[key] = true
@@ -92,22 +92,19 @@ func (d Dialect) decode(head string) (*yaml.Node, bool) {
 	return fields, true
 }
 
-func (d Dialect) mended(head string) string {
+func (d Dialect) requoted(head string) string {
 	lines := strings.Split(head, "\n")
 	for i, line := range lines {
 		key, value, _ := strings.Cut(line, ": ")
 		if value = strings.TrimSpace(value); value == "" {
 			continue
 		}
-		if mended := d.Mend(value, key != strings.TrimSpace(key)); mended != "" {
-			lines[i] = key + ": " + mended
+		if requoted := d.Requote(value, key != strings.TrimSpace(key)); requoted != "" {
+			lines[i] = key + ": " + requoted
 		}
 	}
 	return strings.Join(lines, "\n")
 }
-
-// Quote returns a value as a YAML string, which has Go's escapes.
-func Quote(value string) string { return strconv.Quote(value) }
 
 // find returns the value under a path of keys. It is zero if there is none.
 func (f Frontmatter) find(keys ...string) *yaml.Node {

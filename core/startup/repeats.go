@@ -186,7 +186,7 @@ func (r *Repeats) JSON(w io.Writer) error { return rawjson.Write(w, r) }
 func (r *Repeats) Text(w io.Writer) error {
 	var page show.Page
 	page.Section().Line(r.summary())
-	shown, more := some(r.all, r.Repeats, repeatsShown)
+	shown, more := firstOf(r.all, r.Repeats, repeatsShown)
 	for _, repeat := range shown {
 		const indent = "           "
 		size := show.Plural(repeat.Tokens, "token") + " in " + show.Plural(len(repeat.Places), "file")
@@ -223,7 +223,7 @@ func (r *Repeats) Markdown(w io.Writer) error {
 
 func (r *Repeats) addLeftOut(page *show.Page, all bool) {
 	s := page.Section()
-	shown, more := some(all, r.LeftOut, problemsShown)
+	shown, more := firstOf(all, r.LeftOut, problemsShown)
 	for _, sentence := range shown {
 		s.Item("Left out: ", sentence, ".")
 	}

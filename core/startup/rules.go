@@ -90,6 +90,12 @@ type Cause struct {
 // Intended returns the cause of a loss that somebody asked for.
 func Intended(reason string) Cause { return Cause{Reason: reason, Intended: true} }
 
+// The causes that several hosts have for leaving out a skill.
+var (
+	LacksDescription = Cause{Reason: "a skill needs a description in valid frontmatter", Remedy: "add one, or mend the YAML"}
+	UserOnly         = Intended("disable-model-invocation is set")
+)
+
 // IsLoss reports whether the model misses something of the user's that nobody chose to hide.
 func (i Item) IsLoss() bool { return i.State != Full && !i.Intended && i.Path != "" }
 

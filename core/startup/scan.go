@@ -47,10 +47,13 @@ type Scan struct {
 // Add appends items.
 func (s *Scan) Add(items ...Item) { s.Items = append(s.Items, items...) }
 
+// InstructionsItem returns the item for an instruction file, which goes by its path. It has no state yet.
+func (s *Scan) InstructionsItem(doc *Document) Item { return doc.Item(Instructions, s.Short(doc.Path)) }
+
 // AddInstructions adds a file that the host sends as it is, but for a byte order mark.
 func (s *Scan) AddInstructions(doc *Document) {
 	if _, text := files.CutMark(doc.Text); text != "" {
-		s.Add(doc.Item(Instructions, s.Short(doc.Path)).Whole(text))
+		s.Add(s.InstructionsItem(doc).Whole(text))
 	}
 }
 
@@ -165,16 +168,10 @@ func (s *Scan) Repository() string {
 // MainCheckout returns the checkout that a git worktree was made from, whose personal
 // settings it shares. Otherwise, and for the project alone, it is the Repository.
 func (s *Scan) MainCheckout() string {
-	root := s.Repository()
 	if s.Home == "" {
-		return root
+		return s.Repository()
 	}
-	link, _ := files.Read(filepath.Join(root, ".git"), files.MiB) // a folder, unless it points elsewhere
-	gitFolder := s.absolute(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	if main, _, isWorktree := strings.Cut(gitFolder, filepath.FromSlash("/.git/worktrees/")); isWorktree {
-		return main
-	}
-	return root
+	return files.MainCheckout(s.Repository())
 }
 
 // Upwards returns the working folder and those above it, the nearest first. They end at top, or else at the disk's root.

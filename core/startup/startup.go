@@ -249,15 +249,15 @@ type Usage interface {
 // A UsageReader reads the logs, which can take long.
 type UsageReader func(context.Context) (Usage, error)
 
-// logPatience is ample for logs that are in the cache. Reading many for the first time is left to the usage command.
-const logPatience = 3 * time.Second
+// logTimeout is ample for logs that are in the cache. Reading many for the first time is left to the usage command.
+const logTimeout = 3 * time.Second
 
 // AddUse marks the skills that go unused, and adds how each model bills. A report of the project alone stays as it is.
 func (r *Report) AddUse(ctx context.Context, read UsageReader) {
 	if r.options.Home == "" || len(r.Hosts) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
 	usage, err := read(ctx)
 	if err != nil {

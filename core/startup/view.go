@@ -66,7 +66,7 @@ func (v View) page(addDetails func(*show.Section, Prediction)) *show.Page {
 		addDetails(s, h)
 	}
 	s := page.Section()
-	problems, more := some(v.All, v.problems(), problemsShown)
+	problems, more := firstOf(v.All, v.problems(), problemsShown)
 	for _, problem := range problems {
 		s.Item("Problem: ", problem)
 	}
@@ -80,8 +80,8 @@ func (v View) page(addDetails func(*show.Section, Prediction)) *show.Page {
 	return page
 }
 
-// some returns the first of a list that there is room for, or all of it, and how many more there are.
-func some[T any](all bool, list []T, room int) (shown []T, more int) {
+// firstOf returns the first of a list that there is room for, or all of it, and how many more there are.
+func firstOf[T any](all bool, list []T, room int) (shown []T, more int) {
 	if all || len(list) <= room+1 {
 		return list, 0
 	}
@@ -90,7 +90,7 @@ func some[T any](all bool, list []T, room int) (shown []T, more int) {
 
 func (v View) addLargest(s *show.Section, h Prediction) {
 	all := h.sent(func(item Item) bool { return item.Path != "" })
-	shown, more := some(v.All, all, rowsShown/len(v.Hosts))
+	shown, more := firstOf(v.All, all, rowsShown/len(v.Hosts))
 	for _, item := range shown {
 		s.Line(fmt.Sprintf("%7s  %s  ", show.Comma(item.Tokens), show.Bar(item.Tokens, all[0].Tokens, barWidth)), v.label(item))
 	}
@@ -136,7 +136,7 @@ func (v View) addItems(s *show.Section, h Prediction) {
 
 // addLosses says what the model misses, what to cut, and what the figures leave out.
 func (v View) addLosses(s *show.Section, h Prediction, namesAll bool) {
-	losses, more := some(v.All, h.losses(), lossesShown)
+	losses, more := firstOf(v.All, h.losses(), lossesShown)
 	for _, l := range losses {
 		if l.Intended && l.Remedy == "" {
 			s.Item(l.headline(namesAll), " (", l.Reason, ")")
@@ -174,7 +174,7 @@ func (v View) addPlan(s *show.Section, h Prediction) {
 	s.Line("To have every description sent whole, shorten ", show.Plural(len(plan), "description"),
 		" (", plan[0].Shorten.Unit, "s of ", strings.Join(plan[0].Shorten.Fields, " and "), "):")
 	table := s.Table(show.Right("Length"), show.Right("Target"), "Name", "File")
-	shown, more := some(v.All, plan, targetsShown)
+	shown, more := firstOf(v.All, plan, targetsShown)
 	for _, item := range shown {
 		table.Row(item.Shorten.Length, item.Shorten.Target, item.Name, v.short(item.Path))
 	}
