@@ -57,11 +57,11 @@ func (r *Report) headline(gain float64, isInstalled bool) string {
 	case r.Requests == 0:
 		return "No sessions found."
 	case s != nil && s.Compactions+s.Fallbacks > 0:
-		return "tokenstamp has " + verdict(s.Balance) + sinceDate(s.Since) + "."
+		return "tokenstamp has " + verdict(s.Balance) + r.since() + "."
 	case gain > 0:
 		return "Compacting would have saved about " + percentOf(gain) + " of what your input cost."
 	case s != nil && s.Sessions > 0:
-		return "tokenstamp has compacted nothing" + sinceDate(s.Since) + ". It leaves short sessions alone."
+		return "tokenstamp has compacted nothing" + r.since() + ". It leaves short sessions alone."
 	case isInstalled:
 		return "tokenstamp is installed, and these sessions are from before that."
 	}
@@ -76,11 +76,15 @@ func verdict(b Balance) string {
 	return "saved " + percentOf(b.Share) + " of the cost of input"
 }
 
-func sinceDate(t time.Time) string {
-	if t.IsZero() {
+// since says from when the saving counts: the install, or the start of the report if that is later.
+func (r *Report) since() string {
+	switch {
+	case r.Saving.Since.IsZero():
 		return ""
+	case r.From.After(r.Saving.Since):
+		return " since " + date(r.From)
 	}
-	return " since " + date(t)
+	return " since " + date(r.Saving.Since)
 }
 
 // advice returns how to make a host compact better than it does, and the dollars that this would have saved.
@@ -98,7 +102,10 @@ func (w WhatIf) advice(isInstalled bool, threshold int) (advice Advice, saved fl
 		return advice, min(now.Dollars, w.Actual.Dollars) - w.Early.Dollars
 	}
 	if isInstalled {
-		return advice, 0
+		return Advice{
+			What: "See why tokenstamp left long sessions alone in " + w.Title, Command: "tokenstamp doctor",
+			Why: "It is installed there, and did not compact them.",
+		}, w.missed
 	}
 	advice.What = "Install tokenstamp in " + w.Title
 	advice.Why = "It would have compacted " + times(w.AsInstalled.Compactions)
@@ -121,7 +128,8 @@ func (r *Report) adviseOnSaving(whole float64, installed map[string]time.Time) {
 	for _, b := range r.Saving.Hosts {
 		// A compaction pays in the requests that follow it, so the first few can show a loss that later turns.
 		const enoughToTell = 5
-		if _, ok := installed[b.Host]; ok && b.Share <= -noticeable && b.Compactions+b.Fallbacks >= enoughToTell {
+		// Where the host always summarizes, the hand-over is a known price, and uninstalling would also undo a lower limit.
+		if _, ok := installed[b.Host]; ok && !b.addsToSummary && b.Share <= -noticeable && b.Compactions+b.Fallbacks >= enoughToTell {
 			r.Advice = append(r.Advice, Advice{
 				What: "Take tokenstamp out of " + b.Title, Command: "tokenstamp uninstall " + b.Host,
 				Why:   "There it has " + verdict(b.Balance) + ". What you would give up is the work that it keeps.",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // offering returns sessions that list some skills, so many days apart.
@@ -84,6 +85,15 @@ func newHome(t *testing.T, logs ...*testLog) string {
 	return home
 }
 
+// installIn puts our plugin into Claude Code, and returns its folder.
+func installIn(t *testing.T, home string) string {
+	t.Helper()
+	plugin := filepath.Join(home, ".claude", "skills", "tokenstamp")
+	must(t, os.MkdirAll(filepath.Join(plugin, "hooks"), 0o755))
+	must(t, os.WriteFile(filepath.Join(plugin, "hooks", "register.js"), nil, 0o644))
+	return plugin
+}
+
 func TestTheLargestSavingComesFirstUntilItIsTaken(t *testing.T) {
 	home := newHome(t, append(offering("- idle: Waits.", 6, 4), work("long", 55, false))...)
 	commands := func() (r *Report, commands []string) {
@@ -102,10 +112,13 @@ func TestTheLargestSavingComesFirstUntilItIsTaken(t *testing.T) {
 		t.Errorf("the report does not open with %q:\n%s", want, r.page(false).Text())
 	}
 
-	entry := filepath.Join(home, ".claude", "skills", "tokenstamp", "hooks", "register.js")
-	must(t, os.MkdirAll(filepath.Dir(entry), 0o755))
-	must(t, os.WriteFile(entry, nil, 0o644))
+	plugin := installIn(t, home)
 	if r, got = commands(); !slices.Equal(got, []string{"tokenstamp context --all"}) || !strings.Contains(r.Headline, "is installed") {
 		t.Errorf("once installed: got %q and %q", got, r.Headline)
+	}
+
+	must(t, os.Chtimes(plugin, time.Time{}, start.Add(-time.Hour)))
+	if _, got = commands(); got[0] != "tokenstamp doctor" {
+		t.Errorf("installed before a long session that it never compacted: got %q", got)
 	}
 }

@@ -96,6 +96,9 @@ func (l layout) saving(s *show.Section) {
 			if len(saving.Hosts) > 1 {
 				s.Item("In ", b.Title, " it has ", verdict(b.Balance), ".")
 			}
+			if b.addsToSummary {
+				s.Item(b.Title, " always writes its summary, and tokenstamp adds the newest work to it. What a lower limit saves is its own, and is not counted here.")
+			}
 		}
 	}
 	for _, title := range slices.Sorted(maps.Keys(saving.unmatched)) {

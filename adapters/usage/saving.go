@@ -48,6 +48,8 @@ type HostBalance struct {
 	Host  string `json:"host"`
 	Title string `json:"title"`
 	Balance
+
+	addsToSummary bool
 }
 
 func (b *Balance) add(other Balance) {
@@ -117,7 +119,7 @@ func (l *library) saving(ctx context.Context, source Source, query Query) (*Savi
 			period.Cost.add(own.Cost)
 		}
 		if balance.Sessions = len(counted); len(counted) > 0 {
-			saving.Hosts = append(saving.Hosts, HostBalance{Host: h.Name, Title: h.Title, Balance: balance})
+			saving.Hosts = append(saving.Hosts, HostBalance{Host: h.Name, Title: h.Title, Balance: balance, addsToSummary: h.AddsToSummary})
 			saving.Since = earlier(saving.Since, since)
 			saving.add(balance)
 		}

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -159,5 +160,18 @@ func TestPiStoresOurEditsAfterTheFirstResponseThatHadThem(t *testing.T) {
 	got := savingOf(t, nil, l).Saving
 	if want := 2*100_000 + 2*0.05*100_000; got == nil || got.Compactions != 1 || math.Abs(got.HostAlone-want) > 20 {
 		t.Errorf("got %+v, want %v with the host alone", got, want)
+	}
+}
+
+func TestALossIsAReasonToUninstall(t *testing.T) {
+	var logs []*testLog
+	for i := range 5 {
+		logs = append(logs, newBilledSession(fmt.Sprint("s", i)).works(15).isCut().works(2).testLog)
+	}
+	installIn(t, newHome(t, logs...))
+	r, err := Read(t.Context(), Source{}, Query{}, false)
+	must(t, err)
+	if !strings.HasPrefix(r.Headline, "tokenstamp has added ") || r.Advice[0].Command != "tokenstamp uninstall claude" {
+		t.Errorf("got %q and %+v", r.Headline, r.Advice)
 	}
 }

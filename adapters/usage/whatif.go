@@ -40,6 +40,8 @@ type WhatIf struct {
 	Replayed int `json:"replayed"`
 
 	addsToSummary bool
+	// missed is the dollars that compacting would have saved in the logs that had tokenstamp and were never compacted.
+	missed float64
 }
 
 // An Outcome is the input of some sessions, with the requests for summaries and recalls.
@@ -118,7 +120,7 @@ func (l *library) whatIf(ctx context.Context, source Source, query Query, forRea
 		}
 	}
 	for i := range all {
-		all[i].addUp(forecasts[i])
+		all[i].addUp(forecasts[i], l.installed[all[i].Host])
 	}
 	sortBy(all, func(w WhatIf) (int, string) { return w.Actual.Sent, w.Host })
 	return all, nil
@@ -305,7 +307,7 @@ func (f *forecast) replay(ctx context.Context, session *adapters.Transcript, que
 
 // addUp sums the forecasts. Sizes alone show no recalls, so each cost with cuts that rests on them
 // is corrected by how far the sizes were off in the logs that were replayed.
-func (w *WhatIf) addUp(forecasts []*forecast) {
+func (w *WhatIf) addUp(forecasts []*forecast, installed time.Time) {
 	var real, guessed float64
 	for _, f := range forecasts {
 		if f.replayed != nil {
@@ -331,6 +333,9 @@ func (w *WhatIf) addUp(forecasts []*forecast) {
 		w.Actual.add(f.actual)
 		if f.isLong() {
 			w.Long++
+		}
+		if !installed.IsZero() && f.Steps[0].Time > installed.UnixMilli() && f.actual.Compactions == 0 {
+			w.missed += f.actual.Dollars - outcomes[asInstalled].Dollars
 		}
 		for _, cut := range outcomes[asInstalled].Cuts {
 			moment := Moment{Session: f.session(), Before: cut.Before, Tokens: cut.Tokens}

@@ -71,11 +71,9 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.query.Threshold < usage.LeastThreshold {
 		return fmt.Errorf("--compact-at must be at least %d, since the start-up context alone can fill half of that", usage.LeastThreshold)
 	}
-	if f.source.DataDir, err = settings.DataDir(cmd.Flags()); err != nil {
-		return err
-	}
-	if _, err := openStore(cmd); err != nil { // which lets old text expire
-		return err
+	// Logs can be read without a data folder. Opening one lets its old text expire.
+	if _, err := openStore(cmd); err == nil {
+		f.source.DataDir, _ = settings.DataDir(cmd.Flags())
 	}
 	f.query.ReplayAll = f.all
 	f.query.Project = datadir.Project(f.query.Project)

@@ -5,6 +5,7 @@ package usage
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -118,6 +119,33 @@ func TestClaudeCode(t *testing.T) {
 	const variable = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 	u.Env = append(u.Env, variable+"="+u.recommended(variable))
 	u.checkThreshold(func() { claude("--continue", "Go on.") })
+	u.checkReport(2) // with the request for the summary, which only Claude Code's totals have
+}
+
+// A window of a million tokens is compacted long before it is full, and a higher limit would not be an earlier one.
+func TestWhereClaudeCodeCompactsALargeWindow(t *testing.T) {
+	const below, above = 355_000, 375_000
+	u := newUser(t, ".claude/skills")
+	sizes, last, summarizedAt := []int{usual, below, above, usual}, 0, 0
+	u.Env = append(u.Env, mock.NewAnthropic(t, func(request mock.Request) mock.Reply {
+		block := mock.Text("Done.")
+		if strings.Contains(request.Body, "detailed summary") && summarizedAt == 0 {
+			summarizedAt = last
+		} else if len(sizes) > 0 {
+			last, sizes = sizes[0], sizes[1:]
+			block = mock.ToolUse(fmt.Sprint("call_", request.Number), "Read", map[string]any{"file_path": u.skill("idle")})
+		}
+		return mock.Reply{Blocks: []mock.Block{block}, Usage: mock.Usage{Input: last, Output: 10}}
+	}).Env()...)
+	u.Run(harness.Tool("claude/node_modules/@anthropic-ai/claude-code-linux-x64/claude"), "--allowedTools", "Read", "--model", "claude-opus-5-6", "-p", "Read.")
+	if summarizedAt != above {
+		t.Errorf("it summarized after a request of %d tokens", summarizedAt)
+	}
+	for limit, isEarlier := range map[int]bool{below: true, above: false} {
+		if setting := u.report("--what-if", fmt.Sprint("--compact-at=", limit)).Get("whatIf.0.setting").Str; (setting != "") != isEarlier {
+			t.Errorf("for %d the setting is %q", limit, setting)
+		}
+	}
 }
 
 func TestCodex(t *testing.T) {
@@ -181,6 +209,16 @@ func TestPi(t *testing.T) {
 	logs, _ := filepath.Glob(filepath.Join(agent, "sessions", "*", "*.jsonl"))
 	pi("--fork", logs[0], "Go on.")
 	u.checkReport(2)
+
+	u.Write(filepath.Join(agent, "settings.json"), `{"sessionDir":"~/moved"}`)
+	pi("Start afresh.")
+	if moved, _ := filepath.Glob(filepath.Join(u.Home, "moved", "*.jsonl")); len(moved) != 1 {
+		t.Errorf("pi wrote %q", moved)
+	}
+	u.checkReport(3)
+	if err := os.RemoveAll(filepath.Join(u.Home, "moved")); err != nil {
+		t.Fatal(err)
+	}
 
 	u.Write(filepath.Join(agent, "settings.json"), `{"compaction":{"keepRecentTokens":200,"reserveTokens":`+u.recommended("compaction.reserveTokens")+"}}")
 	u.checkThreshold(func() { pi("-c", "Go on.") })
