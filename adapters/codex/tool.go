@@ -59,7 +59,7 @@ func withServer(p *install.Plan, t install.Target, text string, old gjson.Result
 	}
 	edited := setValues(text, serverKey, serverChanges(old, t, dataDir))
 	if _, err := parseConfig(edited); err != nil {
-		p.Note("Codex gets no recall tool yet, because its servers are defined inline: %s.", inlineFix(t))
+		p.Note("Codex gets no recall tool yet, because its servers are defined inline: %s", inlineFix(t))
 		return text
 	}
 	p.Note("Codex gets a read-only tool, recall, which runs without asking. Your own settings under [%s] still win.", serverKey)

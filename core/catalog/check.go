@@ -229,7 +229,7 @@ func (c *Catalog) checkFiles(e *Entry, r rules) []skill.Finding {
 // checkTotal reports on the budget's own line, since no one skill is at fault.
 func (c *Catalog) checkTotal() []skill.Finding {
 	s := c.catalogSpending()
-	if !s.isOver() || c.IsDisabled(skill.OverCatalogBudget, ConfigName) {
+	if !s.isOver() || slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
 		return nil
 	}
 	message := s.limit.Excess("the always-loaded text of all skills", s.used)

@@ -81,7 +81,7 @@ func (c *Catalog) discover(paths []string) *finder {
 }
 
 // hostFolders hold a project's skills for one host or another.
-var hostFolders = []string{".claude", ".agents", ".codex", ".opencode", ".github"}
+var hostFolders = []string{".claude", ".agents", ".codex", ".opencode", ".pi", ".github"}
 
 // addHostFolders takes the skills that hosts load even if git ignores them, as many people have it do with .claude.
 func (f *finder) addHostFolders() {
