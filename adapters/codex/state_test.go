@@ -154,6 +154,8 @@ func TestAStoredReportIsRecorded(t *testing.T) {
 	s.Path = "../../testdata/stored/codex-state/rollout.jsonl"
 	data, err := os.ReadFile("../../testdata/stored/hand-over/codex-state.json")
 	s.must(err)
+	// The choice nearly fills its cap, so a longer preamble than that release's would rightly have it made anew.
+	data = bytes.Replace(data, []byte(`"cap":900`), []byte(`"cap":2000`), 1)
 	s.must(os.Mkdir(filepath.Dir(s.statePath()), 0o700))
 	s.must(os.WriteFile(s.statePath(), data, 0o600))
 	hooktest.Counts(t, s.start("compact"), 1, "<tokenstamp-context>")
