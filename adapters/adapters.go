@@ -67,7 +67,7 @@ type Transcript struct {
 	// Notes are for the user, one line each: a torn line of a log was skipped.
 	Notes []string
 
-	// Only Read and ReadFile are sure to fill in the rest, as far as the log tells it.
+	// Only Read is sure to fill in the rest, as far as the log tells it.
 
 	ID      string
 	Project string // the folder in which the session began
@@ -90,21 +90,20 @@ func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
 // DecodeFile is Decode for a file. One of more than MaxSize is refused unread.
 // A Codex thread that was forked or reverted gets its earlier turns from the files nearby.
 func DecodeFile(path, format string) (*Transcript, error) {
-	return input{path: path, format: format, liveOnly: true}.readFile()
+	data, err := files.Read(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	transcript, err := input{data: data, path: path, format: format, liveOnly: true}.read()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return transcript, nil
 }
 
 // Read is Decode with all the events of a session, which are most of the work on a long log.
-func Read(data []byte, format string) (*Transcript, error) {
-	return input{data: data, format: format}.read()
-}
-
-// ReadFile is Read for a file.
-func ReadFile(path, format string) (*Transcript, error) {
-	return input{path: path, format: format}.readFile()
-}
-
-// ReadLoaded is ReadFile for a caller that has the file's data already.
-func ReadLoaded(data []byte, path, format string) (*Transcript, error) {
+// Path is the file that data came from, if any.
+func Read(data []byte, path, format string) (*Transcript, error) {
 	return input{data: data, path: path, format: format}.read()
 }
 
@@ -115,18 +114,6 @@ type input struct {
 	format   string
 	extra    []Adapter
 	liveOnly bool // Transcript.Events is not wanted
-}
-
-func (in input) readFile() (*Transcript, error) {
-	var err error
-	if in.data, err = files.Read(in.path, MaxSize); err != nil {
-		return nil, err
-	}
-	transcript, err := in.read()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.path, err)
-	}
-	return transcript, nil
 }
 
 func (in input) read() (*Transcript, error) {

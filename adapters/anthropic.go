@@ -53,7 +53,7 @@ func (anthropic) read(items []gjson.Result) []*compaction.Message {
 	running := map[string][]*compaction.Part{} // the results so far of each call that has not ended
 	var cited citations
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
-		content := gjson.Parse(rawjson.Spelled(item, "content").Raw) // quicker than Get to pass over long results
+		content := rawjson.Spelled(item, "content")
 		parts := partsOf(content, func(block gjson.Result) *compaction.Part {
 			part := anthropicPart(block)
 			cited.add(block, part)

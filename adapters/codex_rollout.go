@@ -440,7 +440,7 @@ func findThread(near, id string) (string, error) {
 }
 
 func codexHomeOf(path string) (string, bool) {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range files.Upwards(filepath.Dir(path)) {
 		if name := filepath.Base(dir); name == "sessions" || name == "archived_sessions" {
 			return filepath.Dir(dir), true
 		}

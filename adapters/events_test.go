@@ -20,7 +20,7 @@ import (
 
 func read(t *testing.T, lines ...string) *adapters.Transcript {
 	t.Helper()
-	session, err := adapters.Read([]byte(strings.Join(lines, "\n")), "")
+	session, err := adapters.Read([]byte(strings.Join(lines, "\n")), "", "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,11 @@ func TestEventsLeadToTheLiveContext(t *testing.T) {
 		t.Fatal("no fixtures")
 	}
 	for _, path := range paths {
-		whole, err := adapters.ReadFile(path, "")
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		whole, err := adapters.Read(data, path, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -179,16 +183,12 @@ func TestCompressedCodexLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	packed := encoder.EncodeAll([]byte(codexSaid("user", "p")), nil)
-	path := filepath.Join(t.TempDir(), "rollout.jsonl.zst")
-	if err := os.WriteFile(path, packed, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	session, err := adapters.ReadFile(path, "")
+	session, err := adapters.Read(packed, "", "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	checkEvents(t, session, "p live")
-	if _, err := adapters.Read(packed[:len(packed)-6], ""); err == nil || !strings.Contains(err.Error(), "unpacking") {
+	if _, err := adapters.Read(packed[:len(packed)-6], "", ""); err == nil || !strings.Contains(err.Error(), "unpacking") {
 		t.Errorf("a truncated file gives %v", err)
 	}
 }

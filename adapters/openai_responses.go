@@ -142,7 +142,7 @@ func responsesResult(item gjson.Result, kind string) *compaction.Part {
 	}
 	// The other tools' outputs have a shape of their own, which a local shell's has inside a string.
 	if kind == "local_shell_call_output" {
-		part.Output = parseArguments(gjson.Parse(output.Raw))
+		part.Output = parseArguments(output)
 	}
 	if !bytes.HasPrefix(part.Output, []byte(`"`)) {
 		keepShape(part)

@@ -119,9 +119,7 @@ func valueAt(value gjson.Result, path string) gjson.Result {
 	return value
 }
 
-func textAt(value gjson.Result, path string) string {
-	return rawjson.Text(gjson.Parse(valueAt(value, path).Raw))
-}
+func textAt(value gjson.Result, path string) string { return rawjson.Text(valueAt(value, path)) }
 
 // isKnownBlock reports whether some format declares a block.
 func isKnownBlock(block gjson.Result) bool {
@@ -260,7 +258,7 @@ func (blockLayout) Attachment(block gjson.Result) (compaction.Attachment, bool) 
 	}
 	for _, text := range textsIn(valueAt(block, kind.text)) {
 		attachment.MediaType = cmp.Or(attachment.MediaType, "text/plain")
-		attachment.Data = append(attachment.Data, rawjson.Text(gjson.Parse(text.Raw))...)
+		attachment.Data = append(attachment.Data, rawjson.Text(text)...)
 	}
 	return attachment, true
 }

@@ -47,7 +47,7 @@ func (n lateThinking) words() string {
 type overBudget struct{ tokens, budget int }
 
 func (n overBudget) words() string {
-	return fmt.Sprintf("what cannot be cut has %d tokens, which exceeds the budget of %d", n.tokens, n.budget)
+	return fmt.Sprintf("what cannot be cut has %s, which exceeds the budget of %s", show.Plural(n.tokens, "token"), show.Comma(n.budget))
 }
 
 type overTrigger struct{ tokens, trigger int }

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // patience is how long the answers may take once the input has ended.
@@ -165,8 +166,7 @@ func refusal(message []byte, code int, why string) []byte {
 	if value := gjson.GetBytes(message, "id"); value.Type == gjson.Number || value.Type == gjson.String {
 		id = value.Raw
 	}
-	quoted, _ := json.Marshal(why)
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, quoted)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, rawjson.Quote(why))
 }
 
 func (c *lineConnection) Write(_ context.Context, message jsonrpc.Message) error {

@@ -170,7 +170,7 @@ func withSession(file logFile, use func(*adapters.Transcript, host.Host) error) 
 	if err != nil {
 		return files.Cause(err)
 	}
-	session, err := adapters.ReadLoaded(data, file.path, file.format)
+	session, err := adapters.Read(data, file.path, file.format)
 	if errors.Is(err, adapters.ErrUnknown) {
 		return errNotASession
 	} else if err != nil {

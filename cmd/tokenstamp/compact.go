@@ -135,13 +135,6 @@ func (f *compactFlags) check(paths []string) error {
 	)
 }
 
-func checkChoice(flag, value string, choices []string) error {
-	if slices.Contains(choices, value) {
-		return nil
-	}
-	return fmt.Errorf("unknown %s %q; use one of %s", flag, value, strings.Join(choices, ", "))
-}
-
 // run hands the input to a hook or to the compaction. Only then does a fault decide the exit status.
 func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 	if f.host != "" {
@@ -270,7 +263,7 @@ func (f *compactFlags) write(w io.Writer, cmd *cobra.Command, transcript *adapte
 		return err
 	case emitContext:
 		text, err := result.Context()
-		if isStandardStream(f.output) && isTerminal(cmd.OutOrStdout()) {
+		if isStandardStream(f.output) && show.IsTerminal(cmd.OutOrStdout()) {
 			text = store.ForTerminal(text)
 		}
 		if err == nil {

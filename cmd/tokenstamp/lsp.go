@@ -18,7 +18,7 @@ func newLSPCommand() *cobra.Command {
 this to show token counts in skills and instruction files as you type, report stale
 stamps and budgets across the workspace, and restamp with a quick fix.`,
 		Example: "  tokenstamp lsp",
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			debug.SetGCPercent(50) // it stays all day, so memory counts for more than a collection does
 			options := lsp.Options{Hosts: hosts.StartupRules(), Usage: readUsage, Logs: cmd.ErrOrStderr()}

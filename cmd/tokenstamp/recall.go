@@ -109,7 +109,7 @@ func printOriginal(cmd *cobra.Command, archive *store.Store, id string, f recall
 	} else if err != nil {
 		return err
 	}
-	toTerminal := isTerminal(cmd.OutOrStdout())
+	toTerminal := show.IsTerminal(cmd.OutOrStdout())
 	if attachment, ok := compaction.ParseAttachment(text); ok {
 		if toTerminal && !attachment.IsText() {
 			return fmt.Errorf("that is the %s; to save it, add > FILE", attachment)

@@ -120,9 +120,12 @@ func expandMode(root *cobra.Command, args []string) ([]string, error) {
 
 // chooseFormat returns what a value of --format stands for.
 func chooseFormat[T any](formats map[string]T, name string) (T, error) {
-	format, ok := formats[name]
-	if !ok {
-		return format, fmt.Errorf("unknown format %q; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+	return formats[name], checkChoice("format", name, slices.Sorted(maps.Keys(formats)))
+}
+
+func checkChoice(what, value string, choices []string) error {
+	if slices.Contains(choices, value) {
+		return nil
 	}
-	return format, nil
+	return fmt.Errorf("unknown %s %q; use one of %s", what, value, strings.Join(choices, ", "))
 }

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -36,7 +34,7 @@ func (in *transcriptInput) read() ([]byte, error) {
 	switch {
 	case !isStandardStream(in.path):
 		in.data, in.err = files.Read(in.path, adapters.MaxSize)
-	case isTerminal(in.stdin):
+	case show.IsTerminal(in.stdin):
 		in.err = errors.New("it is a terminal; name a transcript, or pipe one in")
 	default:
 		in.data, in.err = files.ReadAll(in.stdin, adapters.MaxSize)
@@ -86,11 +84,6 @@ func (in *transcriptInput) fileSize() (int64, bool) {
 		return 0, false
 	}
 	return info.Size(), true
-}
-
-func isTerminal(stream any) bool {
-	f, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
 }
 
 // checkOutput refuses a path that holds a host's log, which nothing could bring back.

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,8 +29,8 @@ With --sections it lists a file's sections instead, the largest first, as plain 
   tokenstamp table --tiers --sort always --totals
   tokenstamp table --sections skills/release-notes`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if !slices.Contains(report.SortColumns, options.SortBy) {
-				return fmt.Errorf("unknown column %q; use one of %s", options.SortBy, strings.Join(report.SortColumns, ", "))
+			if err := checkChoice("column", options.SortBy, report.SortColumns); err != nil {
+				return err
 			}
 			skills.paths = paths
 			c, err := skills.loadSome()

@@ -116,10 +116,7 @@ func (c *command) byPair(text string, word span) span {
 	// The bound keeps the cost linear in a text of nothing but such flags. A browser's cookies are the longest.
 	const longestPair = 8192
 	text = text[:min(word.end+longestPair, len(text))]
-	pair, _ := argumentAfter(text, word.end)
-	if !pair.found() {
-		pair = value(text, skip(text, word.end, func(c byte) bool { return c == '=' }), bare)
-	}
+	pair := flagValue(text, word)
 	name, _, isPair := strings.Cut(pair.in(text), separator)
 	if !isPair {
 		return span{}
@@ -129,6 +126,14 @@ func (c *command) byPair(text string, word span) span {
 		return value(text, start, bare)
 	}
 	return span{start, pair.end}
+}
+
+// flagValue returns the argument after a flag, or what is joined to it, as in --user=X.
+func flagValue(text string, flag span) span {
+	if next, _ := argumentAfter(text, flag.end); next.found() {
+		return next
+	}
+	return value(text, skip(text, flag.end, func(c byte) bool { return c == '=' }), bare)
 }
 
 var sambaPrograms = []string{"smbclient", "smbget", "smbcacls", "rpcclient", "net"}
@@ -204,9 +209,7 @@ func (c *command) byUser(text string, word span) span {
 	case isShort && strings.HasPrefix(flag, "-u") && len(flag) > len("-u"):
 		login = bare(text, word.start+len("-u"))
 	case flag == "-u", flag == "--user", flag == "--proxy-user", isShort && strings.HasSuffix(strings.ToLower(flag), "u"):
-		if login, _ = argumentAfter(text, word.end); !login.found() {
-			login = value(text, skip(text, word.end, func(c byte) bool { return c == '=' }), bare)
-		}
+		login = flagValue(text, word)
 	}
 	user, password, _ := strings.Cut(login.in(text), ":")
 	if c.name != "curl" && isNumber(user) && isNumber(password) || strings.HasPrefix(password, "//") {
@@ -216,4 +219,69 @@ func (c *command) byUser(text string, word span) span {
 		return unlessPlainWord(text, span{login.start, login.end - 1})
 	}
 	return span{login.end - len(password), login.end}
+}
+
+// byOperand finds the secret that a program takes with no flag before it.
+func (c *command) byOperand(text string) span {
+	switch {
+	case c.current == "htpasswd":
+		return htpasswdPassword(text, c.end)
+	case c.current == "add_user", c.current == "change_password", c.current == "authenticate_user": // rabbitmqctl add_user USER PASSWORD
+		if _, operands := argumentsAfter(text, c.end); len(operands) > 1 && c.name == "rabbitmqctl" {
+			return operands[1]
+		}
+	case c.current == "login" && (c.previous == "vault" || c.previous == "bao"):
+		// With another method than a token, the operands are pairs such as username=ann.
+		if _, operands := argumentsAfter(text, c.end); len(operands) > 0 && !isPair(operands[0].in(text)) {
+			return unlessPlainWord(text, operands[0])
+		}
+	case strings.EqualFold(c.current, "ConvertTo-SecureString"):
+		flags, operands := argumentsAfter(text, c.end)
+		if len(operands) > 0 && slices.ContainsFunc(flags, isPlainTextFlag) {
+			return operands[0]
+		}
+	}
+	return span{}
+}
+
+func isPair(argument string) bool { return strings.Contains(strings.TrimRight(argument, "="), "=") }
+
+func isPlainTextFlag(flag string) bool { return strings.EqualFold(flag, "-AsPlainText") }
+
+// htpasswdPassword reads htpasswd -b FILE USER PASSWORD.
+func htpasswdPassword(text string, at int) span {
+	flags, operands := argumentsAfter(text, at)
+	letters := strings.Join(flags, "")
+	place := 2
+	if strings.Contains(letters, "n") { // prints, so there is no file
+		place--
+	}
+	for _, flag := range flags {
+		if strings.HasSuffix(flag, "C") || strings.HasSuffix(flag, "r") { // a number follows
+			place++
+		}
+	}
+	if !strings.Contains(letters, "b") || place >= len(operands) {
+		return span{}
+	}
+	return operands[place]
+}
+
+// argumentsAfter returns the first few arguments of the command whose name ends at an offset.
+func argumentsAfter(text string, at int) (flags []string, operands []span) {
+	// The bounds keep the cost linear in a text of nothing but such names.
+	const mostArguments, longestCommand = 8, 1024
+	text = text[:min(at+longestCommand, len(text))]
+	for range mostArguments {
+		argument, _ := argumentAfter(text, at)
+		if !argument.found() {
+			break
+		}
+		if at = argument.end; text[argument.start] == '-' {
+			flags = append(flags, argument.in(text))
+		} else {
+			operands = append(operands, argument)
+		}
+	}
+	return flags, operands
 }

@@ -23,8 +23,7 @@ type Progress struct {
 
 // NewProgress returns one that stays silent through a short run.
 func NewProgress(out io.Writer) *Progress {
-	file, ok := out.(*os.File)
-	p := &Progress{out: out, isTerminal: ok && term.IsTerminal(int(file.Fd()))}
+	p := &Progress{out: out, isTerminal: IsTerminal(out)}
 	p.next = time.Now().Add(p.pause())
 	return p
 }
@@ -67,4 +66,10 @@ func (p *Progress) Clear() {
 		fmt.Fprint(p.out, eraseLine)
 		p.isShown = false
 	}
+}
+
+// IsTerminal reports whether a reader or a writer is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

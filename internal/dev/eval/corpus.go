@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,9 +38,13 @@ func readCorpus(dir string) ([]transcript, error) {
 }
 
 func readTranscript(path string) (transcript, error) {
-	session, err := adapters.ReadFile(path, "")
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return transcript{}, err
+	}
+	session, err := adapters.Read(data, path, "")
+	if err != nil {
+		return transcript{}, fmt.Errorf("%s: %w", path, err)
 	}
 	t := transcript{format: session.Format, requests: host.Requests(session)}
 	for _, m := range session.History() {
