@@ -86,15 +86,7 @@ func addUnlogged(digests []*digest) {
 			if !hasBase && len(byStart[t.Start]) == 1 && d.beginsWithCopy() {
 				continue // it may count a parent's requests, and nothing tells how many
 			}
-			var logged []adapters.Charge
-			for _, other := range bySession[d.sessionKey()] {
-				for _, s := range other.Steps {
-					isInTotal := !s.IsCopy || other == d && s.Billed.Sent() > 0
-					if s.Request != 0 && isInTotal && s.Time >= from && s.Time < t.Before {
-						logged, covered[s.Request] = append(logged, adapters.Charge{Model: other.Models[s.Model], Billed: s.Billed}), true
-					}
-				}
-			}
+			logged := d.loggedBetween(from, t.Before, bySession[d.sessionKey()], covered)
 			extra[d] = append(extra[d], d.unlogged(t, base, logged)...)
 		}
 	}
@@ -104,6 +96,20 @@ func addUnlogged(digests []*digest) {
 		}
 		d.Steps = append(d.Steps, extra[d]...)
 	}
+}
+
+// loggedBetween returns the charges of a period in this log and the others of its session, and enters their keys in covered.
+func (d *digest) loggedBetween(from, before int64, session []*digest, covered map[uint64]bool) (logged []adapters.Charge) {
+	for _, other := range session {
+		for _, s := range other.Steps {
+			isInTotal := !s.IsCopy || other == d && s.Billed.Sent() > 0
+			if s.Request != 0 && isInTotal && s.Time >= from && s.Time < before {
+				logged = append(logged, adapters.Charge{Model: other.Models[s.Model], Billed: s.Billed})
+				covered[s.Request] = true
+			}
+		}
+	}
+	return logged
 }
 
 func (d *digest) beginsWithCopy() bool {
@@ -116,7 +122,12 @@ func (d *digest) beginsWithCopy() bool {
 // baseOf returns the total that another one carries on from, and the time from which requests are new.
 // That is the newest earlier total, in any of the related logs, whose last response this log has too.
 func (d *digest) baseOf(t total, related []*digest) (base total, from int64, ok bool) {
-	from = t.Start
+	// Without a base, all requests since another count ended are taken to be in this one. That can only add too little.
+	for _, c := range d.Totals {
+		if c.After < t.After {
+			from = c.After + 1
+		}
+	}
 	for i, other := range related {
 		for _, c := range other.Totals {
 			isEarlier := c.After < t.After || c.After == t.After && i < slices.Index(related, d)

@@ -104,6 +104,13 @@ func TestTheHostsTotalsAddWhatNoRecordHas(t *testing.T) {
 	checkBill(t, report(t, Query{}, main, agent, fork), 4, 6340+1100+1200, 2010+100+300)
 }
 
+func TestTotalsByAnotherClockCountOnce(t *testing.T) {
+	l := newLog("s")
+	l.now = start.AddDate(0, 0, -1)
+	l.user("go").responds(object{"id": "m", "usage": figures(1000, 50)}).exits(object{"claude-test": sums(1000, 50)})
+	checkBill(t, report(t, Query{}, l), 1, 1000, 50)
+}
+
 func TestTotalsUnderAnotherNameCountOnce(t *testing.T) {
 	l := newLog("s").user("go").responds(object{"id": "m", "model": "glm-5", "usage": figures(1000, 50)}).exits(object{opus: sums(1000, 50)})
 	checkBill(t, report(t, Query{}, l), 1, 1000, 50)

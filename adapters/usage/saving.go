@@ -116,7 +116,7 @@ func (l *library) saving(ctx context.Context, source Source, query Query) (*Savi
 				balance.add(own)
 			}
 			period.Requests += requests
-			period.Cost.add(own.Cost)
+			period.add(own.Cost)
 		}
 		if balance.Sessions = len(counted); len(counted) > 0 {
 			saving.Hosts = append(saving.Hosts, HostBalance{Host: h.Name, Title: h.Title, Balance: balance, addsToSummary: h.AddsToSummary})
@@ -148,9 +148,13 @@ func (l *library) addRuns(source Source, query Query, unmatched map[string]int) 
 			return true
 		}
 		r := &run{
-			at: record.CreatedAt.UnixMilli(), threshold: record.Threshold, restored: record.Restored.Tokens,
+			at: record.CreatedAt.UnixMilli(), restored: record.Restored.Tokens,
 			isChosen: record.Chosen != "", wasWarm: record.Chosen == string(window.Costly),
 			isFallback: record.Fallback != "", isCut: record.Fallback == "" && !h.AddsToSummary,
+		}
+		// On a resume, Claude Code names a higher threshold until it has had a response.
+		if record.Chosen != string(window.OnResume) {
+			r.threshold = record.Threshold
 		}
 		logs := byID[sessionKey{record.Host, cmp.Or(record.AgentID, record.SessionID)}]
 		isWanted := len(source.Paths) == 0 && (source.Host == "" || source.Host == h.Name) &&

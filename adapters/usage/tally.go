@@ -171,7 +171,7 @@ func (t *tally) addRequest(d *digest, s *step) {
 	t.Billed = t.Billed.Plus(s.Billed)
 	t.OutputAtLeast = t.OutputAtLeast || s.Unfinished
 	cost, priced := t.prices.cost(d, s), t.prices.of(d.Models[s.Model])
-	t.Cost.add(cost)
+	t.add(cost)
 	t.rereading += float64(s.Billed.Sent()) * priced.Prices.Read * priced.Prices.Dollars / 1e6
 	t.HasUnknownModel = t.HasUnknownModel || !priced.IsKnown
 	if at := time.UnixMilli(s.Time).UTC(); s.Time != 0 {
@@ -181,7 +181,7 @@ func (t *tally) addRequest(d *digest, s *step) {
 		}
 		day := entry(t.days, date(at))
 		day.Requests += requests
-		day.Cost.add(cost)
+		day.add(cost)
 	}
 	h, model := entry(t.hosts, d.Host), entry(t.models, d.Models[s.Model])
 	h.Billed, model.Billed = h.Billed.Plus(s.Billed), model.Billed.Plus(s.Billed)

@@ -308,10 +308,10 @@ func (f *forecast) replay(ctx context.Context, session *adapters.Transcript, que
 // addUp sums the forecasts. Sizes alone show no recalls, so each cost with cuts that rests on them
 // is corrected by how far the sizes were off in the logs that were replayed.
 func (w *WhatIf) addUp(forecasts []*forecast, installed time.Time) {
-	var real, guessed float64
+	var replayed, guessed float64
 	for _, f := range forecasts {
 		if f.replayed != nil {
-			real += f.replayed[asInstalled].Dollars
+			replayed += f.replayed[asInstalled].Dollars
 			guessed += f.bySizes[asInstalled].Dollars
 			w.Replayed++
 		}
@@ -322,8 +322,8 @@ func (w *WhatIf) addUp(forecasts []*forecast, installed time.Time) {
 		outcomes := cmp.Or(f.replayed, &f.bySizes)
 		for i, outcome := range outcomes {
 			if isReal := f.replayed != nil && i == asInstalled; !isReal && len(outcome.Cuts) > 0 && guessed > 0 {
-				outcome.Cost *= real / guessed
-				outcome.Dollars *= real / guessed
+				outcome.Cost *= replayed / guessed
+				outcome.Dollars *= replayed / guessed
 			}
 			if a, b := f.scenarios[i], f.scenarios[asInstalled]; a.Compactor == b.Compactor && a.Threshold == b.Threshold && f.replayed != nil {
 				outcome = f.replayed[asInstalled]
