@@ -104,6 +104,8 @@ func (c *command) byFlag(text string, word span) span {
 func (c *command) byPair(text string, word span) span {
 	var separator string
 	switch flag := c.current; {
+	case c.name == "curl" && strings.HasPrefix(flag, "-b") && strings.HasPrefix(text[word.end:], "="): // -bNAME=X
+		return value(text, word.end+1, bare)
 	case c.name == "curl" && (flag == "--cookie" || isShortFlags(flag) && strings.HasSuffix(flag, "b")): // without "=" it names a file
 		separator = "="
 	case flag == "--from-literal" && c.name != "configmap":

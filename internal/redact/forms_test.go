@@ -19,7 +19,7 @@ var commands = []string{
 	"env STRIPE_KEY_LIVE=X run", "env GITHUB_TOKEN_2=X run", "env DB_PW=X run", "env apiKey2=X run",
 	"psql postgres://ann:X@db:5432/app", "curl https://files.example/a.zip?sv=1&sig=X", "curl https://s3.example/a?X-Amz-Signature=X",
 	"curl https://hooks.slack.com/X",
-	"curl -b sessionid=X example.com", "curl -sSb id=X example.com", "curl --cookie id=X example.com",
+	"curl -b sessionid=X example.com", "curl -sSb id=X example.com", "curl -bid=X example.com", "curl --cookie id=X example.com",
 	"kubectl create secret generic db --from-literal=k=X", "kubectl create secret generic db --from-literal k=X",
 	"smbclient -U u%X //files/share", "smbclient //files/share -Uu%X", "rpcclient --user=u%X files",
 	"rabbitmqctl add_user u X", "rabbitmqctl -n rabbit change_password u X",
