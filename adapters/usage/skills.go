@@ -334,7 +334,7 @@ func (x *Index) Phrase(file, name string) string {
 
 // ownerOf returns the project whose hidden folder holds a skill, or "" if it is the user's or there is none.
 func (x *Index) ownerOf(file string) string {
-	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range files.Upwards(filepath.Dir(file)) {
 		hidden := filepath.Dir(dir)
 		isHostFolder := strings.HasPrefix(filepath.Base(dir), "skill") && strings.HasPrefix(filepath.Base(hidden), ".")
 		if owner := filepath.Dir(hidden); isHostFolder && owner != x.home {

@@ -22,7 +22,10 @@ func Project(folder string) string {
 	if err == nil {
 		home = RealPath(home)
 	}
-	for dir := folder; dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range files.Upwards(folder) {
+		if dir == home || dir == filepath.Dir(dir) {
+			break // a checkout of dot files is no project
+		}
 		if files.IsCheckout(dir) {
 			return dir
 		}

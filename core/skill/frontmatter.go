@@ -148,39 +148,51 @@ func (e entry) openingBrace() (l line, ok bool) {
 // It passes over quoted text, comments and nested collections.
 func (e entry) flowItems() iter.Seq2[line, int] {
 	return func(yield func(line, int) bool) {
-		depth := 0
-		var quote, last byte // the quotation mark that is open, and the last byte that was no space
+		var state flowState
 		for _, l := range append([]line{e.value}, e.lines[1:]...) {
-			for i := 0; i < len(l.text); i++ {
-				c := l.text[i]
-				switch {
-				case quote == '"' && c == '\\', quote == '\'' && strings.HasPrefix(l.text[i:], "''"):
-					i++
-					continue
-				case quote != 0:
-					if c == quote {
-						quote = 0
-					}
-					continue
-				case c == ' ' || c == '\t':
-					continue
-				case c == '#' && (i == 0 || l.text[i-1] == ' ' || l.text[i-1] == '\t'):
-					i = len(l.text)
-					continue
-				}
-				if depth == 1 && (last == '{' || last == ',') && !yield(l, i) {
+			for i := state.skip(l.text, 0); i < len(l.text); i = state.skip(l.text, i+1) {
+				if state.depth == 1 && (state.last == '{' || state.last == ',') && !yield(l, i) {
 					return
 				}
-				switch {
-				case c == '{' || c == '[':
-					depth++
-				case c == '}' || c == ']':
-					depth--
-				case (c == '"' || c == '\'') && strings.IndexByte("{[,:", last) >= 0:
-					quote = c
-				}
-				last = c
+				state.read(l.text[i])
 			}
 		}
 	}
+}
+
+// A flowState is how far the reading of a value between braces has come.
+type flowState struct {
+	depth int
+	quote byte // the quotation mark that is open, or 0
+	last  byte // the last one that was read
+}
+
+// skip passes over spaces, a comment and the rest of a quoted text, and returns the next offset to read.
+func (s *flowState) skip(text string, i int) int {
+	for ; i < len(text); i++ {
+		switch c := text[i]; {
+		case s.quote == '"' && c == '\\', s.quote == '\'' && strings.HasPrefix(text[i:], "''"):
+			i++
+		case s.quote == c:
+			s.quote = 0
+		case s.quote != 0 || c == ' ' || c == '\t':
+		case c == '#' && (i == 0 || text[i-1] == ' ' || text[i-1] == '\t'):
+			return len(text)
+		default:
+			return i
+		}
+	}
+	return i
+}
+
+func (s *flowState) read(c byte) {
+	switch {
+	case c == '{' || c == '[':
+		s.depth++
+	case c == '}' || c == ']':
+		s.depth--
+	case (c == '"' || c == '\'') && strings.IndexByte("{[,:", s.last) >= 0:
+		s.quote = c // elsewhere it is an apostrophe
+	}
+	s.last = c
 }

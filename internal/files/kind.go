@@ -48,18 +48,18 @@ func KindOf(path string) Kind {
 	return kindOf(path, func(a, b string) bool { return a == b })
 }
 
-// KindOfAnyCase is Of for a file system that ignores letter case, where skill.md is a skill.
+// KindOfAnyCase is KindOf for a file system that ignores letter case, where skill.md is a skill.
 func KindOfAnyCase(path string) Kind {
 	return kindOf(path, strings.EqualFold)
 }
 
-// KindOfFile is Of for a file on this machine. It also knows the commands and
+// KindOfFile is KindOf for a file on this machine. It also knows the commands and
 // sub-agents of a plugin in any folder, by the PluginMark beside them.
 func KindOfFile(file string) Kind {
 	return KindAmong(filepath.ToSlash(file), IsPlugin)
 }
 
-// KindAmong is Of for a path with slashes in a tree whose plugins the caller knows.
+// KindAmong is KindOf for a path with slashes in a tree whose plugins the caller knows.
 func KindAmong(file string, isPlugin func(folder string) bool) Kind {
 	if kind := KindOf(file); kind != None || path.Ext(file) != ".md" {
 		return kind

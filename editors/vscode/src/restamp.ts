@@ -11,6 +11,7 @@ const reloadTime = 700;
  * but those with unsaved changes, which it edits. They are saved as after a refactoring.
  */
 export async function restampAll(server: Server): Promise<string> {
+  await server.start(); // the user may type meanwhile
   const skills = vscode.workspace.textDocuments.filter(isSkill).map((document) => ({ document, version: document.version }));
   const unsaved = skills.filter(({ document }) => document.isDirty);
   const saved = skills.filter(({ document }) => !document.isDirty).map(({ document }) => document);

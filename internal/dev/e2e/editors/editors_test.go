@@ -81,11 +81,11 @@ func newTrimmer(t *testing.T) *harness.User {
 		return fmt.Sprintf("---\nname: %s\ndescription: %sDone.\nmetadata:\n  measured_tokens: \"1\"\n---\n\n# About %[1]s\n",
 			name, strings.Repeat("Reviews one change. ", sentences))
 	}
-	large := skill("large", 1)
+	large := []string{skill("large", 1)}
 	for step, lines := range []int{50, 100, 200, 700, 10} {
-		large += fmt.Sprintf("\n## Step %d\n\n%s", step, strings.Repeat("Read the change with care.\n", lines))
+		large = append(large, fmt.Sprintf("\n## Step %d\n\n%s", step, strings.Repeat("Read the change with care.\n", lines)))
 	}
-	u.Write(largeSkill, strings.ReplaceAll(large, "\n", "\r\n"))
+	u.Write(largeSkill, strings.ReplaceAll(strings.Join(large, ""), "\n", "\r\n"))
 	u.Write(".claude/skills/wordy/SKILL.md", skill("wordy", 45))
 	for i := range 12 {
 		name := fmt.Sprint("other-", i)
