@@ -51,6 +51,9 @@ func TestRestoresOnceAmongManyHooks(t *testing.T) {
 		t.Errorf("restored %d times", restored.Load())
 	}
 	if records := s.records(); len(records) != 1 {
+		for _, record := range records {
+			t.Logf("fallback: %q", record.Fallback)
+		}
 		t.Errorf("%d records of one compaction", len(records))
 	}
 }

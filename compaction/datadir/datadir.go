@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -84,7 +85,7 @@ func Prepare(dir string) error {
 
 func checkFormat(dir string) error {
 	path := filepath.Join(dir, formatName)
-	text, err := os.ReadFile(path)
+	text, err := robustio.ReadFile(path) // Windows refuses a read while another hook is putting the file in place
 	if err != nil {
 		return err
 	}
