@@ -186,6 +186,7 @@ type tally struct {
 	at      int32   // the offset of the first match of that worth
 	isFound bool    // as it was typed, if only inside a longer word
 	isWhole bool    // as a word of its own, if only in another folder
+	isAlone bool    // and not as a part of a path or a name with hyphens
 }
 
 const (
@@ -231,8 +232,16 @@ func (w *word) countMatch(data []byte, at int, spelling []byte, t *tally) {
 	if worth > t.best {
 		t.best, t.at = worth, int32(at)
 	}
+	t.isAlone = t.isAlone || isWhole && !isJoined(data, at, end)
 	t.isFound = t.isFound || isFound
 	t.isWhole = t.isWhole || isWhole
+}
+
+// isJoined reports whether a sign joins a word to another, as "build" is in /tmp/go-build.
+func isJoined(data []byte, start, end int) bool {
+	const signs = "/.-_"
+	return start > 1 && strings.IndexByte(signs, data[start-1]) >= 0 && isLetterOrDigit(data[start-2]) ||
+		end+1 < len(data) && strings.IndexByte(signs, data[end]) >= 0 && isLetterOrDigit(data[end+1])
 }
 
 // hasEnding reports whether the rest of a word, from an offset on, is an ending.

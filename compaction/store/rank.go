@@ -22,6 +22,8 @@ const (
 	// A text gains so much by having every word, and by being of the session that searches. A long text has
 	// every word by chance, and a query has words that describe its answer and are not in it, so neither decides alone.
 	everyWordFactor, ownFactor = 1.5, 3
+	// failureFactor is what a call that failed gains when the query speaks of failure, since code and prose speak of it too.
+	failureFactor = 2
 	// echoShare is what is left of the score of a text that only repeats others.
 	echoShare = 0.25
 )
@@ -56,6 +58,7 @@ func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
 	for _, c := range s.candidates {
 		bestCoverage = max(bestCoverage, c.coverage(rarities))
 	}
+	asksForFailure := slices.ContainsFunc(q.words, func(w word) bool { return w.meansFailure })
 	ranked := make([]*candidate, 0, len(s.candidates))
 	meanBytes := max(float64(s.bytes)/float64(s.texts), 1)
 	for _, c := range s.candidates {
@@ -65,9 +68,12 @@ func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
 		}
 		c.isWeak = !hasAll && coverage <= bestCoverage/2
 		c.isOwn = session != "" && c.origin.Session == session
-		c.score = c.relevance(rarities, meanBytes)
+		c.score = c.relevance(q, rarities, meanBytes)
 		if hasAll {
 			c.score *= everyWordFactor
+		}
+		if c.call.Failed && asksForFailure {
+			c.score *= failureFactor
 		}
 		if c.isOwn {
 			c.score *= ownFactor
@@ -97,7 +103,7 @@ func rankAgain(matches []Match) {
 	// A query that quotes a file wants to read it. A search that once listed the line only says where.
 	bestFile := 0.0
 	for _, m := range matches {
-		if m.rank.isQuoted && (m.Call.Kind == activity.Read || m.Call.Kind.Changes()) {
+		if m.rank.isQuoted && m.rank.isOfFile() {
 			bestFile = max(bestFile, m.rank.score)
 		}
 	}
@@ -123,7 +129,8 @@ func rankAgain(matches []Match) {
 
 func (c *candidate) isPeerOf(best *candidate) bool {
 	isAsGood := func(own, bests tally) bool { return own.best >= bests.best && own.inCall >= bests.inCall }
-	return c.isWeak == best.isWeak && c.isOwn == best.isOwn && (c.hasPhrase || !best.hasPhrase) &&
+	isLesserPart := best.isOfFile() && 2*c.bytes < best.bytes
+	return !isLesserPart && c.isWeak == best.isWeak && c.isOwn == best.isOwn && (c.hasPhrase || !best.hasPhrase) &&
 		c.score >= peerShare*best.score && slices.EqualFunc(c.tallies, best.tallies, isAsGood)
 }
 
@@ -152,30 +159,32 @@ func (c *candidate) coverage(rarities []float64) float64 {
 }
 
 // relevance is BM25, with one addition: a word in the call says what all of the text is about.
-func (c *candidate) relevance(rarities []float64, meanBytes float64) float64 {
+func (c *candidate) relevance(q *query, rarities []float64, meanBytes float64) float64 {
 	size := float64(c.bytes) / meanBytes
-	var aboutness float64
-	switch {
-	case c.call.Kind == activity.Read, c.call.Kind == activity.Write && c.call.IsInput:
-		aboutness = (1 + size/(size+1)) / 2 // of a file, the longer text says more
-	case c.call.Kind == activity.Run && c.call.Step > 0:
-		aboutness = math.Sqrt(usualCallBytes/float64(max(c.callBytes, usualCallBytes))) / 2
-	case c.call.Step > 0:
-		aboutness = 0.25
-	default: // nothing is known of the call
-		aboutness = size / (size + 1)
-	}
 	score := 0.0
 	for i, t := range c.tallies {
 		count := float64(t.count)
 		mentions := count / (count + saturation*(1-lengthWeight+lengthWeight*size))
-		score += rarities[i] * (mentions + subjectWeight*aboutness*float64(t.inCall))
+		score += rarities[i] * (mentions + subjectWeight*float64(t.inCall)*c.aboutness(&q.words[i], size))
 	}
 	if c.isEcho {
 		return score * echoShare
 	}
 	return score
 }
+
+// aboutness says, from 0 to 1, how far a word in the call describes the text. Its size is 1 for an average text.
+func (c *candidate) aboutness(w *word, size float64) float64 {
+	switch {
+	case c.call.Step == 0, c.isOfFile() && w.isFile, w.isFile && c.call.Kind == activity.Run && !c.call.IsInput:
+		return size / (size + 1) // of a file, the longer text says more
+	case c.call.Kind == activity.Run:
+		return math.Sqrt(usualCallBytes/float64(max(c.callBytes, usualCallBytes))) / 2
+	}
+	return 0.25
+}
+
+func (c *candidate) isOfFile() bool { return c.call.Kind == activity.Read || c.call.Kind.Changes() }
 
 // favourRecent lets the newest texts score up to twice as much as old ones, since of two reads
 // of a file the later is truer. The advantage halves with each later compaction that has a match.

@@ -137,9 +137,13 @@ func (q *query) newMatch(record storedText, c *candidate, rarities []float64) Ma
 	}
 	lines := q.matchingLines(text, rarities)
 	bonus := q.closeness(slices.Concat(lines, q.matchingLines(record.Label, rarities)), rarities)
-	c.hasPhrase = len(q.words) > 1 && (q.hasPhrase(text) || q.hasPhrase(record.Label))
-	if c.hasPhrase {
-		bonus++
+	if len(q.words) > 1 {
+		for _, place := range []string{text, record.Label} {
+			if q.hasPhrase(place) {
+				c.hasPhrase = true
+				bonus++
+			}
+		}
 	}
 	c.score *= 1 + bonus
 	c.isQuoted = c.hasPhrase || len(q.words) == 1 && c.tallies[0].best == 1
@@ -394,6 +398,9 @@ func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool
 		if w, t := &q.words[i], &tallies[i]; w.isFiller == fillers {
 			w.count(call, t)
 			t.inCall = t.best
+			if !t.isAlone && !w.isFile || w.meansFailure {
+				t.inCall *= lesserWorth
+			}
 			w.count(rest, t)
 			found = found || t.count > 0 || w.meansFailure && bytes.Contains(record.Role, []byte(",failed"))
 		}

@@ -55,13 +55,14 @@ func measureQueries(w io.Writer, corpus []transcript) error {
 func (s *queryScore) addAll(corpus []transcript) error {
 	for _, block := range strings.Split(labelledQueries, "\nsession ")[1:] {
 		lines := strings.Split(strings.TrimSpace(block), "\n")
-		_, lastCall, _ := strings.Cut(lines[0], " ")
+		head := strings.Fields(lines[0])
+		lastCall, isForTuning := head[1], slices.Contains(head, "tuning")
 		for _, t := range corpus {
 			end := slices.IndexFunc(t.messages, func(m *compaction.Message) bool { return strings.HasSuffix(m.Parts[0].CallID, lastCall) })
 			if end < 0 {
 				continue
 			}
-			if err := s.add(t.messages[:end+1], lines[1:]); err != nil {
+			if err := s.add(t.messages[:end+1], lines[1:], isForTuning); err != nil {
 				return err
 			}
 			break
@@ -70,7 +71,7 @@ func (s *queryScore) addAll(corpus []transcript) error {
 	return nil
 }
 
-func (s *queryScore) add(history []*compaction.Message, queries []string) error {
+func (s *queryScore) add(history []*compaction.Message, queries []string, isForTuning bool) error {
 	dir, err := os.MkdirTemp("", "queries")
 	if err != nil {
 		return err
@@ -105,11 +106,14 @@ func (s *queryScore) add(history []*compaction.Message, queries []string) error 
 		if err != nil {
 			return err
 		}
-		half := &s.halves[i%2]
+		half := &s.halves[0]
+		if i%2 == 1 && !isForTuning {
+			half = &s.halves[1]
+		}
 		half.wanted++
 		if first := listedID.FindString(answer); first != "" && slices.Contains(right, first) {
 			half.found++
-		} else if i%2 == 0 {
+		} else if half == &s.halves[0] {
 			s.misses = append(s.misses, query)
 		}
 	}
