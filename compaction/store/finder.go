@@ -39,9 +39,17 @@ func newFinder(text string) finder {
 		_, size := utf8.DecodeRuneInString(text[end:])
 		end += size
 	}
-	// Neighbours often come together, as in "ng", so each probe takes the rarest character of one half.
+	// Neighbours often come together, as in "ng", so the second probe keeps its distance from the first if it can.
 	byRarity := func(a, b int) int { return cmp.Compare(rarityOf(text[a-1]), rarityOf(text[b-1])) }
-	first, last := slices.MaxFunc(ends[:(len(ends)+1)/2], byRarity), slices.MaxFunc(ends[len(ends)/2:], byRarity)
+	rarest := slices.MaxFunc(ends, byRarity)
+	second := rarest
+	for distance := 2; distance > 0 && second == rarest; distance-- {
+		others := slices.DeleteFunc(slices.Clone(ends), func(end int) bool { return max(end-rarest, rarest-end) < distance })
+		if len(others) > 0 {
+			second = slices.MaxFunc(others, byRarity)
+		}
+	}
+	first, last := min(rarest, second), max(rarest, second)
 	return finder{[]byte(text), newProbe(text[:first]), newProbe(text[:last])}
 }
 

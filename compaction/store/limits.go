@@ -106,8 +106,7 @@ func (s *Store) Expire() {
 	saved, err := s.folder.readLimits()
 	limits := s.limits.over(saved)
 	isUnsaved := limits != saved || errors.Is(err, fs.ErrNotExist)
-	// Nearly always there is nothing to do, and finding that out needs no lock.
-	if isUnsaved || len(pastLimits(s.folder.datedPacks(), Limits{MaxAge: limits.MaxAge})) > 0 {
+	if isUnsaved || s.folder.hasOldPacks(limits.MaxAge) {
 		s.expireTexts()
 	}
 
@@ -118,6 +117,19 @@ func (s *Store) Expire() {
 	for _, day := range pastLimits(days, Limits{MaxBytes: (limits.MaxBytes + historyShare - 1) / historyShare, MaxAge: limits.MaxAge}) {
 		_ = os.Remove(day.path)
 	}
+}
+
+// hasOldPacks needs no lock. To look at the dates of thousands of packs takes longer than a
+// search, so a large folder is looked at once an hour. The date of its limits says when that was.
+func (f *folder) hasOldPacks(maxAge time.Duration) bool {
+	const manyPacks = 200
+	if numbers, _ := f.numbers(); len(numbers) > manyPacks {
+		if info, err := os.Stat(f.limitsPath()); err == nil && time.Since(info.ModTime()).Abs() < time.Hour {
+			return false
+		}
+		_ = os.Chtimes(f.limitsPath(), time.Time{}, time.Now())
+	}
+	return len(pastLimits(f.datedPacks(), Limits{MaxAge: maxAge})) > 0
 }
 
 func (s *Store) expireTexts() {

@@ -52,8 +52,8 @@ func rarity(holders, texts int) float64 {
 	return math.Log(1 + (float64(texts-holders)+0.5)/(float64(holders)+0.5))
 }
 
-// rank scores the candidates and returns those that are worth listing, the best first.
-func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
+// rank scores the candidates and returns those that are worth listing. At least limit of the best come first, in order.
+func (s *scan) rank(q *query, rarities []float64, session string, limit int) []*candidate {
 	bestCoverage := 0.0
 	for _, c := range s.candidates {
 		bestCoverage = max(bestCoverage, c.coverage(rarities))
@@ -81,7 +81,7 @@ func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
 		ranked = append(ranked, c)
 	}
 	favourRecent(ranked)
-	slices.SortFunc(ranked, compareRank)
+	sortBest(ranked, max(limit, secondLook))
 
 	// Each session that cut a text has a copy of it, and a removed call is stored beside its result.
 	type step struct{ pack, number uint64 }
@@ -95,6 +95,30 @@ func (s *scan) rank(q *query, rarities []float64, session string) []*candidate {
 		}
 		return isRepeat
 	})
+}
+
+// sortBest puts in order the best candidates, enough that a number of them are left once repeats are gone.
+// A common word has a hundred thousand, and to sort them all would take as long as finding them.
+func sortBest(candidates []*candidate, number int) {
+	const mostRepeats = 20
+	var scores []float64
+	for _, c := range candidates {
+		if !c.isWeak {
+			scores = append(scores, c.score)
+		}
+	}
+	best := candidates
+	if worse := len(scores) - number*mostRepeats; worse > 0 {
+		slices.Sort(scores)
+		best = best[:0]
+		for i, c := range candidates {
+			if !c.isWeak && c.score >= scores[worse] {
+				candidates[i] = candidates[len(best)]
+				best = append(best, c)
+			}
+		}
+	}
+	slices.SortFunc(best, compareRank)
 }
 
 // rankAgain orders the best matches, whose lines have been read. Of those that match in the same way as the best that is

@@ -104,7 +104,7 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 		}
 	}
 	rarities := found.rarities(q.words)
-	ranked := found.rank(q, rarities, ownSession)
+	ranked := found.rank(q, rarities, ownSession, limit)
 
 	results := &Results{Total: len(ranked), Problems: found.problems}
 	results.HasAllWords = slices.ContainsFunc(ranked, func(c *candidate) bool { return c.hasAll(q) })
