@@ -79,7 +79,7 @@ type Original struct {
 // CallFacts tell a search which of several like texts is wanted, and its reader how far to trust one.
 type CallFacts struct {
 	Step int // the call's number in its conversation, from 1
-	// IsInput says that the text is the removed call itself, followed by ResultHeading and its result or the mark of that.
+	// IsInput says that the text is the removed call itself. ResultHeading may follow, with its result or the mark of that.
 	IsInput bool
 	// IsList says that the text lists removed calls, each of which is also stored on its own.
 	IsList   bool

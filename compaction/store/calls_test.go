@@ -56,7 +56,7 @@ func TestAQueryFindsTheCallThatAnswersIt(t *testing.T) {
 		madeCall{tool: "Bash", input: `{"command":"npm test"}`, result: "Exit code 1\nwant 108, got 110", failed: true},
 		madeCall{tool: "Bash", input: `{"command":"npm test"}`, result: "12 passed"},
 		madeCall{tool: "Bash", input: `{"command":"git status"}`, result: "modified: tax.go"},
-		madeCall{tool: "Bash", input: `{"command":"git add ` + numbered("part%d.go ", 40) + `&& git commit -m 'Round half up'"}`, result: "[main 1a2b3c4]"},
+		madeCall{tool: "Bash", input: `{"command":"git add ` + numbered("part%d.go ", 40) + `&& git commit -F - <<< 'Round half up'"}`, result: "[main 1a2b3c4]"},
 		madeCall{tool: "Bash", input: `{"command":"gh pr create --fill"}`, result: "https://example.com/shop/pull/7"},
 	)
 	firstHit := func(query string) string {

@@ -31,7 +31,7 @@ func Listing(matches []Match, source func(Origin) string) string {
 		out.WriteByte('\n')
 		writeLines(&out, m.Lines, m.MoreLines)
 		for line := range strings.Lines(m.Result) {
-			fmt.Fprintf(&out, "  > %s\n", printable(unescaped(line)))
+			fmt.Fprintf(&out, "  > %s\n", strings.TrimRight(ForTerminal(unescaped(line)), "\n"))
 		}
 	}
 	return out.String()

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -26,6 +28,7 @@ type query struct {
 func parseQuery(text string) (*query, error) {
 	var q query
 	var seen []string
+	text = commitMessage().ReplaceAllString(text, "git commit")
 	fields := strings.Fields(text)
 	if len(fields) > maxWords {
 		return nil, fmt.Errorf("a query can have at most %d words; a few telling ones find the most", maxWords)
@@ -122,7 +125,10 @@ var fillers = []string{
 var endings = []string{"ing", "ures", "ure", "ed", "es", "s"}
 
 // synonyms are how tools write what a query is likely to call by another name.
-var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}, "message": {"-m"}}
+var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}}
+
+// commitMessage finds the usual way to ask for a call that has neither the phrase nor its second word.
+var commitMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bcommit messages?\b`) })
 
 func newWord(text string) word {
 	const shortestFileName, shortestStem = len("a.go"), 4

@@ -155,7 +155,7 @@ func (q *query) newMatch(record storedText, c *candidate, rarities []float64) Ma
 		if m.what() == m.Label && !strings.Contains(m.Label, "…") {
 			lines = nil // the label has all of the call
 		}
-	} else if record.Call.Step > 0 && len(text) <= compaction.ShortResult {
+	} else if record.Call.Step > 0 && !record.Call.IsInput && len(text) <= compaction.ShortResult {
 		m.Result, lines = text, nil
 	}
 	m.Lines, m.MoreLines = bestLines(lines, linesPerMatch)

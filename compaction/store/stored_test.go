@@ -65,3 +65,21 @@ func checkOrigins(t *testing.T, dir string) {
 		}
 	}
 }
+
+func TestFormat1WithCallsIsRead(t *testing.T) {
+	dir, project := t.TempDir(), t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("../../testdata/stored/format-1-calls")))
+	must(t, os.Mkdir(filepath.Join(project, ".git"), 0o700))
+	must(t, os.WriteFile(filepath.Join(project, ".git", "tokenstamp-id"), []byte("PANTRYPANTRYPANTRYPANTRY22\n"), 0o600))
+	got := call(dir, Origin{Project: project, Shared: true}, `{"query":"port"}`)
+	if !strings.Contains(got, "step 1, the file has changed since") || !strings.Contains(got, "step 3, failed") || strings.Contains(got, "png") {
+		t.Errorf("the query finds %q", got)
+	}
+	s := New(dir, DefaultLimits())
+	if image := s.Answer([]byte(`{"id":"697330536571173"}`)).Attachment; image == nil || image.Name != "port map.png" || string(image.Data) != "\x89PNG\x00" {
+		t.Errorf("the image is %+v", image)
+	}
+	if report, err := s.Check(); err != nil || len(report.Problems) > 0 || report.Limits != (Limits{MaxBytes: 64 << 20}) {
+		t.Errorf("the report is %+v: %v", report, err)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -169,26 +170,35 @@ func Plain(part *compaction.Part) *compaction.Part {
 func originalsOf(messages []*compaction.Message) []compaction.Original {
 	var originals []compaction.Original
 	seen := map[string]bool{"": true}
-	add := func(role compaction.Role, text, label string) {
+	add := func(o compaction.Original, role compaction.Role, text string) {
 		if !seen[text] {
 			seen[text] = true
-			originals = append(originals, compaction.Original{ID: compaction.RecallID(text), Text: text, Label: label, Role: role})
+			o.ID, o.Text, o.Role = compaction.RecallID(text), text, role
+			originals = append(originals, o)
 		}
 	}
-	labels := map[string]string{} // by call id
+	calls := map[string]compaction.Original{} // the label and the facts, by call id
 	for _, m := range messages {
 		switch part := m.Parts[0]; part.Type {
 		case compaction.TypeToolCall:
 			preview := redact.Preview(part.Input)
-			labels[part.ID] = part.Name + " " + preview
+			call := compaction.Original{Label: part.Name + " " + preview}
+			call.Call = compaction.CallFacts{Step: len(calls) + 1, Kind: activity.Of(part.Name, part.Input).Kind}
+			if call.Call.Kind == activity.Read || call.Call.Kind.Changes() {
+				call.Call.File = activity.Path(part.Input)
+			}
+			calls[part.ID] = call
 			// The label of its result holds the whole of a short call.
 			if preview != gjson.GetBytes(part.Input, "@ugly").Raw {
-				add(m.Role, rawjson.InputText(part.Input), labels[part.ID])
+				call.Call.IsInput = true
+				add(call, m.Role, rawjson.InputText(part.Input))
 			}
 		case compaction.TypeToolResult:
-			add(m.Role, part.OutputText(), labels[part.CallID])
+			result := calls[part.CallID]
+			result.Call.Failed = part.IsError
+			add(result, m.Role, part.OutputText())
 		default:
-			add(m.Role, textOf(m), "")
+			add(compaction.Original{}, m.Role, textOf(m))
 		}
 	}
 	return originals
