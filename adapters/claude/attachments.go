@@ -208,7 +208,7 @@ func (h *history) lift(report string, archive compaction.Archive) *row {
 		path := changedFile().FindStringSubmatch(inside)[1]
 		change := compaction.Attachment{Name: path, MediaType: "text/plain", Data: []byte(inside)}
 		h.changes = append(h.changes, change.Original())
-		text = outputStart + "Changed on disk: " + change.Mark(archive) + outputEnd
+		text = hiddenStart + "Changed on disk: " + change.Mark(archive) + hiddenEnd
 	}
 	part := compaction.Text(text)
 	part.FromHost = true

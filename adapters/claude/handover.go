@@ -59,7 +59,7 @@ func speakerOf(text string) compaction.Role {
 	switch {
 	case opensWith(summaryOpening):
 		return compaction.RoleSystem
-	case compaction.IsMark(text):
+	case compaction.IsMark(text), opensWith(hiddenStart):
 		return compaction.RoleTool
 	case redact.UserWords(text) != "":
 		return compaction.RoleUser

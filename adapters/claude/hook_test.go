@@ -199,7 +199,7 @@ func TestMarkStandsWhereCallsStood(t *testing.T) {
 	s.says("assistant", "Done.")
 	var roles []string
 	for _, row := range s.rowsAfter(s.compact(t, "--budget=1")) {
-		if roles = append(roles, row.Get("role").Str); len(roles)%2 == 1 && len(roles) > 1 && !strings.HasPrefix(row.Get("text").Str, outputStart+"[") {
+		if roles = append(roles, row.Get("role").Str); len(roles)%2 == 1 && len(roles) > 1 && !strings.HasPrefix(row.Get("text").Str, hiddenStart+"[") {
 			t.Errorf("row %d is no mark: %s", len(roles), row)
 		}
 	}

@@ -52,6 +52,7 @@ func readRows(list gjson.Result) []*row {
 		}
 		if text := rawjson.Text(item.Get("text")); text != "" {
 			r.parts = append(r.parts, compaction.Text(unwrap(text)))
+			r.parts[len(r.parts)-1].FromHost = strings.HasPrefix(text, hiddenStart)
 			r.hasGuidance = strings.Contains(text, activity.RecallGuidance)
 		}
 		for _, use := range rawjson.Elements(item.Get("toolUses")) {
@@ -304,22 +305,22 @@ func (a *answer) add(edited editedRow) {
 }
 
 // Claude Code takes a new row in the user's role for a prompt: it draws it as one, and lists it in /rewind.
-// So a mark gets the tag of a command's output, and a notice the heading that says whose words it has.
-const outputStart, outputEnd = "<local-command-stdout>", "</local-command-stdout>"
+// So a mark gets the tag of its own silent nudges, and a notice the heading that says whose words it has.
+const hiddenStart, hiddenEnd = "<tick>", "</tick>"
 
 func wrap(text string) string {
 	switch {
 	case activity.IsNotice(text):
 		return reminderStart + noticeHeading + text + reminderEnd
 	case compaction.IsMark(text):
-		return outputStart + text + outputEnd
+		return hiddenStart + text + hiddenEnd
 	}
 	return text
 }
 
 // unwrap undoes wrap.
 func unwrap(text string) string {
-	if inside := strings.TrimSuffix(strings.TrimPrefix(text, outputStart), outputEnd); compaction.IsMark(inside) {
+	if inside := strings.TrimSuffix(strings.TrimPrefix(text, hiddenStart), hiddenEnd); compaction.IsMark(inside) {
 		return inside
 	}
 	return cmp.Or(noticeIn(text), text)

@@ -31,7 +31,7 @@ export function registerScreen(on) {
     }
   });
 
-  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration", "CommandOutput"] }, ($, event, next) => {
+  on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration"] }, ($, event, next) => {
     // The full-screen view lists the copies below the originals. The classic one starts anew, and has only the copies.
     const isRepeated = event.viewport?.isFullscreen && copies.has(event.requestId);
     const isForModel = event.component === "UserMessage" && forModel.test(event.props.text ?? "");

@@ -139,10 +139,10 @@ async function describeCache($, agentId) {
   if (agentId) {
     return facts;
   }
-  const { promptCache } = await $.session.usage();
-  if (promptCache?.expiresAt && lifetimeMs) {
+  if (lifetimeMs && facts.idleMs > lifetimeMs) {
     // Requests that the plugin does not see renew the main conversation's cache too.
-    facts.idleMs = Math.max(now - (promptCache.expiresAt - lifetimeMs), 0);
+    const { promptCache } = await $.session.usage();
+    facts.idleMs = promptCache?.expiresAt ? now - (promptCache.expiresAt - lifetimeMs) : facts.idleMs;
   }
   return { ...facts, model: await $.session.model(), cold: resumed?.isCold ? "resume" : undefined };
 }

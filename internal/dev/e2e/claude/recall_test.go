@@ -4,11 +4,15 @@ package claude
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
 )
 
@@ -67,6 +71,16 @@ func TestRecallToolObeysTheUser(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRecallShowsAnImage(t *testing.T) {
+	t.Parallel()
+	u := newUserWithPlugin(t)
+	picture := compaction.Attachment{Name: "shot.png", MediaType: "image/png", Data: newPicture(t)}.Original()
+	archive := store.New(filepath.Join(u.Home, ".local/share/tokenstamp"), store.DefaultLimits())
+	harness.Must(t, archive.Put([]compaction.Original{picture}))
+	r := u.start().say("Look again.", reply(recalls("again", "id", picture.ID)))
+	harness.Contains(t, r.result("again"), `"type":"image"`, "shot.png")
 }
 
 func TestRecallSearchesOnlyItsProject(t *testing.T) {

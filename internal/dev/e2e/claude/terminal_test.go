@@ -22,16 +22,26 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			wantClean := func(screen string) {
 				t.Helper()
 				harness.Counts(t, screen, 1, "Port the parser.", "Next I check parser3.", "It is ported.", "Now the lexer.", "That is done too.")
-				harness.Lacks(t, screen, "system-reminder", guidanceOpening, "❯ [", "tokenstamp: tokenstamp")
+				harness.Lacks(t, screen, "system-reminder", guidanceOpening, "calls removed", "tokenstamp: tokenstamp")
 			}
 			s := u.openTerminal(view, "--session-id")
 			s.say("Port the parser.", "It is ported.", append(u.steps("parser", 10), u.saves("a.txt", "a1"))...)
-			s.await("· done")
+			s.awaitIdle()
 			u.pauses()
 			screen := s.say("Now the lexer.", "That is done too.", u.saves("a.txt", "a2"))
 			wantClean(screen)
 			harness.Counts(t, screen, 1, "tokenstamp: took the history", afterPause)
 			u.wantNoHarm()
+			if view == "fullscreen" {
+				s.say("Once more.", "All is well.", u.steps("more", 5)...)
+				s.awaitIdle()
+				s.enter("/compact")
+				screen = s.await("Compacted")
+				t.Log(sq(screen)) //PROBE
+				wantClean(screen)
+				harness.Counts(t, screen, 1, "Once more.", "All is well.")
+				harness.Counts(t, s.say("And now?", "Nothing."), 2, "tokenstamp: took the history")
+			}
 			s.exit()
 
 			s = u.openTerminal(view, "--resume")
@@ -42,7 +52,6 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			harness.Counts(t, menu, 2, "a.txt +1")
 			harness.Lacks(t, menu, "No code restore", "calls removed")
 			s.tmux("send-keys", "Escape")
-			s.await("for shortcuts")
 			s.exit()
 		})
 	}
@@ -61,7 +70,7 @@ func (u *user) openTerminal(view, sessionFlag string) *terminal {
 		"customApiKeyResponses":{"approved":["dummy"]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`, u.Project))
 	s := &terminal{u, filepath.Join(u.Home, "tmux"+sessionFlag)}
 	s.tmux(append([]string{
-		"new-session", "-d", "-x", "220", "-y", "150", cli(), "--settings", fmt.Sprintf(`{"tui":%q,"promptSuggestionEnabled":false}`, view),
+		"new-session", "-d", "-x", "220", "-y", "200", cli(), "--settings", fmt.Sprintf(`{"tui":%q,"promptSuggestionEnabled":false}`, view),
 		"--permission-mode", "default", "--allowedTools", u.allowed, sessionFlag, u.sessionID,
 	}, u.flags...)...)
 	u.t.Cleanup(func() { _ = u.Command("tmux", "-S", s.socket, "kill-server").Run() }) // it may have ended
@@ -97,8 +106,14 @@ func (s *terminal) enter(line string) {
 	s.tmux("send-keys", "Enter")
 }
 
+func (s *terminal) awaitIdle() {
+	s.t.Helper()
+	s.await("? for shortcuts")
+}
+
 func (s *terminal) exit() {
 	s.t.Helper()
+	s.awaitIdle()
 	s.enter("/exit")
 	for s.Command("tmux", "-S", s.socket, "has-session").Run() == nil {
 		time.Sleep(100 * time.Millisecond)

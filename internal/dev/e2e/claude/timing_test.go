@@ -42,9 +42,10 @@ func (u *user) paysByCache() *user {
 	return u
 }
 
-// hasPlugin installs a plugin with some hooks. Claude Code runs plugins in the order of their names.
+// hasPlugin loads a plugin with some hooks, which Claude Code runs before those of an installed one.
 func (u *user) hasPlugin(name, hooks string) {
-	dir := filepath.Join(u.Home, ".claude/skills", name)
+	dir := filepath.Join(u.Home, "plugins", name)
+	u.flags = append(u.flags, "--plugin-dir", dir)
 	u.Write(dir+"/.claude-plugin/plugin.json", fmt.Sprintf(`{"name":%q,"version":"1.0.0","description":"For a test."}`, name))
 	u.Write(dir+"/hooks/hooks.json", `{"modules":["./register.js"]}`)
 	u.Write(dir+"/hooks/register.js", "export function register(on) {"+hooks+"\n}\n")
@@ -215,7 +216,7 @@ func (s *session) wantSubagentsCompacted(want int) {
 func TestParallelSubagentsCostLess(t *testing.T) {
 	t.Parallel()
 	play := func(u *user) *session {
-		u.paysByCache().flags = []string{"--model", "claude-opus-4-8"}
+		u.flags = append(u.paysByCache().flags, "--model", "claude-opus-4-8")
 		u.cache = u.model.BillWithCache(1_000_000, 0.1)
 		return u.delegates(func(name string) []mock.Reply {
 			var work []mock.Reply
