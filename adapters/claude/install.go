@@ -100,6 +100,9 @@ func inspect(s *install.Status, t install.Target) {
 		s.Problem("no hook runs, because of disableAllHooks in "+path, "remove that setting")
 	}
 	s.RecallTool = len(s.Problems) == 0 && !deniesTool(all)
+	if timing, path := all.get("env", "TOKENSTAMP_TIMING"); timing.Str == "host" {
+		s.TimingOff = "TOKENSTAMP_TIMING is host in " + path
+	}
 	if off := autoCompactOff(t, all); off != "" {
 		s.TimingOff = "Claude Code's automatic compaction is off, because of " + off
 	}

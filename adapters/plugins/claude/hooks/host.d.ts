@@ -55,6 +55,13 @@ export interface ClassicEvent {
   prompt_cache_likely_expired?: boolean;
 }
 
+/** A row that is being stored. */
+export interface AppendEvent {
+  agentId?: string;
+  uuid: string;
+  message: { type: string; name?: string; content: { type: string; text?: string }[] };
+}
+
 export interface RenderEvent {
   component: string;
   /** The id of the row that is drawn. */
@@ -117,6 +124,7 @@ export interface Engine {
     usage(): Promise<{ promptCache?: { expiresAt?: number } }>;
     usage(args: { breakdown: "summary" }): Promise<{ context: { breakdown: Breakdown } }>;
     messages(args: { as: "api"; agentId?: string }): Promise<unknown>;
+    messages(args: { last: number }): Promise<{ uuid: string }[]>;
     append(args: { agentId?: string; message: { type: "user"; content: object[] } }): Promise<unknown>;
   };
   state: {
@@ -135,8 +143,8 @@ export interface On {
   (name: "session.start" | "session.end" | "turn.complete", hook: Hook<{ agentId?: string }, object>): void;
   (name: `classic.${string}`, hook: Hook<ClassicEvent, { block?: string; preventContinuation?: true }>): void;
   (name: "turn.step", hook: ($: Engine, event: Step, next: (event: Step) => Response) => Response): void;
-  (name: "session.append", match: { door: string[] }, hook: Hook<{ agentId?: string; uuid: string; message: { name?: string } }, object>): void;
-  (name: "command.run", match: { command: string }, hook: Hook<object, object>): void;
+  (name: "session.append", match: { door: string[] }, hook: Hook<AppendEvent, object>): void;
+  (name: "command.run" | "prompt.submit", hook: Hook<{ command?: unknown }, object>): void;
   (name: "ui.render", match: { component: string[] }, hook: Hook<RenderEvent, object>): void;
   (name: "tool.check", match: { tool: string }, hook: Hook<object, Verdict>): void;
   /** The call's arguments are fields of the event. */

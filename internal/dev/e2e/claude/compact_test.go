@@ -99,7 +99,7 @@ func TestInstructionsSteerJev(t *testing.T) {
 		return 0.1
 	})
 	u := newUserWithPlugin(t)
-	u.Env = append(u.Env, jev.Env()...)
+	u.Env = append(append(u.Env, "TOKENSTAMP_SCORER=jev"), jev.Env()...)
 	s := u.start()
 	s.work("Build it.", "first", "wanted", "third")
 	s.say("/compact keep the linker's timings")

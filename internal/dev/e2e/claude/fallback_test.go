@@ -22,10 +22,8 @@ func TestFailsOpen(t *testing.T) {
 			u.Env = append(append(u.Env, "TOKENSTAMP_SCORER=jev"), append(jev.Env(), variables...)...)
 		}
 	}
-	binaryRuns := func(script string, variables ...string) func(*user) {
-		return func(u *user) {
-			u.Env = append(append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(script)), variables...)
-		}
+	binaryRuns := func(script string) func(*user) {
+		return func(u *user) { u.Env = append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(script)) }
 	}
 	tests := []struct {
 		name    string
@@ -35,7 +33,7 @@ func TestFailsOpen(t *testing.T) {
 		{"no binary", sets("TOKENSTAMP_BIN=/gone/tokenstamp"), "/gone/tokenstamp"},
 		{"crash", binaryRuns("cat >/dev/null; printf 'panic: oh no\\n\\ngoroutine 1' >&2; exit 2"), "status 2. panic: oh no"},
 		{"other program", binaryRuns("cat >/dev/null; echo hello"), "JSON"},
-		{"hang", binaryRuns("exec sleep 300", "TOKENSTAMP_TIMEOUT_MS=1"), "25001"},
+		{"hang", binaryRuns(`case $(cat) in *'"trigger"'*) exec sleep 300; esac; echo '{"name":"recall","timeoutMs":1500}'`), "1500ms"},
 		{"bad setting", sets("TOKENSTAMP_BUDGET=lots"), "TOKENSTAMP_BUDGET"},
 		{"no key", sets("TOKENSTAMP_SCORER=jev"), "TYPESAFE_API_KEY"},
 		{"Jev refuses", jevFails(jevtest.NoCredit), "402"},
@@ -55,7 +53,7 @@ func TestFailsOpen(t *testing.T) {
 	}
 }
 
-func TestTooLittleHeadroom(t *testing.T) {
+func TestWordsNoLongerFit(t *testing.T) {
 	t.Parallel()
 	u := newUserWithPlugin(t)
 	u.Env = append(u.Env, "TOKENSTAMP_MIN_REDUCTION=0")

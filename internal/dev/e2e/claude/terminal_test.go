@@ -33,14 +33,17 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			harness.Counts(t, screen, 1, "tokenstamp: took the history", afterPause)
 			u.wantNoHarm()
 			if view == "fullscreen" {
-				s.say("Once more.", "All is well.", u.steps("more", 5)...)
+				s.awaitIdle()
+				screen = s.say("Once more.", "All is well.", append(u.steps("more", 8), u.waitsAnHour())...)
+				harness.Counts(t, screen, 2, "tokenstamp: took the history")
+				s.awaitIdle()
+				s.say("And the last.", "Finished.", append(u.steps("last", 2), filler("last")...)...)
 				s.awaitIdle()
 				s.enter("/compact")
-				screen = s.await("Compacted")
-				t.Log(sq(screen)) //PROBE
+				wantClean(s.await("Compacted"))
+				screen = s.say("And now?", "Nothing.")
 				wantClean(screen)
-				harness.Counts(t, screen, 1, "Once more.", "All is well.")
-				harness.Counts(t, s.say("And now?", "Nothing."), 2, "tokenstamp: took the history")
+				harness.Counts(t, screen, 1, "Once more.", "All is well.", "And now?")
 			}
 			s.exit()
 
@@ -70,7 +73,7 @@ func (u *user) openTerminal(view, sessionFlag string) *terminal {
 		"customApiKeyResponses":{"approved":["dummy"]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`, u.Project))
 	s := &terminal{u, filepath.Join(u.Home, "tmux"+sessionFlag)}
 	s.tmux(append([]string{
-		"new-session", "-d", "-x", "220", "-y", "200", cli(), "--settings", fmt.Sprintf(`{"tui":%q,"promptSuggestionEnabled":false}`, view),
+		"new-session", "-d", "-x", "220", "-y", "300", cli(), "--settings", fmt.Sprintf(`{"tui":%q,"promptSuggestionEnabled":false}`, view),
 		"--permission-mode", "default", "--allowedTools", u.allowed, sessionFlag, u.sessionID,
 	}, u.flags...)...)
 	u.t.Cleanup(func() { _ = u.Command("tmux", "-S", s.socket, "kill-server").Run() }) // it may have ended

@@ -251,7 +251,8 @@ func TestTimingIsOff(t *testing.T) {
 		{"policy", func(u *user) { u.WriteEtc("claude-code/managed-settings.json", `{"cleanupPeriodDays":9}`) }},
 		{"autoCompactEnabled", settings(`{"autoCompactEnabled":false}`)},
 		{"DISABLE_AUTO_COMPACT", settings(`{"env":{"DISABLE_AUTO_COMPACT":"1"}}`)},
-		{"--timing", settings(`{"env":{"TOKENSTAMP_TIMING":"host"}}`)},
+		{"--timing", func(u *user) { u.installs("--timing", "host") }},
+		{"TOKENSTAMP_TIMING", settings(`{"env":{"TOKENSTAMP_TIMING":"host"}}`)},
 	}
 	for _, tt := range tests {
 		t.Run(tt.why, func(t *testing.T) {

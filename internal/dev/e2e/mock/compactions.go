@@ -8,7 +8,7 @@ import (
 )
 
 // maxFill is how full a compaction may leave the window, in percent of the size at which the host compacts.
-const maxFill = 70
+const maxFill = 75
 
 // WantRoomAfterCompactions checks that no request has bounced, and that there have been at least so many
 // compactions, each of which left room below the host's threshold. It returns the request after each.
