@@ -29,11 +29,6 @@ func Escape(text string) string {
 	return out.String()
 }
 
-// Row returns a line of a table. The cells are Markdown already.
-func Row(cells ...string) string {
-	return "| " + strings.Join(cells, " | ") + " |\n"
-}
-
 // insideWord reports whether text[i] stands between letters or digits, where "_" means nothing.
 func insideWord(text string, i int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:i])
