@@ -57,7 +57,7 @@ type claudeRecord struct {
 
 // readClaude reads the log of a Claude Code session or sub-agent. Each record of the history is one message.
 func readClaude(in input) (*Transcript, error) {
-	records, notes, err := readClaudeRecords(in.data)
+	records, notes, err := readClaudeRecords(in)
 	if err != nil {
 		return nil, err
 	}
@@ -75,10 +75,13 @@ func readClaude(in input) (*Transcript, error) {
 }
 
 // readClaudeRecords returns the records without bookkeeping.
-func readClaudeRecords(data []byte) (records []*claudeRecord, notes []string, err error) {
+func readClaudeRecords(in input) (records []*claudeRecord, notes []string, err error) {
 	var queue claudeQueue
-	notes, err = rawjson.Lines(data, func(line *rawjson.Record) {
+	notes, err = rawjson.Lines(in.data, func(line *rawjson.Record) {
 		record := readClaudeRecord(line)
+		if !in.liveOnly {
+			record.message() // all will be wanted, and now the line is in the processor's cache
+		}
 		if record.kind == "assistant" && !record.sidechain {
 			records = append(records, queue.take()...)
 		}
@@ -112,7 +115,7 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 	case claudeProgress: // older releases log a sub-agent's responses in these
 		if response := rawjson.Spelled(line.Inner("data", "message"), "message"); response.IsObject() {
 			record.requestID = rawjson.String(line.Inner("data", "message"), "requestId")
-			record.readResponse(response.Get)
+			record.readResponse(func(name string) gjson.Result { return rawjson.Spelled(response, name) })
 		}
 	case "attachment":
 		record.body = line.Member("attachment").Raw
@@ -123,7 +126,7 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 }
 
 func (r *claudeRecord) readResponse(member func(name string) gjson.Result) {
-	r.responseID, r.model, r.usage = member("id").Str, member("model").Str, member("usage").Raw
+	r.responseID, r.model, r.usage = rawjson.Text(member("id")), rawjson.Text(member("model")), member("usage").Raw
 	r.isUnfinished = member("stop_reason").Raw == "null"
 }
 
@@ -214,8 +217,8 @@ func (q *claudeQueue) take() []*claudeRecord {
 func withoutRepeats(records []*claudeRecord) []*claudeRecord {
 	attached := map[string]int{}
 	for _, record := range records {
-		if body := gjson.Parse(record.body); record.kind == "attachment" && typeOf(body) == "queued_command" {
-			attached[body.Get("prompt").Raw]++
+		if record.kind == "attachment" && typeOf(gjson.Parse(record.body)) == "queued_command" {
+			attached[gjson.Get(record.body, "prompt").Raw]++
 		}
 	}
 	return slices.DeleteFunc(records, func(record *claudeRecord) bool {
@@ -280,7 +283,7 @@ func withoutRewound(records []*claudeRecord) []*claudeRecord {
 		tip--
 	}
 	onPath := make([]bool, len(records))
-	responses := map[string]bool{}
+	responses := make(map[string]bool, len(records)/4)
 	for i := tip; i >= 0; i = parents[i] {
 		onPath[i] = true
 		if records[i].kind == "assistant" {

@@ -172,7 +172,7 @@ func newDigest(session *adapters.Transcript, h host.Host, isLarge bool) *digest 
 			Project: strings.Clone(session.Project), Window: session.Window, Notes: session.Notes,
 		},
 		last: -1, preamble: preambleOf(session.Events),
-		labels: map[label]int32{}, calls: map[string]*call{}, read: map[string]bool{}, bodies: map[*compaction.Part]string{}, used: map[int32]bool{},
+		labels: map[label]int32{}, calls: make(map[string]*call, len(session.Events)/3), read: map[string]bool{}, bodies: map[*compaction.Part]string{}, used: map[int32]bool{},
 	}
 	if isLarge {
 		d.samplers = map[label]*sampler{}

@@ -58,7 +58,7 @@ func Of(name string, input []byte) Activity {
 	if IsRecall(name) {
 		return Activity{Kind: Recall}
 	}
-	value := gjson.ParseBytes(input)
+	value := rawjson.Parse(input)
 	a := ofTool(toolName(name), value)
 	if a.Kind == Run && a.Commands == nil && changesByName(name) {
 		a.Commands = []Command{{Name: name, Text: strings.TrimSpace(name + " " + rawjson.First(value, "title", "subject", "name").Str), Changes: true}}
