@@ -61,6 +61,7 @@ type turn struct {
 	rows []*row
 	// attached has the text of each attachment that is not routine, and reports those that can be lifted.
 	attached, reports []string
+	media             []*compaction.Part // images and files, and results that hold some
 	routineTokens     int
 	isPinned          bool
 	hasGuidance       bool
@@ -98,7 +99,7 @@ func readTurns(rows []*row, sent []*compaction.Message) []*turn {
 	for _, t := range turns {
 		last := slices.MaxFunc(t.rows, func(a, b *row) int { return a.index - b.index })
 		last.hasGuidance = last.hasGuidance || t.hasGuidance
-		last.attached = t.attached
+		last.attached, last.media = t.attached, t.media
 	}
 	return turns
 }
@@ -114,6 +115,9 @@ func (t *turn) claim(key string, waiting map[string][]*row) bool {
 
 // read adds one part of what the model gets.
 func (t *turn) read(part *compaction.Part, waiting map[string][]*row) {
+	if len(part.Attachments()) > 0 {
+		t.media = append(t.media, part)
+	}
 	text := strings.TrimSpace(part.Text)
 	switch {
 	case part.Type == compaction.TypeToolResult && t.claim(part.CallID, waiting):

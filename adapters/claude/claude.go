@@ -16,7 +16,7 @@ func Host() host.Host {
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			Undo:          "`tokenstamp undo` gives back the uncut session.",
-			OldestVersion: "2.1.287",
+			OldestVersion: "2.1.358",
 			Upgrade:       "run `claude update`",
 		},
 		Logs:    logs(),

@@ -41,11 +41,29 @@ func leaving(rows []*row) []*compaction.Message {
 			}
 			messages = append(messages, m)
 		}
+		for _, part := range g[len(g)-1].media {
+			messages = withMedia(messages, part)
+		}
 		for _, text := range g[len(g)-1].attached {
 			for _, match := range interjection().FindAllStringSubmatch("\n"+text+"\n", -1) {
 				messages = append(messages, host.Says(compaction.RoleUser, match[1]))
 			}
 			messages = append(messages, host.Says(compaction.RoleSystem, text))
+		}
+	}
+	return messages
+}
+
+// withMedia adds an image of the user's, or puts a result with images in the place of its text.
+func withMedia(messages []*compaction.Message, media *compaction.Part) []*compaction.Message {
+	if media.Type != compaction.TypeToolResult {
+		return append(messages, &compaction.Message{Role: compaction.RoleUser, Parts: []*compaction.Part{media}})
+	}
+	isSame := func(part *compaction.Part) bool { return part.Type == media.Type && part.CallID == media.CallID }
+	for _, m := range slices.Backward(messages) {
+		if i := slices.IndexFunc(m.Parts, isSame); i >= 0 {
+			m.Parts[i] = media
+			break
 		}
 	}
 	return messages

@@ -90,6 +90,24 @@ func TestHandoverLosesNothing(t *testing.T) {
 	}
 }
 
+func TestHandoverStoresImages(t *testing.T) {
+	image := func(data string) any {
+		return map[string]any{"type": "image", "source": map[string]any{"type": "base64", "media_type": "image/png", "data": data}}
+	}
+	s := newSession(t)
+	s.hasWindow(`{"window":60000}`)
+	s.sends("user", image("cGFzdGVk"))
+	s.calls("shot")
+	s.gets("shot", []any{map[string]any{"type": "text", "text": buildLog("shot")}, image("cmVhZA==")})
+	s.talks("alpha", 12)
+	text := s.handsOver(t)
+	pasted := compaction.Attachment{MediaType: "image/png", Data: []byte("pasted")}.Original()
+	read := compaction.Attachment{MediaType: "image/png", Data: []byte("read")}.Original()
+	if !s.hasStored(pasted.Text) || !s.hasStored(read.Text) || !strings.Contains(text, pasted.ID) {
+		t.Errorf("stored: the user's %v, the tool's %v; the hand-over begins %.900q", s.hasStored(pasted.Text), s.hasStored(read.Text), text)
+	}
+}
+
 func TestHandoverDoesNotRepeatALongLastStep(t *testing.T) {
 	s := newSession(t)
 	s.hasWindow(`{"window":60000}`)

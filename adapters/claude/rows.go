@@ -32,8 +32,9 @@ type row struct {
 	isOtherBlock bool
 	// hasGuidance says that the row, as long as it is not edited, tells the model how to recall.
 	hasGuidance bool
-	// attached has the texts that come with the row's turn, if it is the last row of that.
+	// attached and media have the texts and the images that come with the row's turn, if it is the last row of that.
 	attached []string
+	media    []*compaction.Part
 	// isRebuilt says that Claude Code is to build the row anew in any case, which takes its attachments off.
 	isRebuilt bool
 }

@@ -134,17 +134,15 @@ func TestLongSessionCostsLess(t *testing.T) {
 	s.wantOnce(s.model.last(), "never touch the café's database", "Next I check parser0.", guidanceOpening)
 	harness.Contains(t, strings.Join(s.notices, "\n"), afterPause, forCost, onResume)
 
-	s.wantSaving(alone, 0.15)
+	s.wantSaving(alone, 0.2)
 }
 
 // wantSaving compares the mock's accounts of the same work with the plugin and without, and then what usage reports.
 func (s *session) wantSaving(alone *user, least float64) {
 	s.t.Helper()
-	const outputPrice = 5
-	with, without := s.cache.Account(), alone.cache.Account()
-	saving := 1 - (with.Cost+outputPrice*float64(with.Output))/(without.Cost+outputPrice*float64(without.Output))
+	saving := 1 - s.cache.Account().Cost/alone.cache.Account().Cost
 	reported := gjson.Get(s.Tokenstamp("usage", "--format=json"), "saving.share").Float()
-	s.t.Logf("the plugin saves %.3f of the input's cost and %.3f of the bill, and usage reports %.3f; notices: %q", 1-with.Cost/without.Cost, saving, reported, s.notices)
+	s.t.Logf("the plugin saves %.3f of the input's cost, and usage reports %.3f; notices: %q", saving, reported, s.notices)
 	if saving < least || math.Abs(reported-saving) > 0.05 {
 		s.t.Errorf("want a saving of %v or more, and a report within 0.05 of it", least)
 	}

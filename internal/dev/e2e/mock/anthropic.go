@@ -184,7 +184,6 @@ func (a *Anthropic) reply(request Request) Reply {
 		for _, block := range reply.Blocks {
 			reply.Usage.Output += measure(gjson.Parse(encode(block.whole()))).tokens
 		}
-		a.cache.countOutput(reply.Usage.Output)
 	case a.window > 0:
 		reply.Usage = Usage{Input: billed, Output: reply.Usage.Output}
 	}

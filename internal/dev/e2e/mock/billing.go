@@ -138,8 +138,6 @@ type Account struct {
 	Requests, Plain, Read, Written int
 	// Cost is in tokens at the plain price.
 	Cost float64
-	// Output is not in Cost. Only the Anthropic server counts it.
-	Output int
 }
 
 // NewOpenAICache returns a cache that needs no marks. Charge each request to it, and put the usage in the reply.
@@ -163,12 +161,6 @@ func (c *Cache) Account() Account {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.account
-}
-
-func (c *Cache) countOutput(tokens int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.account.Output += tokens
 }
 
 // Charge reads and writes the cache for a request, and enters it in the account.
