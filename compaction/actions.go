@@ -87,26 +87,30 @@ func (c *choice) inheritActions(isOurs func(line string) bool, ranLater map[stri
 func (p *plan) toldLines() func(line string) bool {
 	lines := sync.OnceValue(func() map[string]bool {
 		lines := map[string]bool{}
-		for _, m := range p.history.Messages {
-			for _, part := range m.Parts {
-				ids := MarkedIDs(part.Text)
-				if c := p.byPart[part]; c != nil && part == c.Result {
-					ids = MarkedIDs(c.Text)
-				}
-				for _, id := range ids {
-					list, _ := p.options.Archive.Get(id) // one that has expired vouches for nothing
-					if told, ok := strings.CutPrefix(list, toldHeading); ok {
-						told, _, _ = strings.Cut(told, "\n\n")
-						for line := range strings.SplitSeq(told, "\n") {
-							lines[line] = true
-						}
-					}
+		for _, id := range p.markedIDs() {
+			list, _ := p.options.Archive.Get(id) // one that has expired vouches for nothing
+			if told, ok := strings.CutPrefix(list, toldHeading); ok {
+				told, _, _ = strings.Cut(told, "\n\n")
+				for line := range strings.SplitSeq(told, "\n") {
+					lines[line] = true
 				}
 			}
 		}
 		return lines
 	})
 	return func(line string) bool { return p.options.Archive != nil && lines()[line] }
+}
+
+// markedIDs returns the ids in all the marks of the history.
+func (p *plan) markedIDs() []string {
+	var ids []string
+	for _, c := range p.pairs {
+		ids = append(ids, MarkedIDs(c.Text)...)
+	}
+	for _, old := range p.oldMarks {
+		ids = append(ids, MarkedIDs(old.part.Text)...)
+	}
+	return ids
 }
 
 // noteRun adds commands to those that ran later, and reports whether one of them was there already.

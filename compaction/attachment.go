@@ -118,26 +118,11 @@ func NameAttachments(messages []*Message, archive Archive) ([]*Message, []Origin
 			if part.Type == TypeToolCall {
 				inputs[part.ID] = part.Input
 			}
-			var marks []string
-			for _, a := range part.Attachments() {
-				if file := activity.Path(inputs[part.CallID]); a.Name == "" && file != "" && part.Type == TypeToolResult {
-					a.Name = path.Base(strings.ReplaceAll(file, `\`, "/"))
-				}
-				if archive == nil || a.Data == nil { // without data, the host has only an address of it
-					marks = append(marks, a.Mark(nil))
-					continue
-				}
-				marks = append(marks, a.Mark(archive))
-				originals = append(originals, a.Original())
-			}
-			if marks == nil {
+			named, stored := part.withAttachmentsNamed(inputs[part.CallID], archive)
+			if named == part {
 				continue
 			}
-			named := Text(strings.Join(marks, "\n"))
-			if part.Type == TypeToolResult {
-				named = ToolResult(part.CallID, strings.TrimPrefix(part.OutputText()+"\n"+named.Text, "\n"))
-				named.IsError = part.IsError
-			}
+			originals = append(originals, stored...)
 			if messages[at] == m {
 				messages[at] = &Message{ID: m.ID, Role: m.Role, Parts: slices.Clone(m.Parts)}
 			}
@@ -145,4 +130,31 @@ func NameAttachments(messages []*Message, archive Archive) ([]*Message, []Origin
 		}
 	}
 	return messages, originals
+}
+
+// withAttachmentsNamed returns the part itself if it has none. For a result, input is that of its call, whose path may name an image.
+func (p *Part) withAttachmentsNamed(input []byte, archive Archive) (*Part, []Original) {
+	var marks []string
+	var originals []Original
+	for _, a := range p.Attachments() {
+		if file := activity.Path(input); a.Name == "" && file != "" && p.Type == TypeToolResult {
+			a.Name = path.Base(strings.ReplaceAll(file, `\`, "/"))
+		}
+		if archive == nil || a.Data == nil { // without data, the host has only an address of it
+			marks = append(marks, a.Mark(nil))
+			continue
+		}
+		marks = append(marks, a.Mark(archive))
+		originals = append(originals, a.Original())
+	}
+	switch text := strings.Join(marks, "\n"); {
+	case text == "":
+		return p, nil
+	case p.Type == TypeToolResult:
+		named := ToolResult(p.CallID, strings.TrimPrefix(p.OutputText()+"\n"+text, "\n"))
+		named.IsError = p.IsError
+		return named, originals
+	default:
+		return Text(text), originals
+	}
 }

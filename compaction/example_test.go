@@ -37,8 +37,8 @@ func ExampleCompact() {
 	if err != nil {
 		panic(err)
 	}
-	left := result.Messages[2].Parts[0].OutputText()
-	fmt.Println(left[strings.Index(left, "FAIL"):])
+	lines := strings.Split(result.Messages[2].Parts[0].OutputText(), "\n")
+	fmt.Println(strings.Join(lines[len(lines)-2:], "\n"))
 
 	original, err := options.Archive.Get(result.Decisions[0].RecallID)
 	fmt.Println(len(original), "bytes recalled", err)

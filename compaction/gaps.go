@@ -113,10 +113,8 @@ func (p *plan) findGaps() []*gap {
 	now, waiting := &gap{}, 0
 	var thisTurn []gone // removed, while other calls still wait
 	finish := func() {
-		if len(now.contents) > 0 {
-			gaps = append(gaps, now)
-			now = &gap{}
-		}
+		gaps = append(gaps, now)
+		now = &gap{}
 	}
 	for _, m := range p.history.Messages {
 		for _, part := range m.Parts {
@@ -126,17 +124,18 @@ func (p *plan) findGaps() []*gap {
 				if c != nil && c.repeat == 0 {
 					waiting--
 				}
-				if c != nil && c.removed {
+				if p.isRemoved(part) {
 					thisTurn = append(thisTurn, gone{pair: c})
 				}
 				if waiting == 0 {
-					now.contents, now.end = append(now.contents, thisTurn...), part
-					thisTurn = nil
+					now.contents = append(now.contents, thisTurn...)
+					now.end, thisTurn = part, nil
 				}
 			case old != nil && !old.isPinned && waiting == 0:
-				now.contents, now.end = append(now.contents, gone{old: old}), part
+				now.contents = append(now.contents, gone{old: old})
+				now.end = part
 				now.oldMarks = append(now.oldMarks, old)
-			case part.Type == TypeText, part.Type == TypeToolCall && (c == nil || !c.removed):
+			case part.Type == TypeText, part.Type == TypeToolCall && !p.isRemoved(part):
 				finish()
 			}
 			if c != nil && part == c.Call {
@@ -145,7 +144,7 @@ func (p *plan) findGaps() []*gap {
 		}
 	}
 	finish()
-	return gaps
+	return slices.DeleteFunc(gaps, func(g *gap) bool { return len(g.contents) == 0 })
 }
 
 // isOld reports whether a gap is just what an earlier compaction left.

@@ -293,6 +293,12 @@ func (p *plan) originals() []Original {
 			originals = append(originals, list)
 		}
 	}
+	return append(originals, p.earlierLists()...)
+}
+
+// earlierLists returns the lists of calls that earlier compactions removed.
+func (p *plan) earlierLists() []Original {
+	var originals []Original
 	for _, c := range p.old {
 		if c.found.removal.id != "" {
 			originals = append(originals, c.found.removal.stored("", RoleAssistant))

@@ -283,7 +283,7 @@ func TestNothingIsLostOverTwoPasses(t *testing.T) {
 	})
 }
 
-func TestEachGapHasOneMarkOverTwoPasses(t *testing.T) {
+func TestMarksCountEveryCallOverTwoPasses(t *testing.T) {
 	forAll(t, func(t *rapid.T, x trial) {
 		again := drawOptions(t, x.result.Messages)
 		again.Archive = x.options.Archive
@@ -299,7 +299,11 @@ func TestEachGapHasOneMarkOverTwoPasses(t *testing.T) {
 		if removed := x.result.Stats.CallsDropped + second.Stats.CallsDropped; counted != removed {
 			t.Fatalf("the marks count %d of %d removed calls", counted, removed)
 		}
+	})
+}
 
+func TestMarkEndsEachGapBeforeTheNextWords(t *testing.T) {
+	forAll(t, func(t *rapid.T, x trial) {
 		isUnmarked := false
 		for _, m := range x.messages {
 			for i, part := range m.Parts {

@@ -51,19 +51,11 @@ func (h *simulatedHost) messageTokens() int { return int(hostRatio * float64(h.t
 // fill returns how full the window is, with 1 for the point at which the host compacts.
 func (h *simulatedHost) fill() float64 { return float64(hostFixed+h.messageTokens()) / hostThreshold }
 
-// An outcome says whose history the host goes on from.
-type outcome int
-
-const (
-	replaced   outcome = iota // ours
-	handedOver                // its summary, and what we add to that
-	declined                  // its summary alone
-)
-
-func (h *simulatedHost) compact() (outcome, error) {
+// compact goes on from the hook's history, or else from a summary and what the hook adds to that.
+func (h *simulatedHost) compact() error {
 	reply, err := h.ask()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	before := h.rows
 	h.rows, h.tokens = nil, 0
@@ -73,7 +65,7 @@ func (h *simulatedHost) compact() (outcome, error) {
 			if item.Type == gjson.Number {
 				h.add(before[item.Int()])
 			} else if err := json.Unmarshal([]byte(item.Raw), &edited); err != nil {
-				return 0, err
+				return err
 			} else {
 				h.add(edited.row())
 			}
@@ -81,15 +73,15 @@ func (h *simulatedHost) compact() (outcome, error) {
 		if guidance := reply.Get("guidance").Str; guidance != "" {
 			h.add(newRow(compaction.RoleUser, compaction.Text(guidance)))
 		}
-		return replaced, nil
+		return nil
 	}
 	h.add(newRow(compaction.RoleUser, compaction.Text(summaryOpening+strings.Repeat(" work", summaryTokens-tokens.Count(summaryOpening)))))
 	added := reply.Get("append").Str
 	if added == "" {
-		return declined, nil
+		return nil
 	}
 	h.add(newRow(compaction.RoleUser, compaction.Text(added)))
-	return handedOver, nil
+	return nil
 }
 
 // ask sends the hook the event that the plugin would.

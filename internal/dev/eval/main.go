@@ -22,7 +22,6 @@ var measures = []struct {
 	run  func(io.Writer, []transcript) error
 }{
 	{"equal-size", measureEqualSize},
-	{"full-window", measureFullWindow},
 	{"history", measureHistory},
 	{"loop", measureLoop},
 	{"saving", measureSaving},
