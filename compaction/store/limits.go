@@ -95,10 +95,13 @@ func (s *Store) settleLimits() Limits {
 }
 
 // Expire removes from the data folder what has gone unused for too long: texts, the history of runs, and the hooks'
-// state. Every command that opens the folder calls it. It creates no folder, and leaves for the next time what it
+// state. Every command that opens the folder calls it. It saves any limit that the store sets, and leaves for the next time what it
 // cannot remove. The size of the texts is bounded by Put alone, which knows the ones that a session has just cited.
 func (s *Store) Expire() {
 	dir := s.folder.dataDir
+	if s.limits != DefaultLimits() {
+		_ = datadir.Prepare(dir) // so that a limit can be set before the first text is stored
+	}
 	if !datadir.IsInUse(dir) {
 		return
 	}

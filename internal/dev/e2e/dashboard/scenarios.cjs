@@ -174,3 +174,17 @@ exports.usage = async (page, { report, newLog }, screenshot) => {
   await choose(page, "Compactions");
   assert.ok((await page.isVisible("#empty")) && (await page.isHidden("#usage")));
 };
+
+exports.installed = async (page, { headline, advice, saving }, screenshot) => {
+  await choose(page, "Usage");
+  await page.locator("#usage .outcomes").waitFor();
+  await page.setViewportSize({ width: 1240, height: 1100 });
+  await screenshot("installed");
+  await expectContrast(page);
+  assert.deepEqual(await texts(page, "#usage .headline"), [headline]);
+  assert.deepEqual(await texts(page, "#usage .advice code"), advice.map((step) => step.command));
+  assert.ok(saving.share > 0.05, `the sample saves ${saving.share}`);
+  assert.equal((await texts(page, "#usage .outcomes dt + dd"))[0], `${Math.round(100 * saving.share)}%`);
+  assert.equal(await page.locator("#usage .period:nth-child(5) .flag").count(), 1, "the install is not marked on its day");
+  assert.equal(await page.locator("#usage .column.saved").count(), 4);
+};
