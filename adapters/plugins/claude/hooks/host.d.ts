@@ -157,6 +157,8 @@ export interface Loop {
   last: TokenstampRequest;
   isInTurn?: boolean;
   sentAt?: number;
+  /** The advice for the next request, asked for while the model was answering. */
+  ahead?: { model?: string; advice: Advice };
   /** Why a compaction is due before the next request. */
   due?: string;
   /** How often the threshold had been lowered when this loop was last known to be clear of that. */

@@ -4,7 +4,7 @@
 
 import { describe, firstLine, quickMs, run } from "./binary.js";
 import { registerScreen, showNotice, tell } from "./screen.js";
-import { afterResponse, afterTurn, beforeRequest, beginCompaction, endCompaction, registerTiming } from "./timing.js";
+import { afterResponse, afterTurn, askAhead, beforeRequest, beginCompaction, endCompaction, registerTiming } from "./timing.js";
 import { registerTools } from "./tools.js";
 
 /** @type {Map<string, Previous>} The last automatic compaction of each conversation. */
@@ -28,7 +28,7 @@ export function register(on, options) {
       if (isProvoked && !timing.chosen) {
         return { skip: "tokenstamp was compacting another agent's history" };
       }
-      const answer = await ask($, options, event, timing).catch((error) => decline(error, isProvoked));
+      const answer = await compact($, options, event, timing).catch((error) => decline(error, isProvoked));
       end.state = answer.state;
       if (isProvoked && !answer.rows) {
         return { skip: answer.notice };
@@ -48,7 +48,9 @@ export function register(on, options) {
     if (!event.agentId) {
       showNotice($);
     }
+    const asking = askAhead($, options, event.agentId);
     const response = yield* next(event);
+    await asking;
     await afterResponse($, event, response.usage);
     return response;
   });
@@ -145,7 +147,7 @@ function addToSummary(outcome, { append, dropThinking }) {
  * @param {{ chosen?: string, state?: object }} timing
  * @returns {Promise<Answer>}
  */
-async function ask($, options, event, timing) {
+async function compact($, options, event, timing) {
   const { agentId } = event;
   const sessionId = await $.session.id();
   const input = {

@@ -110,12 +110,14 @@ async function restoreMain($) {
  */
 async function consider($, options, agentId, atPrompt) {
   const loop = loopOf(agentId);
-  if (isStopped || loop.ignoresArming || loop.last.tokens === 0) {
+  const { ahead } = loop;
+  loop.ahead = undefined;
+  if (!mayAsk(loop)) {
     return;
   }
-  const question = { advise: { ...(await describeCache($, agentId)), atPrompt }, sessionId: await $.session.id() };
-  /** @type {Advice} */
-  const advice = await run($, options, ["--compact", "--host", "claude"], question, quickMs).catch(() => ({ off: "the binary failed" }));
+  const facts = await describeCache($, agentId);
+  const isWarm = facts.model === ahead?.model && facts.idleMs < (facts.lifetimeMs ?? 5 * minuteMs);
+  const advice = ahead && isWarm && !atPrompt && !ahead.advice.due ? ahead.advice : await ask($, options, { ...facts, atPrompt });
   if (advice.off || (advice.due && !(await breakdownOf($)).isAutoCompactEnabled)) {
     isStopped = true;
     return;
@@ -124,6 +126,38 @@ async function consider($, options, agentId, atPrompt) {
   loop.due = advice.due;
   if (loop.due) {
     await arm($, agentId);
+  }
+}
+
+/**
+ * Asks for the next request while the model answers this one, so that most requests wait for nothing.
+ * The size is then one response behind, so only a no is taken, and only while the cache stays warm. It never rejects.
+ * @param {Engine} $
+ * @param {Options} options
+ * @param {string | undefined} agentId
+ */
+export async function askAhead($, options, agentId) {
+  const loop = loopOf(agentId);
+  const facts = mayAsk(loop) && (await describeCache($, agentId).catch(() => undefined));
+  loop.ahead = facts ? { model: facts.model, advice: await ask($, options, { ...facts, idleMs: 0, cold: undefined }) } : undefined;
+}
+
+/** @param {Loop} loop */
+function mayAsk(loop) {
+  return !isStopped && !loop.ignoresArming && loop.last.tokens > 0;
+}
+
+/**
+ * @param {Engine} $
+ * @param {Options} options
+ * @param {object} advise
+ * @returns {Promise<Advice>}
+ */
+async function ask($, options, advise) {
+  try {
+    return await run($, options, ["--compact", "--host", "claude"], { advise, sessionId: await $.session.id() }, quickMs);
+  } catch {
+    return { off: "the binary has failed" };
   }
 }
 
@@ -224,7 +258,7 @@ async function save($, agentId) {
 async function stop($, options, surprise) {
   isStopped = true;
   await disarm($);
-  await run($, options, ["--compact", "--host", "claude"], { advise: { tokens: 0, surprise } }, quickMs).catch(() => {});
+  await ask($, options, { tokens: 0, surprise });
 }
 
 /**

@@ -214,7 +214,8 @@ func (s *session) wantSubagentsCompacted(want int) {
 func TestParallelSubagentsCostLess(t *testing.T) {
 	t.Parallel()
 	play := func(u *user) *session {
-		u.flags = append(u.paysByCache().flags, "--model", "claude-opus-4-8")
+		u.paysByCache()
+		u.flags = append(u.flags, "--model", "claude-opus-4-8")
 		u.cache = u.model.BillWithCache(1_000_000, 0.1)
 		return u.delegates(func(name string) []mock.Reply {
 			var work []mock.Reply
