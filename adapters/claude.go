@@ -90,7 +90,7 @@ func readClaudeRecords(in input) (records []*claudeRecord, notes []string, err e
 		} else if record.uuid != "" || record.isHistory() || record.kind == claudeProgress || record.kind == claudeTotals {
 			records = append(records, record)
 		}
-	})
+	}, "toolUseResult", "snapshot") // copies for the host's own use, which are a third of a log
 	return withoutRepeats(append(records, queue.take()...)), notes, err
 }
 

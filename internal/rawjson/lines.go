@@ -16,8 +16,10 @@ import (
 // that is still being written. It also skips a line that a crash or a second writer tore, and
 // returns a note that names it. For any other broken line, the error names that.
 // The record is used again for the next line, but the values taken from it last.
-func Lines(data []byte, visit func(record *Record)) (notes []string, err error) {
-	decoder, record := new(jsontext.Decoder), new(Record)
+//
+// Unread names bulky members that the caller never looks at. Only their brackets and quotes are checked, which is much quicker.
+func Lines(data []byte, visit func(record *Record), unread ...string) (notes []string, err error) {
+	decoder, record := new(jsontext.Decoder), &Record{unread: unread}
 	var torn []int
 	hasRecord := false
 	for number := 1; len(data) > 0; number++ {

@@ -3,6 +3,7 @@ package rawjson
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,7 @@ import (
 type Record struct {
 	gjson.Result
 	data    []byte
+	unread  []string
 	members []placed // in the order of the text, so each is followed by its own
 }
 
@@ -66,7 +68,7 @@ func unquote(raw string) string {
 	return View(text)
 }
 
-// scan makes r the record in data, which has no space around it. It accepts what check accepts, but cannot say what is wrong.
+// scan makes r the record in data, which has no space around it. Unread members aside, it accepts what check accepts, but cannot say what is wrong.
 func (r *Record) scan(data []byte) bool {
 	r.Result, r.data, r.members = gjson.Result{Raw: View(data)}, data, r.members[:0]
 	if r.skipValue(0, 0, true) != len(data) || !utf8.Valid(data) {
@@ -140,8 +142,11 @@ func (r *Record) skipMember(at, depth int, isNoted bool) int {
 	if !isNoted {
 		return r.skipValue(start, depth+1, false)
 	}
-	i := len(r.members)
-	r.members = append(r.members, placed{name: unquote(r.Raw[at:nameEnd]), start: start})
+	name, i := unquote(r.Raw[at:nameEnd]), len(r.members)
+	if depth == 0 && slices.Contains(r.unread, name) {
+		return valueEnd(r.Raw, start)
+	}
+	r.members = append(r.members, placed{name: name, start: start})
 	end := r.skipValue(start, depth+1, true)
 	r.members[i].end, r.members[i].inner = end, len(r.members)-i-1
 	return end

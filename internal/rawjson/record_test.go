@@ -35,3 +35,15 @@ func FuzzARecordAgreesWithCheck(f *testing.F) {
 		}
 	})
 }
+
+func TestALineThatIsTornInsideAnUnreadMemberIsStillTorn(t *testing.T) {
+	const whole = `{"bulk":{"lines":["a \"b\" }","c"],"n":1},"id":"x"}`
+	for end := 1; end < len(whole); end++ {
+		var ids []string
+		visit := func(record *Record) { ids = append(ids, record.Member("id").Str) }
+		notes, err := Lines([]byte(whole+"\n"+whole[:end]+"\n"+whole), visit, "bulk")
+		if err != nil || len(notes) != 1 || strings.Join(ids, " ") != "x x" {
+			t.Errorf("cut at %d: got %q, %q and %v", end, ids, notes, err)
+		}
+	}
+}
