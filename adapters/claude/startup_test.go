@@ -191,9 +191,11 @@ func TestStartupWindowFollowsVariables(t *testing.T) {
 		"CLAUDE_CODE_MAX_CONTEXT_TOKENS=500000":                                       1_000_000,
 		"CLAUDE_CODE_MAX_CONTEXT_TOKENS=500000 DISABLE_COMPACT=1":                     500_000,
 	} {
-		if p := expectLoaded(t, startuptest.Files{}, "", "", strings.Fields(env)...); p.Window != want || p.Assumption != "" {
-			t.Errorf("%s: got %d %s, want %d", env, p.Window, p.Assumption, want)
-		}
+		t.Run(env, func(t *testing.T) {
+			if p := expectLoaded(t, startuptest.Files{}, "", "", strings.Fields(env)...); p.Window != want || p.Assumption != "" {
+				t.Errorf("%s: got %d %s, want %d", env, p.Window, p.Assumption, want)
+			}
+		})
 	}
 }
 

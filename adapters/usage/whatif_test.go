@@ -97,8 +97,8 @@ func TestALongSessionSavesAsInstalled(t *testing.T) {
 	if m := w.Moments[0]; m.Session != "s" || m.Tokens < 30_000 || !strings.Contains(strings.Join(l.lines, ""), `"id":"`+m.Before+`"`) {
 		t.Errorf("got %+v", m)
 	}
-	if dearer := whatIf(t, Query{}, work("s", 80, true)); dearer.AsInstalled.Compactions >= w.AsInstalled.Compactions {
-		t.Errorf("with dearer writes it compacts %d times, and else %d", dearer.AsInstalled.Compactions, w.AsInstalled.Compactions)
+	if dearer := whatIf(t, Query{}, work("s", 80, true)); dearer.Moments[0].Tokens <= w.Moments[0].Tokens {
+		t.Errorf("with dearer writes it first compacts at %+v, and else at %+v", dearer.Moments[0], w.Moments[0])
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 //
 // For example, take 200,000 tokens of which 70,000 would stay, a read price of 0.05 and a write price of 2.
 // The rewrite costs 70,000 × 1.95, or 136,500 plain tokens. Each request spends 130,000 × 0.05, or 6,500,
-// on reading what could go. After 21 such requests a compaction is due at the user's next prompt.
+// on reading what could go. A compaction is due after 21 such requests, or at a prompt after 16.
 
 // A Reason says why a compaction is due. It is empty if none is.
 type Reason string
@@ -29,16 +29,15 @@ const (
 	Costly      Reason = "cost"
 )
 
-var (
+const (
 	// A compaction has to remove both this many tokens and this share of the context.
-	LeastRemoved Billed = 20_000
-	LeastShare          = 0.15
-	// MidTurnPatience is how many rewrites' worth we wait inside a turn. The
-	// agent is then in the middle of its work, while at a prompt the task often changes.
-	MidTurnPatience = 2.0
-	PromptPatience  = 1.0
-	// WordsShare is a high guess at how much of a history's growth is words, which stay.
-	WordsShare = 0.12
+	leastRemoved      Billed = 20_000
+	leastRemovedShare        = 0.15
+	// promptShare is how much of the rewrite's cost we wait for at a prompt. Inside a turn the
+	// agent is in the middle of its work, so a prompt that comes a little early is the better moment.
+	promptShare = 0.75
+	// wordsShare is about how much of a history's growth is words, which stay.
+	wordsShare = 0.05
 )
 
 // usualStartup is a high guess at what a host sends besides the messages, for a session that we join late.
@@ -85,7 +84,7 @@ func (m *Meter) Due(now Moment) Reason {
 	}
 	// The context can also shrink behind our back, as by the host's summary or a rewind.
 	if m.Least == 0 || now.Size < m.Since-m.Since/5 {
-		guess := min(now.Size, usualStartup) + now.Rate.Of(Work)
+		guess := min(now.Size, usualStartup) + now.Rate.Of(workAtPrompt)
 		m.Least = min(cmp.Or(m.Least, guess), guess)
 		m.Since = min(now.Size, usualStartup)
 	}
@@ -102,7 +101,7 @@ func (m *Meter) Due(now Moment) Reason {
 	}
 	m.Model, m.Size, m.Prices, m.AtPrompt = now.Model, now.Size, now.Prices, now.AtPrompt
 
-	left := m.Least + Billed(WordsShare*float64(now.Size-m.Since))
+	left := m.Least + Billed(wordsShare*float64(now.Size-m.Since))
 	if now.Size <= left {
 		m.Requests, m.Paid = 0, 0
 		return ""
@@ -136,7 +135,7 @@ func (m *Meter) Compacted(left Billed) {
 
 // reason is the rule, for a compaction that leaves a context of some size.
 func (m *Meter) reason(left Billed) Reason {
-	if removed := m.Size - left; removed < LeastRemoved || float64(removed) < LeastShare*float64(m.Size) {
+	if removed := m.Size - left; removed < leastRemoved || float64(removed) < leastRemovedShare*float64(m.Size) {
 		return ""
 	}
 	if m.Cold != "" {
@@ -145,7 +144,7 @@ func (m *Meter) reason(left Billed) Reason {
 	read := m.Prices.Cost(Input{Read: left})
 	carried := m.Paid - float64(m.Requests)*read
 	rewrite := m.Prices.Cost(Input{Written: left}) - read
-	if m.AtPrompt && carried >= PromptPatience*rewrite || carried >= MidTurnPatience*rewrite {
+	if carried >= rewrite || m.AtPrompt && carried >= promptShare*rewrite {
 		return Costly
 	}
 	return ""

@@ -237,11 +237,11 @@ func (s *simulation) compact(ctx context.Context, r Request, reason Reason, cach
 	w := Window{Size: s.Threshold, Fixed: s.startup, Rate: s.model.Rate}
 	switch {
 	case !isHosts:
-		if !s.shrink(ctx, w, s.meter.Confirm) {
+		if !s.shrink(ctx, w, r.AtPrompt, s.meter.Confirm) {
 			return false
 		}
 		cut.Reason = reason
-	case s.Compactor >= AtHostsMoments && s.shrink(ctx, w, func(left Billed) bool { return left < s.size }):
+	case s.Compactor >= AtHostsMoments && s.shrink(ctx, w, false, func(left Billed) bool { return left < s.size }):
 		s.meter.Compacted(s.size)
 	default:
 		s.summarize(ctx, w, cached)
@@ -256,16 +256,16 @@ func (s *simulation) compact(ctx context.Context, r Request, reason Reason, cach
 }
 
 // shrink replaces the history as a hook does, if the size that this leaves is accepted.
-func (s *simulation) shrink(ctx context.Context, w Window, accept func(left Billed) bool) bool {
+func (s *simulation) shrink(ctx context.Context, w Window, atPrompt bool, accept func(left Billed) bool) bool {
 	var result *compaction.Result
 	var left Billed
 	var err error
 	if s.SizesOnly {
 		var aim int
-		aim, err = w.aim(s.words, 0, s.Options.Budget)
+		aim, err = w.aim(s.words, 0, s.Options.Budget, atPrompt)
 		left = w.Filled(min(aim, s.tokens()))
 	} else {
-		result, left, err = Conversation{Messages: s.history, Window: w}.Shrink(ctx, s.Options)
+		result, left, err = Conversation{Messages: s.history, Window: w, AtPrompt: atPrompt}.Shrink(ctx, s.Options)
 	}
 	if err != nil {
 		s.meter.Decline()

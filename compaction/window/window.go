@@ -27,9 +27,15 @@ func (r Rate) Of(tokens int) Billed { return Billed(float64(tokens) * float64(cm
 // Tokens is the reverse of Of.
 func (r Rate) Tokens(billed Billed) int { return int(float64(billed) / float64(cmp.Or(r, 1))) }
 
-// Work is how many of our tokens of calls and results stay after a compaction. It does not grow with
-// the window: each of them is paid for in every later request, and an agent works on a few files at a time.
-var Work = 16_000
+// How many of our tokens of calls and results stay after a compaction. That does not grow with the
+// window: each of them is paid for in every later request, and an agent works on a few files at a time.
+const (
+	usualWork = 20_000
+	// workAtPrompt is for a compaction that we chose at the user's prompt. The task often changes there, so less is missed.
+	workAtPrompt = 12_000
+	// addedWork is for a host that always writes a summary too, so that all we give back is added to the bill.
+	addedWork = 16_000
+)
 
 // Shares of a window. They only matter where it is small, or where the words are many.
 const (
@@ -81,16 +87,20 @@ var ErrNoRoom = errors.New("the conversation itself no longer fits")
 // With 9,000 of words and 2,000 pinned, a window of 367,000 gets the words and the usual work. One
 // of 60,000 cannot hold that, and is filled to usualShare. If even that leaves the older work under
 // a quarter of its due, the aim rises towards fullShare, and past that there is no room.
-func (w Window) aim(words, pinned, budget int) (int, error) {
+func (w Window) aim(words, pinned, budget int, atPrompt bool) (int, error) {
 	usual, full := w.room(usualShare), w.room(fullShare)
-	least := words + pinned + max(min(Work, usual), 0)/4
+	work := usualWork
+	if atPrompt {
+		work = workAtPrompt
+	}
+	least := words + pinned + max(min(work, usual), 0)/4
 	if least > full {
 		return 0, ErrNoRoom
 	}
 	if budget > 0 {
 		return min(budget, max((usual+full)/2, least)), nil
 	}
-	wanted := words + max(Work, pinned+Work/2)
+	wanted := words + max(work, pinned+work/2)
 	return max(min(wanted, usual), least, 1), nil
 }
 
@@ -98,6 +108,8 @@ func (w Window) aim(words, pinned, budget int) (int, error) {
 type Conversation struct {
 	Messages []*compaction.Message
 	Window   Window
+	// AtPrompt says that we chose the moment, and that the user has just spoken.
+	AtPrompt bool
 	// Focus is what the user asked to keep in mind, if anything.
 	Focus string
 	// Size returns our count of what the host would send for a result. That is more than the result's own count
@@ -117,7 +129,7 @@ type Conversation struct {
 // Shrink decides what stays, and returns the size of the context with that. It stores nothing.
 func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*compaction.Result, Billed, error) {
 	words, pinned := uncut(c.Messages, options.PreserveRecent)
-	aim, err := c.Window.aim(words, pinned, options.Budget)
+	aim, err := c.Window.aim(words, pinned, options.Budget, c.AtPrompt)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -201,7 +213,7 @@ func (w Window) handOverRoom(tail, usersWords int) int {
 	least := w.share(leastShare)
 	w = w.With(tail)
 	w.Fixed += summarySize
-	return min(usersWords+Work, max(w.room(usualShare), least))
+	return min(usersWords+usualWork, max(w.room(usualShare), least))
 }
 
 // AddedRoom is for a host that always writes its own summary. It returns how many of
@@ -209,7 +221,7 @@ func (w Window) handOverRoom(tail, usersWords int) int {
 func (w Window) AddedRoom(kept int) int {
 	// The host needs the rest for its summary, the user's messages and the work to come.
 	const addedShare = 0.2
-	return max(min(Work, w.share(addedShare), w.With(kept).room(usualShare)), 0)
+	return max(min(addedWork, w.share(addedShare), w.With(kept).room(usualShare)), 0)
 }
 
 // A rememberingScorer repeats its first answer, since every round scores the same history and Jev is paid by the request.
