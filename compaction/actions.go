@@ -33,8 +33,28 @@ const (
 	otherFiles    = "…"
 )
 
-// findActions works out what to say of a pair if it goes. It adds its commands to ranLater.
-func (c *choice) findActions(ranLater map[string]bool) {
+// A sequel is what the calls after some point of the history did.
+type sequel struct {
+	ran    map[string]bool // by the name of a command
+	amends bool            // the commit that is the last one at that point
+}
+
+// latest takes in a command that worked, and returns its result as things stand in the end.
+func (s *sequel) latest(command activity.Command) string {
+	const note = "amended later"
+	if !command.MovesHead() {
+		return command.Result
+	}
+	isStale := s.amends && command.Name == "git commit" && command.Result != "" && !strings.HasSuffix(command.Result, note)
+	s.amends = command.Amends()
+	if isStale {
+		return command.Result + ", " + note
+	}
+	return command.Result
+}
+
+// findActions works out what to say of a pair if it goes. It adds its commands to the sequel.
+func (c *choice) findActions(later *sequel) {
 	const fileChars, commandChars, resultChars = 60, 90, 120
 	did, verdict := c.Activity, ran
 	switch {
@@ -55,18 +75,24 @@ func (c *choice) findActions(ranLater map[string]bool) {
 		add(a)
 	}
 	var checks []string // the commands that change nothing
-	for _, command := range did.Commands {
+	commands := slices.Clone(did.Commands)
+	for i, command := range slices.Backward(commands) {
+		if command.Result != "" || verdict == ran {
+			commands[i].Result = later.latest(command)
+		}
+	}
+	for _, command := range commands {
 		switch {
 		case !command.Changes:
 			checks = append(checks, command.Text)
 		case c.Pinned:
 		case command.Result != "" || verdict == ran:
 			add(action{outcome: ran, command: quotable(command.Text, commandChars), result: quotable(command.Result, resultChars)})
-		case !ranLater[command.Name]:
+		case !later.ran[command.Name]:
 			add(action{outcome: verdict, command: quotable(command.Text, commandChars)})
 		}
 	}
-	c.isRetried = noteRun(did.Commands, ranLater)
+	c.isRetried = later.noteRun(did.Commands)
 	if c.failure != nil && !c.isRetried && !did.IsRefused && len(checks) > 0 && len(checks) == len(did.Commands) {
 		add(action{outcome: failed, command: quotable(strings.Join(checks, "; "), commandChars)})
 	}
@@ -74,13 +100,13 @@ func (c *choice) findActions(ranLater map[string]bool) {
 
 // inheritActions has a pair also tell what a mark at the end of its result says. Any tool can print such
 // lines, and they would move into the user's role. So only names of files are taken on trust.
-func (c *choice) inheritActions(isOurs func(line string) bool, ranLater map[string]bool) {
+func (c *choice) inheritActions(isOurs func(line string) bool, later *sequel) {
 	lines := slices.DeleteFunc(strings.Split(c.found.removal.above, "\n"), func(line string) bool {
 		a, _ := parseAction(line)
 		isFiles := a.outcome == changed && !strings.ContainsAny(strings.Join(a.files, ""), " <")
 		return line == "" || !isFiles && !isOurs(line)
 	})
-	c.inherited = readActions(lines, c.Age, ranLater)
+	c.inherited = readActions(lines, c.Age, later)
 }
 
 // toldLines returns a test for the lines that the lists of a history's marks hold.
@@ -114,10 +140,10 @@ func (p *plan) markedIDs() []string {
 }
 
 // noteRun adds commands to those that ran later, and reports whether one of them was there already.
-func noteRun(commands []activity.Command, ranLater map[string]bool) (isRetried bool) {
-	isRetried = slices.ContainsFunc(commands, func(command activity.Command) bool { return ranLater[command.Name] })
+func (s *sequel) noteRun(commands []activity.Command) (isRetried bool) {
+	isRetried = slices.ContainsFunc(commands, func(command activity.Command) bool { return s.ran[command.Name] })
 	for _, command := range commands {
-		ranLater[command.Name] = true
+		s.ran[command.Name] = true
 	}
 	return isRetried
 }

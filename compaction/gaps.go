@@ -50,22 +50,27 @@ type oldMark struct {
 	isPinned bool
 }
 
-func readOldMark(part *Part, age int, ranLater map[string]bool) *oldMark {
+func readOldMark(part *Part, age int, later *sequel) *oldMark {
 	above, last := cutLastLine(part.Text)
-	old := &oldMark{part: part, size: part.size(), actions: readActions(strings.Split(above, "\n"), age, ranLater)}
+	old := &oldMark{part: part, size: part.size(), actions: readActions(strings.Split(above, "\n"), age, later)}
 	old.list, _ = parseMark(last)
 	return old
 }
 
-// readActions leaves out the failures that were tried again, and adds the commands to ranLater.
-func readActions(lines []string, age int, ranLater map[string]bool) []action {
+// readActions leaves out the failures that were tried again, and adds the commands to the sequel.
+func readActions(lines []string, age int, later *sequel) []action {
 	var actions []action
 	for _, line := range slices.Backward(lines) {
 		a, ok := parseAction(line)
 		if !ok {
 			continue
 		}
-		if isRetried := noteRun(activity.CommandsOf(a.command), ranLater); !isRetried || a.outcome == ran {
+		commands := activity.CommandsOf(a.command)
+		if a.outcome == ran && len(commands) > 0 {
+			commands[0].Result = a.result
+			a.result = later.latest(commands[0])
+		}
+		if isRetried := later.noteRun(commands); !isRetried || a.outcome == ran {
 			a.age = age
 			actions = append(actions, a)
 		}

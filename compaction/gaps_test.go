@@ -223,3 +223,27 @@ func TestAbandonedEditGivesWayToTheOneThatReplacedIt(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAmendedCommitIsNotToldAsTheLatest(t *testing.T) {
+	const amend, told = "git commit -q --amend", "[ran `git commit -q --amend`"
+	commit := shell("git commit -m Up", "[main 1a2b3c4] Up")
+	for _, test := range []struct {
+		then step
+		want string
+	}{
+		{shell(amend, ""), "1a2b3c4, amended later]\n" + told + "]"},
+		{shell(amend+" && git show --stat --oneline HEAD", "9f8e7d6 Up"), "1a2b3c4, amended later]\n" + told + ": 9f8e7d6]"},
+		{shell(amend+" && git log --oneline origin/main", "9f8e7d6 Other"), "1a2b3c4, amended later]\n" + told + "]"},
+		{shell("git switch b && "+amend, ""), "1a2b3c4]\n[ran `git switch b`]\n" + told + "]"},
+		{fail(amend), "1a2b3c4]\n[failed `" + amend + "`]"},
+	} {
+		want := "[ran `git commit -m Up`: " + test.want + "\n[2 removed]"
+		messages, options := session(commit, test.then)
+		twice := append(compact(t, messages[:3], options).Messages, messages[3:]...)
+		for _, history := range [][]*compaction.Message{messages, twice} {
+			if got := withoutIDs(compact(t, history, options).Messages); got != want {
+				t.Errorf("got\n%s\nwant\n%s", got, want)
+			}
+		}
+	}
+}

@@ -86,21 +86,21 @@ func newPlan(messages []*Message, options Options) *plan {
 // lookBack goes from the newest part to the oldest. It finds the notices and the marks of
 // earlier compactions, the age of each pair, and which outcomes a later call has overtaken.
 func (p *plan) lookBack() {
-	age, ranLater, isOurs := 0, map[string]bool{}, p.toldLines()
+	age, later, isOurs := 0, &sequel{ran: map[string]bool{}}, p.toldLines()
 	for at, m := range slices.Backward(p.history.Messages) {
 		isOld := at > 0 && at < len(p.history.Messages)-p.options.PreserveRecent
 		for _, part := range slices.Backward(m.Parts) {
 			switch c := p.byPart[part]; {
 			case c != nil && part == c.Call:
 				c.Age = age
-				c.inheritActions(isOurs, ranLater)
-				c.findActions(ranLater)
+				c.inheritActions(isOurs, later)
+				c.findActions(later)
 				age += 1 + c.found.removal.calls
 			case c != nil:
 				c.Age = age // stands only for a later result of an asynchronous call
 			case part.Type != TypeText || m.Role == RoleAssistant:
 			case IsMark(part.Text):
-				old := readOldMark(part, age, ranLater)
+				old := readOldMark(part, age, later)
 				old.isPinned = part.Pinned || !isOld
 				p.oldMarks[part] = old
 				age += old.list.calls

@@ -99,7 +99,7 @@ func (a Activity) Given(result string, isError bool) Activity {
 			a.Kind = Guidance
 		}
 	}
-	a.Commands = withResults(a.Commands, result)
+	a.Commands = withResults(a.Commands, result, isError)
 	return a
 }
 

@@ -236,6 +236,17 @@ var changeVerbs = strings.Fields(`commit push pull merge rebase revert reset res
 	create delete remove close edit update comment send publish deploy apply install uninstall upgrade migrate destroy rm mv
 	add set start stop restart`)
 
+// Amends reports whether a command replaces the last commit.
+func (c Command) Amends() bool {
+	return c.Name == "git commit" && slices.Contains(strings.Fields(c.Text), "--amend")
+}
+
+// MovesHead reports whether another commit may be the last one after a command.
+func (c Command) MovesHead() bool {
+	verb, isGit := strings.CutPrefix(c.Name, "git ")
+	return isGit && c.Changes && slices.Contains(strings.Fields("commit checkout switch reset merge rebase revert cherry-pick pull"), verb)
+}
+
 // CommandsOf returns the commands of a shell script.
 func CommandsOf(script string) []Command { return ofShell(script).Commands }
 
@@ -311,6 +322,7 @@ func changesByName(tool string) bool {
 var (
 	hashPattern    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[0-9a-f]{7,40}(?:\.{2,3}[0-9a-f]{7,40})?\b`) })
 	commitPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\[\S+ ([0-9a-f]{7,40})\] `) })
+	logPattern     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:commit )?([0-9a-f]{7,40})\s`) })
 	addressPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)(?:^|(?:html_url|web_url|permalink)": ?")(https?://[\w./#?=&%~:+-]+)(?:"|\r?$)`)
 	})
@@ -318,7 +330,7 @@ var (
 
 // withResults finds what each change has made. One output holds those of all the commands, so only a line that can be
 // no other command's counts: one with the commit's subject, git's report on a pushed branch, or an address that stands alone.
-func withResults(commands []Command, output string) []Command {
+func withResults(commands []Command, output string, isError bool) []Command {
 	if !slices.ContainsFunc(commands, func(c Command) bool { return c.Changes }) {
 		return commands
 	}
@@ -331,6 +343,8 @@ func withResults(commands []Command, output string) []Command {
 			if subject := commitSubject(c.Text); subject != "" {
 				commands[i].Result = hashPattern().FindString(lineBefore(output, subject))
 			} else if match := commitPattern().FindStringSubmatch(output); match != nil {
+				commands[i].Result = match[1]
+			} else if match := logPattern().FindStringSubmatch(output); match != nil && c.Amends() && !isError && showsHeadAfter(commands, i) {
 				commands[i].Result = match[1]
 			}
 		case c.Name == "git push":
@@ -346,6 +360,17 @@ func withResults(commands []Command, output string) []Command {
 		}
 	}
 	return commands
+}
+
+// showsHeadAfter reports whether the first commit that some commands list is the one that commands[at] has made.
+func showsHeadAfter(commands []Command, at int) bool {
+	shows := slices.IndexFunc(commands, func(c Command) bool { return c.Name == "git show" || c.Name == "git log" })
+	if shows < at || slices.ContainsFunc(commands[at+1:shows], Command.MovesHead) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Fields(commands[shows].Text)[2:], func(arg string) bool {
+		return !slices.Contains([]string{"HEAD", "--oneline", "--stat", "--name-only", "--name-status"}, arg) && strings.Trim(arg, "-n0123456789") != ""
+	})
 }
 
 // commitSubject returns the start of the message in a command, or "".
