@@ -130,16 +130,22 @@ func wordEnd(script string, start int) int {
 }
 
 var documentStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\$\(cat\s*)?<<-?\s*['"]?([A-Za-z_]\w*)['"]?`)
+	return regexp.MustCompile(`<<<|(\$\(cat\s*)?<<-?\s*['"]?([A-Za-z_]\w*)['"]?`)
 })
 
 // withoutDocuments puts the first line of each here-document in its place. For a commit that is the subject.
+// It becomes a here-string, so that a model that copies the command from a mark has a valid one.
 func withoutDocuments(script string) string {
 	var out strings.Builder
 	for strings.Contains(script, "<<") {
 		match := documentStart().FindStringSubmatchIndex(script)
 		if match == nil {
 			break
+		}
+		if isHereString := match[4] < 0; isHereString {
+			out.WriteString(script[:match[1]])
+			script = script[match[1]:]
+			continue
 		}
 		restOfLine, document, _ := strings.Cut(script[match[1]:], "\n")
 		first, _, _ := strings.Cut(document, "\n")
@@ -150,7 +156,7 @@ func withoutDocuments(script string) string {
 			out.WriteString(first)
 			script = strings.TrimPrefix(strings.TrimSpace(after), ")")
 		} else {
-			out.WriteString(`<<"` + first + `"` + restOfLine)
+			out.WriteString(`<<<"` + first + `"` + restOfLine)
 			script = after
 		}
 	}
