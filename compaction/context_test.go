@@ -53,3 +53,12 @@ func TestParseContextRefusesOtherText(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheUsersWordsAreHeadedUser(t *testing.T) {
+	skill := &compaction.Part{Type: compaction.TypeText, Text: "Review the diff.", FromHost: true}
+	notice := compaction.Text("<task-notification>\nDone.\n</task-notification>")
+	text := compaction.Context([]*compaction.Message{message(compaction.RoleUser, skill, notice, compaction.Text("Go on."))})
+	if want := "[tool]\nReview the diff.\n\n[tool]\n" + notice.Text + "\n\n[user]\nGo on.\n"; !strings.Contains(text, want) {
+		t.Errorf("got:\n%s", text)
+	}
+}
