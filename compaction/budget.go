@@ -274,6 +274,7 @@ func (c *choice) source(replaced map[fileLine]int) excerpt.Source {
 		Weight:       boost * (leastWeight + c.score.Result),
 		WholeCost:    c.cuttable(),
 		IsFile:       c.Activity.Kind == activity.Read && !slices.ContainsFunc(c.Activity.Files, isLog),
+		IsCommand:    c.Activity.Kind == activity.Run,
 		Failure:      c.failure,
 		IsUnresolved: c.failure != nil && !c.isRetried,
 		IsReplaced: func(line string) bool {

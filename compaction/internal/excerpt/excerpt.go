@@ -30,6 +30,7 @@ type Source struct {
 	Weight    float64 // scales the worth of its lines
 	WholeCost int     // the tokens of keeping all of it, less those of the mark that it then needs no more
 	IsFile    bool    // it shows a file, from which an edit may have to quote
+	IsCommand bool    // a command printed it, so its last paragraph is likely to say how that ended
 	// Failure, if set, has its status in every excerpt at no cost.
 	Failure *Failure
 	// IsUnresolved says that the failed call was not tried again, so that its causes come before all else.

@@ -216,3 +216,14 @@ func FuzzExcerptIsVerbatim(f *testing.F) {
 		}
 	})
 }
+
+func TestCommandKeepsItsLastParagraphBeforeAnyOther(t *testing.T) {
+	const verdict = "The review is over.\nNothing that it found stands in the way of a merge, and all of the tests pass as well."
+	source := sourceOf(strings.Join(each(20, goFunction), "\n\n")+"\n\n"+verdict, false)
+	source.IsCommand = true
+	for _, room := range []int{60, 120, 300} {
+		if got := NewPicker([]Source{source}, nil, "").Pick(room)[0].Text; !strings.Contains(got, verdict) {
+			t.Errorf("%d tokens hold:\n%s", room, got)
+		}
+	}
+}

@@ -381,13 +381,20 @@ func (s *source) makeOffers(outline offer) {
 	if s.Call != nil {
 		s.offers = append(s.offers, nil) // the call alone
 	}
+	outcome := s.outcome()
 	for _, u := range s.units {
 		// Each unit keeps its line number, so that it still has one if a later compaction cuts the unit above.
 		if l := &s.lines[u.lo]; l.body != l.start {
 			l.body = l.start
 			l.cost = int16(tokens.Count(s.textOf(u.lo)))
 		}
-		s.offers = append(s.offers, append(slices.Clip(u.headings), u.span))
+		o := append(slices.Clip(u.headings), u.span)
+		for _, part := range outcome {
+			if !slices.Contains(o, part) {
+				o = append(o, part)
+			}
+		}
+		s.offers = append(s.offers, o)
 	}
 	if len(outline) > 1 && len(s.units) > 1 {
 		s.offers = append(s.offers, outline)
@@ -405,6 +412,18 @@ func (s *source) makeOffers(outline offer) {
 	if len(s.units) == 1 {
 		s.causes = slices.Insert(s.causes, 0, offer{s.units[0].span})
 	}
+}
+
+// outcome returns the short paragraph that ends a command's output, if there is one. No other unit is picked without it.
+func (s *source) outcome() offer {
+	if !s.IsCommand || len(s.units) < 2 {
+		return nil
+	}
+	last := s.units[len(s.units)-1]
+	if last.isCode || s.lines[last.lo-1].shape != blank || s.tokens(last.span) > longestList {
+		return nil
+	}
+	return append(slices.Clip(last.headings), last.span)
 }
 
 // findSignatures returns the outline of a file: the lines that open a block at its margin or directly in a class, and Markdown's headings.
