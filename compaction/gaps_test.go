@@ -247,3 +247,19 @@ func TestAmendedCommitIsNotToldAsTheLatest(t *testing.T) {
 		}
 	}
 }
+
+func TestNewestListingStandsForTasksNotBegun(t *testing.T) {
+	create := func(id string) step {
+		return step{tool: "TaskCreate", input: `{"description":"` + strings.Repeat("and so on ", 150) + `"}`, output: "Task #" + id + " created successfully"}
+	}
+	update := func(id, status string) step {
+		return step{tool: "TaskUpdate", input: `{"taskId":"` + id + `","status":"` + status + `"}`, output: "Updated task #" + id}
+	}
+	list := step{tool: "TaskList", input: "{}", output: "#1 [pending] A\n#2 [pending] B\n#3 [pending] C"}
+	steps := []step{create("1"), create("2"), create("3"), list, list, update("1", "completed"), update("2", "in_progress")}
+	messages, options := localSession(append(steps, busy()...)...)
+	options.Budget = 4000
+	if got := actions(compact(t, messages, options)); !strings.HasPrefix(got, "call_dropped kept call_dropped call_dropped kept kept kept ") {
+		t.Errorf("got %s", got)
+	}
+}

@@ -29,18 +29,9 @@ const (
 
 // setPriorities ranks the pairs that are more than ordinary work.
 func (p *plan) setPriorities() {
-	isClosed, isUpdated := map[string]bool{}, map[string]bool{} // by task
-	for _, c := range slices.Backward(p.pairs) {
+	p.rankTasks()
+	for _, c := range p.pairs {
 		switch did := c.Activity; {
-		case did.Kind == activity.Tasks && !c.Result.IsError:
-			// Of a list that is kept task by task, an open task needs its first call and its newest.
-			isClosed[did.Task] = isClosed[did.Task] || did.ClosesTask
-			creates := did.Task != "" && strings.HasPrefix(c.Text, "Task #")
-			c.priority = obsolete
-			if !isClosed[did.Task] && (creates || !isUpdated[did.Task]) {
-				c.priority = openTasks
-			}
-			isUpdated[did.Task] = true
 		case did.Kind == activity.Guidance && !activity.IsReport(c.Call.Name):
 			c.priority = instructions
 		case did.Kind == activity.Guidance, did.Kind == activity.Recall && c.Age < recentCalls:
@@ -49,6 +40,44 @@ func (p *plan) setPriorities() {
 	}
 	for _, c := range p.pointedAt() {
 		c.priority = max(c.priority, pointedAt)
+	}
+}
+
+// rankTasks keeps the calls that say which tasks are open. Of a list that is kept task by task, an open task needs
+// its first call and its newest. If it is not begun and the newest listing shows it, its first call is ordinary work.
+func (p *plan) rankTasks() {
+	closers := map[string]*choice{} // all three are by task
+	isUpdated, isListed := map[string]bool{}, map[string]bool{}
+	hasListing := false
+	for _, c := range slices.Backward(p.pairs) {
+		did := c.Activity
+		if did.Kind != activity.Tasks || c.Result.IsError {
+			continue
+		}
+		c.priority = obsolete
+		if did.OpenTasks != nil {
+			if !hasListing && slices.ContainsFunc(did.OpenTasks, func(task string) bool { return closers[task] == nil }) {
+				c.priority = openTasks
+				for _, task := range did.OpenTasks {
+					isListed[task] = true
+					if closer := closers[task]; closer != nil {
+						closer.priority = openTasks // or the listing would be the last word on it
+					}
+				}
+			}
+			hasListing = true
+			continue
+		}
+		switch creates := did.Task != "" && strings.HasPrefix(c.Text, "Task #"); {
+		case closers[did.Task] != nil:
+		case did.ClosesTask:
+			closers[did.Task] = c
+		case creates && isListed[did.Task] && !isUpdated[did.Task]:
+			c.priority = ordinary
+		case creates || !isUpdated[did.Task]:
+			c.priority = openTasks
+		}
+		isUpdated[did.Task] = true
 	}
 }
 

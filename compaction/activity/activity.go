@@ -49,8 +49,12 @@ type Activity struct {
 	Task string
 	// ClosesTask says that this task is done or deleted.
 	ClosesTask bool
+	// OpenTasks are the ids of those that its result lists as not done. It is nil unless the result is a list of tasks.
+	OpenTasks []string
 	// IsRefused says that the user turned the call down.
 	IsRefused bool
+
+	listsTasks bool
 }
 
 // Of returns what a call does.
@@ -91,6 +95,8 @@ func (a Activity) Given(result string, isError bool) Activity {
 		a.Kind = Run // the report comes later, as a notice
 	case a.Kind == Tasks && strings.HasPrefix(start, "Task #"):
 		a.Task, _, _ = strings.Cut(start[len("Task #"):], " ")
+	case a.listsTasks && strings.HasPrefix(start, "#"):
+		a.Kind, a.OpenTasks = Tasks, openTasksIn(result)
 	case strings.HasPrefix(start, "<skill"), strings.HasPrefix(start, "Base directory for this skill"):
 		a.Kind = Guidance
 	case isError && strings.HasPrefix(start, "The user "):
@@ -101,6 +107,17 @@ func (a Activity) Given(result string, isError bool) Activity {
 	}
 	a.Commands = withResults(a.Commands, result, isError)
 	return a
+}
+
+// openTasksIn reads lines such as "#3 [pending] Round up". It never returns nil.
+func openTasksIn(list string) []string {
+	ids := []string{}
+	for line := range strings.Lines(list) {
+		if id, status, ok := strings.Cut(line, " ["); ok && strings.HasPrefix(id, "#") && !strings.HasPrefix(status, "completed]") {
+			ids = append(ids, id[1:])
+		}
+	}
+	return ids
 }
 
 // toolName drops letter case, separators, and a prefix such as "mcp__files__" or "functions.".
@@ -127,6 +144,8 @@ func ofTool(tool string, input gjson.Result) Activity {
 		return Activity{Kind: Search}
 	case "todowrite", "writetodos", "updatetodolist", "updateplan", "taskcreate":
 		return Activity{Kind: Tasks}
+	case "tasklist":
+		return Activity{listsTasks: true}
 	case "taskupdate":
 		status := input.Get("status").Str
 		return Activity{Kind: Tasks, Task: input.Get("taskId").String(), ClosesTask: status == "completed" || status == "deleted"}
