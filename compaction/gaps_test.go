@@ -239,7 +239,7 @@ func TestAmendedCommitIsNotToldAsTheLatest(t *testing.T) {
 	} {
 		want := "[ran `git commit -m Up`: " + test.want + "\n[2 removed]"
 		messages, options := session(commit, test.then)
-		twice := append(compact(t, messages[:3], options).Messages, messages[3:]...)
+		twice := slices.Concat(compact(t, messages[:3], options).Messages, messages[3:])
 		for _, history := range [][]*compaction.Message{messages, twice} {
 			if got := withoutIDs(compact(t, history, options).Messages); got != want {
 				t.Errorf("got\n%s\nwant\n%s", got, want)
