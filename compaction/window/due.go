@@ -31,8 +31,8 @@ const (
 
 const (
 	// A compaction has to remove both this many tokens and this share of the context.
-	leastRemoved      Billed = 20_000
-	leastRemovedShare        = 0.15
+	leastRemoved      = Billed(20_000)
+	leastRemovedShare = 0.15
 	// promptShare is how much of the rewrite's cost we wait for at a prompt. Inside a turn the
 	// agent is in the middle of its work, so a prompt that comes a little early is the better moment.
 	promptShare = 0.75

@@ -100,9 +100,10 @@ func Needs(reply []*compaction.Message, whole, left *Seen) (names, edits Share) 
 func eachText(part *compaction.Part, visit func(key, text string)) {
 	var walk func(key, value gjson.Result) bool
 	walk = func(key, value gjson.Result) bool {
-		if value.Type == gjson.String {
+		switch value.Type {
+		case gjson.String:
 			visit(key.Str, value.Str)
-		} else if value.Type == gjson.JSON {
+		case gjson.JSON:
 			value.ForEach(walk)
 		}
 		return true

@@ -289,11 +289,12 @@ func (s *simulation) summarize(ctx context.Context, w Window, cached Billed) {
 
 	var added int
 	var given []*compaction.Message
-	if s.Compactor == HostAndHandover {
+	switch {
+	case s.Compactor == HostAndHandover:
 		added = min(w.AddedRoom(w.Rate.Tokens(afterSummary)), s.tokens())
-	} else if s.Compactor != HostAlone && s.SizesOnly {
+	case s.Compactor != HostAlone && s.SizesOnly:
 		added = w.handOverRoom(0, s.words)
-	} else if s.Compactor != HostAlone {
+	case s.Compactor != HostAlone:
 		h := Conversation{Window: w, Leaving: func() []*compaction.Message { return s.history }}.HandOver(ctx, s.Options)
 		added, given = h.Tokens, h.Messages
 	}
