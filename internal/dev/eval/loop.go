@@ -10,6 +10,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -17,10 +18,6 @@ const (
 	loopTrigger = 60_000
 	loopBudget  = 35_000
 	longSession = 150_000 // tokens
-
-	// The prices of a token, as multiples of one that is not cached.
-	cacheReadPrice  = 0.1
-	cacheWritePrice = 1.25
 
 	leastCachedShare = 0.94
 	mostCost         = 0.7
@@ -61,8 +58,10 @@ func (b *bill) send(messages []*compaction.Message) {
 
 func (b *bill) cachedShare() float64 { return float64(b.cached) / float64(b.sent) }
 
-func (b *bill) cost() float64 {
-	return cacheReadPrice*float64(b.cached) + cacheWritePrice*float64(b.sent-b.cached)
+func (b *bill) cost(readPrice float64) float64 {
+	prices := window.ModelNamed(todaysModel).Prices
+	prices.Read = readPrice
+	return prices.Cost(window.Input{Read: window.Billed(b.cached), Written: window.Billed(b.sent - b.cached)})
 }
 
 // measureLoop plays each long session as an agent's own loop that compacts before every request.
@@ -86,12 +85,13 @@ func measureLoop(w io.Writer, corpus []transcript) error {
 
 	fmt.Fprintf(w, "%s in %s; trigger %s, budget %s\n\n", show.Plural(whole.requests, "request"),
 		show.Plural(sessions, "session"), show.Comma(loopTrigger), show.Comma(loopBudget))
-	fmt.Fprintln(w, "| Loop | Rewrites | Requests over the trigger | Mean request | Cached | Cost |\n|---|---:|---:|---:|---:|---:|")
+	fmt.Fprintln(w, "| Loop | Rewrites | Requests over the trigger | Mean request | Cached | Cost at a read price of 0.05 | 0.1 | 0.025 |\n|---|---:|---:|---:|---:|---:|---:|---:|")
 	for i, b := range []*bill{whole, triggered} {
-		fmt.Fprintf(w, "| %s | %d | %s | %s | %.1f%% | %.2f |\n", []string{"Not compacting", "`--trigger`"}[i],
-			b.rewrites, show.Comma(b.overTrigger), show.Comma(b.sent/b.requests), 100*b.cachedShare(), b.cost()/whole.cost())
+		fmt.Fprintf(w, "| %s | %d | %s | %s | %.1f%% | %.2f | %.2f | %.2f |\n", []string{"Not compacting", "`--trigger`"}[i],
+			b.rewrites, show.Comma(b.overTrigger), show.Comma(b.sent/b.requests), 100*b.cachedShare(),
+			b.cost(0.05)/whole.cost(0.05), b.cost(0.1)/whole.cost(0.1), b.cost(0.025)/whole.cost(0.025))
 	}
-	if triggered.cachedShare() < leastCachedShare || triggered.cost() > mostCost*whole.cost() {
+	if triggered.cachedShare() < leastCachedShare || triggered.cost(0.05) > mostCost*whole.cost(0.05) {
 		return fmt.Errorf("the loop misses its targets: at least %.0f%% cached, at a cost of at most %v", 100*leastCachedShare, mostCost)
 	}
 	return nil
