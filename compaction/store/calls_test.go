@@ -94,6 +94,31 @@ func TestAQueryFindsTheCallThatAnswersIt(t *testing.T) {
 	}
 }
 
+func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
+	for query, calls := range map[string][]madeCall{ // the first answers it
+		"memory note": {
+			{tool: "Write", input: `{"file_path":"home/memory/ports.md","content":"Staging is on 5433."}`, result: "Created."},
+			{tool: "Edit", input: `{"file_path":"a.go","old_string":"open(memory, 1)","new_string":"open(memory, 2)"}`, result: "Updated."},
+		},
+		"failed edit": {
+			{tool: "Edit", input: `{"file_path":"a.go","old_string":"1","new_string":"2"}`, result: "No such string.", failed: true},
+			{tool: "Bash", input: `{"command":"gh pr edit 7 --body 'The sync fails'"}`, result: "Done."},
+		},
+		"rejected grep": {
+			{tool: "Bash", input: `{"command":"grep -r limit .."}`, result: "The user said no.", failed: true},
+			{tool: "Bash", input: `{"command":"grep rejectLarge a.go"}`, result: "func rejectLarge() {"},
+		},
+	} {
+		s := New(t.TempDir(), Limits{}).For(Origin{Session: "s"})
+		compactCalls(t, s, append(calls, madeCall{tool: "Bash", input: `{"command":"ls"}`, result: numbered("part%d.go\n", 40)})...)
+		answer, err := s.CallTool(fmt.Appendf(nil, `{"query":%q}`, query))
+		must(t, err)
+		if first, _, _ := strings.Cut(answer, "\n"); !strings.Contains(first, "(step 1,") {
+			t.Errorf("%s: got %s", query, answer)
+		}
+	}
+}
+
 func TestLookingInsideOneText(t *testing.T) {
 	read := "<file>\n" + numberedFrom("   %d→line\n", 330, 336) + "   337→func Resolve() {\n   338→}\n</file>\n"
 	long := "a\n" + strings.Repeat("x ", 5000) + `needle \u51b7\u85cf ` + strings.Repeat("y ", 5000) + "\n"

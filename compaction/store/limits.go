@@ -125,8 +125,8 @@ func (s *Store) Expire() {
 // hasOldPacks needs no lock. To look at the dates of thousands of packs takes longer than a
 // search, so a large folder is looked at once an hour. The date of its limits says when that was.
 func (f *folder) hasOldPacks(maxAge time.Duration) bool {
-	const manyPacks = 200
-	if numbers, _ := f.numbers(); len(numbers) > manyPacks {
+	const manyOrigins = 32 << 10 // in bytes, of some 200 packs; even to count the packs would be slow
+	if sizeOf(f.path(originsName)) > manyOrigins {
 		if info, err := os.Stat(f.limitsPath()); err == nil && time.Since(info.ModTime()).Abs() < time.Hour {
 			return false
 		}

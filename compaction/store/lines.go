@@ -143,14 +143,11 @@ type numberedLine struct {
 // linesOf numbers the lines of a text from 1. But if a tool has numbered most of them in order,
 // as when it read part of a file, those are the numbers. A line without one counts as the line before.
 func linesOf(text string) []numberedLine {
-	var lines []numberedLine
+	lines := make([]numberedLine, 0, strings.Count(text, "\n")+1)
 	last, inOrder := 0, 0
 	for content := range strings.Lines(text) {
 		line := numberedLine{text: content, number: last}
-		indented := strings.TrimLeft(content, " ")
-		afterDigits := strings.TrimLeft(indented, "0123456789")
-		number, err := strconv.Atoi(indented[:len(indented)-len(afterDigits)])
-		if rest, isLabel := cutSeparator(afterDigits); err == nil && isLabel {
+		if number, rest, isLabel := cutLabel(content); isLabel {
 			line.number, line.labelBytes = number, len(content)-len(rest)
 			if number == last+1 {
 				inOrder++
@@ -170,6 +167,18 @@ func byPlace(lines []numberedLine) []numberedLine {
 		lines[i].number, lines[i].labelBytes = i+1, 0
 	}
 	return lines
+}
+
+// cutLabel takes off the number that a line begins with, and its separator.
+func cutLabel(line string) (number int, rest string, found bool) {
+	line = strings.TrimLeft(line, " ")
+	digits := strings.IndexFunc(line, func(r rune) bool { return r < '0' || r > '9' })
+	if digits <= 0 {
+		return 0, "", false
+	}
+	number, err := strconv.Atoi(line[:digits])
+	rest, found = cutSeparator(line[digits:])
+	return number, rest, found && err == nil
 }
 
 // cutSeparator takes off what tools put between a line's number and its text.

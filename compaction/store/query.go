@@ -110,7 +110,7 @@ type word struct {
 	// mustBeWhole is for a number or a short word, which is inside others by chance.
 	mustBeWhole bool
 	isNumber    bool
-	// meansFailure says that the word describes any call that failed.
+	// meansFailure says that the word describes any call that failed, as one does that the user rejected.
 	meansFailure bool
 }
 
@@ -151,7 +151,7 @@ func newWord(text string) word {
 			break
 		}
 	}
-	w.meansFailure = lower == "fail" || lower == "error"
+	w.meansFailure = lower == "fail" || lower == "error" || lower == "reject"
 	w.spellings = spellingsOf(text)
 	for _, synonym := range synonyms[lower] {
 		w.spellings = append(w.spellings, newFinder(synonym))

@@ -23,7 +23,7 @@ const (
 	// every word by chance, and a query has words that describe its answer and are not in it, so neither decides alone.
 	everyWordFactor, ownFactor = 1.5, 3
 	// failureFactor is what a call that failed gains when the query speaks of failure, since code and prose speak of it too.
-	failureFactor = 2
+	failureFactor = 3
 	// echoShare is what is left of the score of a text that only repeats others.
 	echoShare = 0.25
 )

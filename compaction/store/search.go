@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/bits"
 	"os"
@@ -149,7 +150,8 @@ func (q *query) newMatch(record storedText, c *candidate, rarities []float64) Ma
 	c.isQuoted = c.hasPhrase || len(q.words) == 1 && c.tallies[0].best == 1
 	c.isSearchOutput = isSearchOutput(record, lines)
 
-	if at := strings.LastIndex(text, compaction.ResultHeading); record.Call.IsInput && at >= 0 {
+	if record.Call.IsInput && strings.Contains(text, compaction.ResultHeading) {
+		at := strings.LastIndex(text, compaction.ResultHeading)
 		m.Result = text[at+len(compaction.ResultHeading):]
 		lines = q.matchingLines(text[:at], rarities)
 		if m.what() == m.Label && !strings.Contains(m.Label, "…") {
@@ -221,10 +223,16 @@ func (q *query) closeness(lines []Line, rarities []float64) float64 {
 
 func (q *query) matchingLines(text string, rarities []float64) []Line {
 	var lines []Line
-	var content []byte
+	data := []byte(text)
+	// One pass over the text finds the few lines that are worth counting in.
+	next, end := q.nextMatches(data), 0
 	for _, numbered := range linesOf(text) {
+		start := end
+		if end += len(numbered.text); next(start) >= end {
+			continue
+		}
 		line, heaviest := Line{Number: numbered.number, Text: numbered.text[numbered.labelBytes:]}, 0.0
-		content = append(content[:0], line.Text...)
+		content := data[start+numbered.labelBytes : end]
 		for i := range q.words {
 			var t tally
 			q.words[i].count(content, &t)
@@ -246,6 +254,29 @@ func (q *query) matchingLines(text string, rarities []float64) []Line {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// nextMatches returns a function that gives the first offset, from one on, where a word that is no filler
+// may match, or else the end of data. The offsets that it is given must not fall.
+func (q *query) nextMatches(data []byte) func(from int) int {
+	var spellings []finder
+	for _, w := range q.words {
+		if !w.isFiller {
+			spellings = append(spellings, w.spellings...)
+		}
+	}
+	found := slices.Repeat([]int{-1}, len(spellings))
+	return func(from int) int {
+		for i := range spellings {
+			if found[i] >= from {
+				continue
+			}
+			if found[i] = spellings[i].index(data, from); found[i] < 0 {
+				found[i] = len(data)
+			}
+		}
+		return slices.Min(found)
+	}
 }
 
 // bestLines picks the best line for each word, and then those that have more than half the weight
@@ -386,7 +417,7 @@ func (s *scan) visitor(q *query, origin *Origin) func(entry, rawText) {
 		}
 		call, _ := callAndRest(record)
 		c.callBytes = len(call)
-		q.addFacts(c)
+		q.addFacts(c, record.Label)
 		s.candidates = append(s.candidates, c)
 	}
 }
@@ -417,11 +448,18 @@ func callAndRest(record rawText) (call, rest []byte) {
 	return record.Label, record.Text
 }
 
-// addFacts lets a word such as "failing" match a call that failed, whatever that printed.
-func (q *query) addFacts(c *candidate) {
-	for i, w := range q.words {
+// addFacts lets a word such as "failing" match a call that failed, whatever that printed. And an edit
+// is about its file, so the code that its label quotes counts as any other text.
+func (q *query) addFacts(c *candidate, label []byte) {
+	for i := range q.words {
+		w, t := &q.words[i], &c.tallies[i]
 		if w.meansFailure && c.call.Failed {
-			c.tallies[i] = tally{count: enough, best: 1, inCall: 1, isFound: true, isWhole: true}
+			*t = tally{count: enough, best: 1, inCall: 1, isFound: true, isWhole: true}
+		} else if t.inCall > 0 && !w.isFile && c.call.Kind.Changes() && c.call.File != "" {
+			tool, _, _ := bytes.Cut(label, []byte(" "))
+			var subject tally
+			w.count(fmt.Appendf(nil, "%s %s", tool, c.call.File), &subject)
+			t.inCall = min(t.inCall, subject.best)
 		}
 	}
 }
