@@ -44,8 +44,12 @@ func TestFailOpen(t *testing.T) {
 			if c.isRecorded {
 				harness.Contains(t, u.Doctor("codex").Get("lastRun.fallback").Str, c.reason)
 				// With a bad setting, the second hook cannot find out that the first has told the user.
-				if len(u.Runs()) != 1 || len(s.warnings) != 1 && c.name != "bad setting" || strings.Contains(s.told(), "\n") {
-					t.Errorf("want one line, got %q", s.warnings)
+				want := 1
+				if c.name == "bad setting" {
+					want = 2
+				}
+				if records := len(u.Runs()); records != 1 || len(s.warnings) != want || strings.Contains(s.warnings[0], "\n") {
+					t.Errorf("want one record and %d lines, got %d and %q", want, records, s.warnings)
 				}
 			}
 		})
