@@ -86,7 +86,7 @@ const (
 
 // replayedBytes is how much of the newest long logs is compacted for real. That takes ten
 // times as long as reading them, and the sizes of the other logs tell nearly as much.
-const replayedBytes = 48 * files.MiB
+const replayedBytes = 32 * files.MiB
 
 // A forecast is what would have become of one log.
 type forecast struct {

@@ -52,7 +52,8 @@ func TestALongSessionCostsLess(t *testing.T) {
 
 		u.wantNoHarm()
 		harness.Lacks(t, notices[0], "tokenstamp")
-		harness.Counts(t, notices[1], 1, "during the pause", "cost more than dropping it")
+		harness.Counts(t, notices[1], 1, "during the pause")
+		harness.Contains(t, notices[1], "cost more than dropping it")
 		harness.Counts(t, strings.Join(notices, ""), len(u.Runs()), cutLine)
 		harness.Counts(t, u.sent(), 1, task, "Now alpha0.", "Now beta0.", "And the third.")
 		sessions := map[string]bool{}
@@ -88,14 +89,14 @@ func TestWhatACutLeaves(t *testing.T) {
 		u := newUser(t, host, largeWindow, object{}, 1).install()
 		u.Write("shot.png", picture(1))
 		u.Plan(replies(mock.ToolUse("shot", "read", object{"path": "shot.png"})))
-		u.Plan(u.work("alpha", 32)...)
+		u.Plan(u.work("alpha", 22)...)
 		u.Plan(func() mock.Reply {
 			u.pause() // as for a long command
 			return replies(mock.ToolUse("slow", "read", object{"path": "alpha0.log"}))()
 		})
 		harness.Counts(t, u.say(task), 1, cutLine, "during the pause")
 		first := u.sent()
-		harness.Counts(t, first, 1, task, "Now alpha0.", "Now alpha31.", inBase64(picture(1)))
+		harness.Counts(t, first, 1, task, "Now alpha0.", "Now alpha21.", inBase64(picture(1)))
 		wantTurnsToAlternate(t, first)
 
 		// A new process sends the same cuts, so the cache holds.

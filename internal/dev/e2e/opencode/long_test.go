@@ -99,8 +99,9 @@ func TestLongTurnOfManyWords(t *testing.T) {
 	)
 	u := newClaudeUser(t)
 	u.step("first", mock.Text(decision+"\n\n"+mock.Prose(-1, 3000)))
-	for step := range 44 {
-		u.step(fmt.Sprint("step", step), mock.Text(mock.Prose(step, 3000)))
+	// OpenCode can pass its threshold by two steps before it asks for a summary, so two must fit in its buffer.
+	for step := range 52 {
+		u.step(fmt.Sprint("step", step), mock.Text(mock.Prose(step, 2000)))
 	}
 	u.say(words)
 	u.wantRoomAfterCompactions(words)
