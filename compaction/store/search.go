@@ -466,5 +466,5 @@ func (q *query) addFacts(c *candidate, label []byte) {
 
 func isEcho(label []byte) bool {
 	tool, _, _ := bytes.Cut(label, []byte(" "))
-	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte("tokenstamp recall ")) || bytes.HasPrefix(label, []byte("removed tool calls"))
+	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte(compaction.RecallCommand)) || bytes.HasPrefix(label, []byte("removed tool calls"))
 }

@@ -116,7 +116,7 @@ func (s *Store) answerID(a arguments) (Answer, error) {
 	}
 	if attachment, ok := compaction.ParseAttachment(text); ok {
 		if !attachment.IsText() {
-			return Answer{Text: fmt.Sprintf("[%s. To save it: tokenstamp recall %s > FILE]", attachment, a.id), Attachment: &attachment}, nil
+			return Answer{Text: fmt.Sprintf("[%s. To save it: %s > FILE]", attachment, compaction.RecallCommand+a.id), Attachment: &attachment}, nil
 		}
 		text = string(attachment.Data)
 	}

@@ -3,6 +3,7 @@ package window
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -111,7 +112,7 @@ func Simulate(ctx context.Context, requests []Request, scenario Scenario) (Outco
 type marksOnly struct{}
 
 func (marksOnly) Put([]compaction.Original) error { return nil }
-func (marksOnly) Get(string) (string, error)      { return "", ErrNoRoom }
+func (marksOnly) Get(string) (string, error)      { return "", errors.New("nothing is stored") }
 
 type simulation struct {
 	Scenario
@@ -143,11 +144,11 @@ func (s *simulation) play(ctx context.Context, r Request) {
 	s.words += r.Words
 	s.work += r.Work
 
-	isFirst, previous := s.size == 0, s.size
+	previous := s.size
 	cached := s.grow(r)
-	if reason := s.due(r, previous); isFirst {
+	if previous == 0 {
 		s.startup = max(s.size-s.model.Rate.Of(s.tokens()), 0)
-	} else if s.compact(ctx, r, reason, cached) {
+	} else if s.compact(ctx, r, s.due(r, previous), cached) {
 		cached = min(cached, s.startup/2) // the host's system prompt has its own mark, and the rest is rewritten
 	}
 	s.pay(s.split(s.size, min(cached, s.size), r.Input))
@@ -187,10 +188,11 @@ func (s *simulation) grow(r Request) (cached Billed) {
 		s.size = growth
 		return r.Input.Read
 	case r.AfterCompaction: // the bill does not tell
-		s.size += s.model.Rate.Of(r.Words + r.Work)
+		added := r.Words + r.Work
 		if !s.SizesOnly {
-			s.size = before + s.model.Rate.Of(compaction.Tokens(slices.Concat(s.last.Reply, r.Added)...))
+			added = compaction.Tokens(slices.Concat(s.last.Reply, r.Added)...)
 		}
+		s.size += s.model.Rate.Of(added)
 		if r.Cold || r.Model != s.last.Model || r.Time.Sub(s.last.Time) > s.prices().Lifetime {
 			return 0
 		}
@@ -217,7 +219,7 @@ func (s *simulation) prices() Prices {
 
 // due asks as a plugin does, which knows the size of the request before and not yet that of this one.
 func (s *simulation) due(r Request, previous Billed) Reason {
-	if s.Compactor != AtOwnMoments || previous == 0 {
+	if s.Compactor != AtOwnMoments {
 		return ""
 	}
 	now := Moment{Model: r.Model, Rate: s.model.Rate, Size: previous, Prices: s.prices(), AtPrompt: r.AtPrompt}
