@@ -27,6 +27,9 @@ dist:
 test:
 	go test ./...
 
+# The linter's cache holds absolute paths. Shared with another checkout, it
+# would report that one's files, without their nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint/cache
 lint: .lint/node_modules editors/vscode/node_modules
 	testdata/install-tools.sh golangci-lint
 	$(TOOLS)/golangci-lint/bin/golangci-lint run ./...
