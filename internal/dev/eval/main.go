@@ -25,7 +25,8 @@ var measures = []struct {
 	{"history", measureHistory},
 	{"loop", measureLoop},
 	{"saving", measureSaving},
-	{"queries", measureQueries},
+	{"queries-tuning", measureTuningQueries},
+	{"queries-aside", measureAsideQueries},
 	{"search", measureSearch},
 }
 
