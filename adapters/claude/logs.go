@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -128,10 +129,20 @@ func listedSkills(event int, record string) []host.ListedSkill {
 		name, _, _ = strings.Cut(strings.TrimSpace(name), " (")
 		switch {
 		case given[name], len(given) == 0 && name != "" && !strings.ContainsAny(name, " \n"):
-			listed = append(listed, host.ListedSkill{Event: event, Name: name, Entry: "- " + entry + "\n"})
+			listed = append(listed, host.ListedSkill{Event: event, Name: name, Entry: "- " + entry + "\n", IsBundled: isBuiltIn(name)})
 		case len(listed) > 0:
 			listed[len(listed)-1].Entry += "- " + entry + "\n"
 		}
 	}
 	return listed
+}
+
+// otherBuiltIns are listed by other releases, or to a signed-in account.
+var otherBuiltIns = [...]string{
+	"artifact-design", "batch", "debug", "deep-research", "insights", "review", "schedule", "statusline", "team-onboarding", "verify",
+}
+
+// isBuiltIn only explains why an unused skill cannot be removed. One that it does not know has no file, and is not advised either.
+func isBuiltIn(name string) bool {
+	return slices.Contains(otherBuiltIns[:], name) || slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
 }

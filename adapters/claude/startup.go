@@ -73,18 +73,9 @@ var builtIns = [...]builtIn{
 	{"security-review", 90, 17, false, false},
 }
 
-// otherBuiltIns are listed by other releases, or to a signed-in account.
-var otherBuiltIns = [...]string{
-	"artifact-design", "batch", "debug", "deep-research", "insights", "review", "schedule", "statusline", "team-onboarding", "verify",
-}
-
 // startupRules are Claude Code's.
 func startupRules() startup.Rules {
-	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup, IsBuiltIn: isBuiltIn}
-}
-
-func isBuiltIn(name string) bool {
-	return slices.Contains(otherBuiltIns[:], name) || slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
+	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup}
 }
 
 var ownModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ownModels) })

@@ -67,11 +67,7 @@ var builtIns = [...]builtIn{
 // startupRules are Codex's.
 func startupRules() startup.Rules {
 	knows := func(model string) bool { return strings.HasPrefix(model, "gpt-") || strings.Contains(model, "codex") }
-	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup, IsBuiltIn: isBuiltIn}
-}
-
-func isBuiltIn(name string) bool {
-	return slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.name == name })
+	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup}
 }
 
 // startupConfig is what config.toml says about start-up.

@@ -34,11 +34,7 @@ var builtIns = [...]builtIn{{"opencode", 138}, {"report", 62}}
 // startupRules are OpenCode's. They are the same for every model.
 func startupRules() startup.Rules {
 	knows := func(model string) bool { return strings.Contains(model, "/") }
-	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup, IsBuiltIn: isBuiltIn}
-}
-
-func isBuiltIn(name string) bool {
-	return slices.ContainsFunc(builtIns[:], func(b builtIn) bool { return b.id == name })
+	return startup.Rules{Version: rulesVersion, Knows: knows, Load: loadStartup}
 }
 
 // A launch is OpenCode as it starts.

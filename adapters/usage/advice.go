@@ -17,6 +17,19 @@ type Advice struct {
 	Why     string `json:"why"`
 	// Share is how much of the cost of input it would save, from 0 to 1. It is 0 if that cannot be told.
 	Share float64 `json:"share"`
+	// AtMost says that Share goes by the sizes of requests alone, which show no recalls.
+	AtMost bool `json:"atMost"`
+}
+
+// amount says the share with no more certainty than it has.
+func (a Advice) amount() string {
+	switch {
+	case a.Share < 0.01:
+		return "under 1%"
+	case a.AtMost:
+		return "up to " + percentOf(a.Share)
+	}
+	return "about " + percentOf(a.Share)
 }
 
 // noticeable is the least share of a cost that is worth a change of set-up. The estimates are no finer.
@@ -30,7 +43,7 @@ func (r *Report) advise(forecasts []WhatIf, installed map[string]time.Time) {
 		whole += w.HostAlone.Dollars - w.Actual.Dollars
 	}
 	r.Advice = []Advice{}
-	gain := 0.0
+	var gain Advice // the sum of that on compacting
 	for _, w := range forecasts {
 		_, isInstalled := installed[w.Host]
 		if r.Saving != nil && installed == nil { // only the logs can tell
@@ -38,7 +51,8 @@ func (r *Report) advise(forecasts []WhatIf, installed map[string]time.Time) {
 		}
 		if advice, saved := w.advice(isInstalled, r.Long.Threshold); saved >= noticeable*w.HostAlone.Dollars && saved > 0 {
 			advice.Share = saved / whole
-			gain += advice.Share
+			gain.Share += advice.Share
+			gain.AtMost = gain.AtMost || advice.AtMost
 			r.Advice = append(r.Advice, advice)
 		}
 	}
@@ -50,7 +64,7 @@ func (r *Report) advise(forecasts []WhatIf, installed map[string]time.Time) {
 	r.Headline = r.headline(gain, len(installed) > 0)
 }
 
-func (r *Report) headline(gain float64, isInstalled bool) string {
+func (r *Report) headline(gain Advice, isInstalled bool) string {
 	switch s := r.Saving; {
 	case r.Requests == 0 && r.logsLeftOut > 0:
 		return "No sessions match."
@@ -58,8 +72,8 @@ func (r *Report) headline(gain float64, isInstalled bool) string {
 		return "No sessions found."
 	case s != nil && s.Compactions+s.Fallbacks > 0:
 		return "tokenstamp has " + verdict(s.Balance) + r.since() + "."
-	case gain > 0:
-		return "Compacting would have saved about " + percentOf(gain) + " of what your input cost."
+	case gain.Share > 0:
+		return "Compacting would have saved " + gain.amount() + " of the cost of input."
 	case s != nil && s.Sessions > 0:
 		return "tokenstamp has compacted nothing" + r.since() + ". It leaves short sessions alone."
 	case isInstalled:
@@ -89,7 +103,7 @@ func (r *Report) since() string {
 
 // advice returns how to make a host compact better than it does, and the dollars that this would have saved.
 func (w WhatIf) advice(isInstalled bool, threshold int) (advice Advice, saved float64) {
-	advice.Command = "tokenstamp install " + w.Host
+	advice = Advice{Command: "tokenstamp install " + w.Host, AtMost: w.Replayed == 0}
 	if w.addsToSummary && w.Setting != "" {
 		now := w.HostAlone
 		if isInstalled {
@@ -104,16 +118,14 @@ func (w WhatIf) advice(isInstalled bool, threshold int) (advice Advice, saved fl
 	if isInstalled {
 		return Advice{
 			What: "See why tokenstamp left long sessions alone in " + w.Title, Command: "tokenstamp doctor",
-			Why: "It is installed there, and did not compact them.",
+			Why: "It is installed there, and did not compact them.", AtMost: advice.AtMost,
 		}, w.missed
 	}
 	advice.What = "Install tokenstamp in " + w.Title
-	advice.Why = "It would have compacted " + times(w.AsInstalled.Compactions)
+	advice.Why = "Recalls take back part of that. To count them, and see what is kept: tokenstamp usage --what-if"
 	if w.Replayed > 0 {
-		advice.Why += fmt.Sprintf(", and kept %s of the names and %s of the whole edits that the agent then used.",
-			kept(w.AsInstalled.Names), kept(w.AsInstalled.Edits))
-	} else {
-		advice.Why += ". Recalls take back a little of that saving; --what-if counts them, and shows what is kept."
+		advice.Why = fmt.Sprintf("Its sessions would have cost %s, with %s.",
+			change(w.AsInstalled.Dollars, w.HostAlone.Dollars), show.Plural(w.AsInstalled.Compactions, "compaction"))
 	}
 	return advice, w.HostAlone.Dollars - w.AsInstalled.Dollars
 }
@@ -153,11 +165,11 @@ func (r *Report) adviseOnStartup(whole float64) {
 			names = append(names, skill.Name)
 		}
 		if len(names) > named {
-			names = append(names[:named], "and more below")
+			names = append(names[:named], "and more")
 		}
 		r.Advice = append(r.Advice, Advice{
-			What: "Remove " + show.Plural(len(removable), "unused skill"), Command: "tokenstamp context --all",
-			Why:   "They are listed in every request: " + strings.Join(names, ", ") + ". That command shows their folders.",
+			What: "Remove " + show.Plural(len(removable), "unused skill"), Command: "tokenstamp usage --all",
+			Why:   "They are listed in every request: " + strings.Join(names, ", ") + ". That command shows their files.",
 			Share: float64(listedTokens(removable)) * r.dollarsPerReread / whole,
 		})
 	}

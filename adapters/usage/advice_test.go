@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 )
 
 // offering returns sessions that list some skills, so many days apart.
@@ -20,6 +23,24 @@ func offering(listing string, sessions, daysApart int) (logs []*testLog) {
 	return logs
 }
 
+// putSkills writes skills into a folder.
+func putSkills(t *testing.T, folder string, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		must(t, os.MkdirAll(filepath.Join(folder, name), 0o755))
+		must(t, os.WriteFile(filepath.Join(folder, name, "SKILL.md"), []byte("---\ndescription: Waits.\n---\n"), 0o644))
+	}
+}
+
+// putPlugin writes a plugin where Claude Code loads it with no setting.
+func putPlugin(t *testing.T, home, name string, skills ...string) {
+	t.Helper()
+	plugin := filepath.Join(home, ".claude", "skills", name)
+	putSkills(t, filepath.Join(plugin, "skills"), skills...)
+	must(t, os.Mkdir(filepath.Join(plugin, ".claude-plugin"), 0o755))
+	must(t, os.WriteFile(filepath.Join(plugin, ".claude-plugin", "plugin.json"), fmt.Appendf(nil, `{"name":%q}`, name), 0o644))
+}
+
 func removable(r *Report) (names []string) {
 	for _, skill := range r.joinPlugins(r.removableSkills()) {
 		names = append(names, skill.Name)
@@ -29,6 +50,10 @@ func removable(r *Report) (names []string) {
 
 func TestWhatToRemoveIsWhatTheUserCanRemove(t *testing.T) {
 	const kept = "- claude-api: Comes with the host.\n- docs:pdf: Reads.\n- docs:word: Writes.\n- git:ship\n- git:undo\n- idle: Waits a while."
+	home := newHome(t)
+	putSkills(t, filepath.Join(home, ".claude", "skills"), "idle", "new")
+	putPlugin(t, home, "docs", "pdf", "word")
+	putPlugin(t, home, "git", "ship", "undo")
 	logs := offering(kept+"\n- removed", 6, 4)
 	logs[0].invokes("git:ship")
 	// Neither a session with no list nor one in another project shows that a skill is gone.
@@ -50,7 +75,31 @@ func TestWhatToRemoveIsWhatTheUserCanRemove(t *testing.T) {
 	}
 }
 
+// A later release of the host may bring a skill of any name.
+func TestOnlyASkillWithAFileIsAdvisedForRemoval(t *testing.T) {
+	home, project := newHome(t), datadir.RealPath(t.TempDir())
+	putSkills(t, filepath.Join(home, ".claude", "skills"), "personal")
+	putSkills(t, filepath.Join(project, ".claude", "skills"), "shared")
+	logs := offering("- brought-later\n- personal\n- shared", 6, 4)
+	for _, l := range logs {
+		for i, line := range l.lines {
+			l.lines[i] = strings.ReplaceAll(line, `"/srv/shop"`, strconv.Quote(project))
+		}
+	}
+	r := report(t, Query{}, logs...)
+	if got := removable(r); !slices.Equal(got, []string{"personal", "shared"}) {
+		t.Errorf("got %q", got)
+	}
+	text := r.page(false).Text()
+	for _, want := range []string{filepath.Join(project, ".claude", "skills", "shared", "SKILL.md"), "1 with no file on this machine"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}
+
 func TestYoungLogsCondemnNoSkill(t *testing.T) {
+	putSkills(t, filepath.Join(newHome(t), ".claude", "skills"), "idle")
 	for name, logs := range map[string][]*testLog{"few days": offering("- idle", 12, 1), "few sessions": offering("- idle", 3, 30)} {
 		if r := report(t, Query{}, logs...); removable(r) != nil || strings.Contains(r.page(true).Text(), "Remove") {
 			t.Errorf("%s: got %q", name, removable(r))
@@ -60,6 +109,7 @@ func TestYoungLogsCondemnNoSkill(t *testing.T) {
 
 func TestTheHostRemembersAUseWhoseLogIsGone(t *testing.T) {
 	home := newHome(t, offering("- rare\n- idle", 6, 4)...)
+	putSkills(t, filepath.Join(home, ".claude", "skills"), "rare", "idle")
 	state := fmt.Sprintf(`{"skillUsage":{"rare":{"usageCount":2,"lastUsedAt":%d}}}`, start.AddDate(0, 0, -10).UnixMilli())
 	must(t, os.WriteFile(filepath.Join(home, ".claude.json"), []byte(state), 0o600))
 	r, err := Read(t.Context(), Source{}, Query{}, false)
@@ -96,6 +146,7 @@ func installIn(t *testing.T, home string) string {
 
 func TestTheLargestSavingComesFirstUntilItIsTaken(t *testing.T) {
 	home := newHome(t, append(offering("- idle: Waits.", 6, 4), work("long", 55, false))...)
+	putSkills(t, filepath.Join(home, ".claude", "skills"), "idle")
 	commands := func() (r *Report, commands []string) {
 		r, err := Read(t.Context(), Source{}, Query{}, false)
 		must(t, err)
@@ -105,15 +156,15 @@ func TestTheLargestSavingComesFirstUntilItIsTaken(t *testing.T) {
 		return r, commands
 	}
 	r, got := commands()
-	if !slices.Equal(got, []string{"tokenstamp install claude", "tokenstamp context --all"}) || r.Saving != nil {
+	if !slices.Equal(got, []string{"tokenstamp install claude", "tokenstamp usage --all"}) || r.Saving != nil {
 		t.Errorf("got %q and %+v", got, r.Saving)
 	}
-	if want := "Compacting would have saved about " + percentOf(r.Advice[0].Share); !strings.HasPrefix(r.page(false).Text(), want) {
+	if want := "Compacting would have saved up to " + percentOf(r.Advice[0].Share); !strings.HasPrefix(r.page(false).Text(), want) {
 		t.Errorf("the report does not open with %q:\n%s", want, r.page(false).Text())
 	}
 
 	plugin := installIn(t, home)
-	if r, got = commands(); !slices.Equal(got, []string{"tokenstamp context --all"}) || !strings.Contains(r.Headline, "is installed") {
+	if r, got = commands(); !slices.Equal(got, []string{"tokenstamp usage --all"}) || !strings.Contains(r.Headline, "is installed") {
 		t.Errorf("once installed: got %q and %q", got, r.Headline)
 	}
 

@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/pretty"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
@@ -29,9 +27,6 @@ const maxNameChars = 128
 
 // mostTokens is far beyond any request. A figure above it is damage, and would spoil every sum.
 const mostTokens = 1 << 30
-
-// countedWhole is the size of a log up to which all its text is counted. Counting would be half the work on a larger one.
-const countedWhole = 128 << 10
 
 // A digest is all that is kept of a log: names and numbers, and none of its text.
 // Its fields are exported for the cache.
@@ -109,6 +104,9 @@ type step struct {
 	Asked     bool // the user asked for the compaction
 	AtPrompt  bool // the user has spoken
 
+	// IsEstimated says that some of the results in Added were not counted, so the step tells nothing of the model's ratio.
+	IsEstimated bool
+
 	Added []amount // for a listed skill, its new size
 	Uses  []use
 	// Words and Work are the new words, and the new calls and results, without what a compaction wrote again.
@@ -146,7 +144,6 @@ type use struct {
 // A digester turns a session's events into steps.
 type digester struct {
 	*digest
-	// samplers is nil for a log that is counted whole.
 	samplers map[label]*sampler
 	next     step
 	last     int // the index of the newest of the log's own requests, or -1
@@ -165,17 +162,14 @@ type call struct {
 	isOpenEdit bool // it changes a file, and its result is yet to come
 }
 
-func newDigest(session *adapters.Transcript, h host.Host, isLarge bool) *digest {
+func newDigest(session *adapters.Transcript, h host.Host, file logFile) *digest {
 	d := &digester{
 		digest: &digest{
-			Host: h.Name, ID: strings.Clone(session.ID), Parent: strings.Clone(session.ParentID), IsSubagent: session.IsSubagent,
-			Project: strings.Clone(session.Project), Window: session.Window, Notes: session.Notes,
+			Path: file.path, File: file.state, Host: h.Name, ID: strings.Clone(session.ID), Parent: strings.Clone(session.ParentID),
+			IsSubagent: session.IsSubagent, Project: strings.Clone(session.Project), Window: session.Window, Notes: session.Notes,
 		},
-		last: -1, preamble: preambleOf(session.Events),
-		labels: map[label]int32{}, calls: make(map[string]*call, len(session.Events)/3), read: map[string]bool{}, bodies: map[*compaction.Part]string{}, used: map[int32]bool{},
-	}
-	if isLarge {
-		d.samplers = map[label]*sampler{}
+		last: -1, preamble: preambleOf(session.Events), samplers: map[label]*sampler{}, labels: map[label]int32{},
+		calls: map[string]*call{}, read: map[string]bool{}, bodies: map[*compaction.Part]string{}, used: map[int32]bool{},
 	}
 	skills := skillsOf(session.Events, h)
 	listed, uses := map[int][]host.ListedSkill{}, map[int][]string{}
@@ -289,9 +283,10 @@ func (d *digester) addRequest(event adapters.Event) {
 func (d *digest) modelOf(name string) int32 {
 	name = cmp.Or(name, "unknown")
 	if !slices.Contains(d.Models, name) {
-		if name = nameOf(name); !slices.Contains(d.Models, name) {
-			d.Models = append(d.Models, name)
-		}
+		name = nameOf(name)
+	}
+	if !slices.Contains(d.Models, name) {
+		d.Models = append(d.Models, name)
 	}
 	return int32(slices.Index(d.Models, name))
 }
@@ -421,70 +416,30 @@ func (d *digester) addResult(part *compaction.Part) string {
 	return c.tool
 }
 
+// A sampler has what is known of the texts under one label.
+type sampler struct{ bytes, countedBytes, countedTokens int }
+
+// count returns the tokens of a part. In a sampled log it counts only enough of each label's texts
+// to learn how many tokens they have for their size. The parts of a report are sums of thousands, so the errors cancel.
 func (d *digester) count(l label, part *compaction.Part) int {
-	switch {
-	case d.samplers == nil || l.Kind == kindLoadedSkill:
+	const bytesForEachCounted = 24
+	if !d.File.IsSampled || l.Kind == kindLoadedSkill {
 		return tokens.Count(textOf(part))
-	case bytes.HasPrefix(part.Output, []byte(`"`)):
-		return entry(d.samplers, l).count(rawjson.View(part.Output), true)
-	case part.Type == compaction.TypeToolCall:
-		return entry(d.samplers, l).count(rawjson.View(part.Input), bytes.HasPrefix(part.Input, []byte(`"`)))
 	}
-	return entry(d.samplers, l).count(textOf(part), false)
-}
-
-// A sampler estimates the tokens of one kind of text in a large log, from a short sample of every so many bytes.
-// The parts of a report are sums of thousands of texts and are held to the bills, so the errors cancel.
-type sampler struct {
-	unsampled     int // bytes since the last sample
-	bytes, tokens int // of all samples
-}
-
-// count takes a text, or with isQuoted a JSON string, which is too dear to decode whole.
-func (s *sampler) count(text string, isQuoted bool) int {
-	const sampleBytes, stride, leastSampled, leastOwn = 64, 8192, 512, 4
-	s.unsampled += len(text)
-	samples := s.unsampled / stride
-	if isQuoted && len(text) >= 3*sampleTokens { // a result that may go into a model's ratio
-		samples = max(samples, leastOwn)
-	} else if s.bytes < leastSampled {
-		samples = max(samples, min(len(text)/(4*sampleBytes), leastOwn), 1)
+	size := len(part.Text) + len(part.Input) + len(part.Output)
+	if bytes.HasPrefix(part.Output, []byte("[")) {
+		size = len(part.OutputText()) // without its images
 	}
-	s.unsampled %= stride
-	before := *s
-	for i := range samples {
-		sample := text
-		if len(text) > 2*sampleBytes {
-			start := (2*i+1)*len(text)/(2*samples) - sampleBytes/2
-			sample = text[wordStart(text, start):wordStart(text, start+sampleBytes)]
-		}
-		s.bytes += len(sample)
-		if isQuoted {
-			// A sample may end inside an escape, and what comes before that will do.
-			decoded, _ := jsontext.AppendUnquote(nil, `"`+strings.Trim(sample, `"`)+`"`)
-			sample = string(decoded)
-		}
-		s.tokens += tokens.Count(sample)
+	s := entry(d.samplers, l)
+	s.bytes += size
+	if s.bytes < bytesForEachCounted*s.countedBytes {
+		d.next.IsEstimated = d.next.IsEstimated || l.Kind == kindToolResult
+		return size * s.countedTokens / s.countedBytes
 	}
-	sampledBytes, sampledTokens := s.bytes, s.tokens
-	if samples >= leastOwn { // a long text goes by its own samples
-		sampledBytes, sampledTokens = s.bytes-before.bytes, s.tokens-before.tokens
-	}
-	return (len(text)*sampledTokens + sampledBytes/2) / max(sampledBytes, 1)
-}
-
-// wordStart moves an offset on to where a token is likely to begin, if that is near, and at least to a whole character.
-func wordStart(text string, at int) int {
-	const reach = 24
-	for i := at; i < min(at+reach, len(text)); i++ {
-		if text[i] == ' ' && text[i-1] > ' ' || text[i-1] == '\n' && text[i] != '\n' {
-			return i
-		}
-	}
-	for end := at + utf8.UTFMax; at < min(end, len(text)) && !utf8.RuneStart(text[at]); {
-		at++
-	}
-	return at
+	n := tokens.Count(textOf(part))
+	s.countedBytes += size
+	s.countedTokens += n
+	return n
 }
 
 // textOf returns the text of a part that the model reads, without any images.

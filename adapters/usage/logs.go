@@ -82,6 +82,7 @@ func (s Source) load(ctx context.Context) (*library, error) {
 	l := &library{problems: found.problems, prices: priceList{}, machine: found.machine}
 	cached := readCache(s.Cache)
 	isChanged := cached.forgetDeleted(found.seen)
+	sampleOlder(found.files)
 	var unread []logFile
 	for _, file := range found.files {
 		if d := cached[file.path]; d != nil && d.File == file.state {
@@ -150,8 +151,7 @@ func (s Source) eachLog(ctx context.Context, doing string, files []logFile, read
 
 func digestOf(file logFile) (d *digest, err error) {
 	err = withSession(file, func(session *adapters.Transcript, h host.Host) error {
-		d = newDigest(session, h, file.unpackedSize() > countedWhole)
-		d.Path, d.File = file.path, file.state
+		d = newDigest(session, h, file)
 		return nil
 	})
 	return d, err
@@ -228,11 +228,27 @@ type logFile struct {
 }
 
 // A fileState stands for a file's content. It is zero for a pipe, which is never cached.
-type fileState struct{ Size, Modified int64 }
+type fileState struct {
+	Size, Modified int64
+	IsSampled      bool // see sampleOlder
+}
+
+// countedBytes is how much of each host's newest logs has all its text counted. On the rest that would add two thirds to the time.
+const countedBytes = 32 * files.MiB
+
+// sampleOlder marks the logs that are past countedBytes.
+func sampleOlder(logs []logFile) {
+	slices.SortStableFunc(logs, func(a, b logFile) int { return cmp.Compare(b.state.Modified, a.state.Modified) })
+	newer := map[string]int64{} // by format
+	for i, log := range logs {
+		logs[i].state.IsSampled = log.state.Size > 0 && newer[log.format] >= countedBytes
+		newer[log.format] += log.unpackedSize()
+	}
+}
 
 // unpackedSize guesses how much text a file holds.
 func (f logFile) unpackedSize() int64 {
-	const usualCompression = 8
+	const usualCompression = 5
 	if ending := filepath.Ext(f.path); ending == ".zst" || ending == ".gz" {
 		return usualCompression * f.state.Size
 	}
@@ -365,7 +381,7 @@ func (s *search) note(path string, err error) {
 
 func (s *search) add(file logFile, info fs.FileInfo) {
 	if info.Mode().IsRegular() {
-		file.state = fileState{info.Size(), info.ModTime().UnixNano()}
+		file.state = fileState{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	}
 	if !s.seen[file.path] {
 		s.seen[file.path], s.files = true, append(s.files, file)
@@ -373,7 +389,7 @@ func (s *search) add(file logFile, info fs.FileInfo) {
 }
 
 // cacheFormat changes whenever the same log would give another digest.
-const cacheFormat = 2
+const cacheFormat = 3
 
 // CacheFile returns where the user's digests are kept, or "" if there is no such place.
 func CacheFile() string {

@@ -66,11 +66,18 @@ func TestTheStoredCacheAgreesWithItsLog(t *testing.T) {
 	}
 }
 
-// The first format lacks the price of writes and counts some requests wrongly, so its logs are read again.
-func TestACacheOfTheFirstFormatIsMadeAgain(t *testing.T) {
-	stored, err := os.ReadFile("../../testdata/stored/usage-cache-1/usage")
+// An older format lacks figures or has them wrong, so its logs are read again.
+func TestACacheOfAnOlderFormatIsMadeAgain(t *testing.T) {
+	for format := 1; format < cacheFormat; format++ {
+		checkMadeAgain(t, fmt.Sprint("../../testdata/stored/usage-cache-", format))
+	}
+}
+
+func checkMadeAgain(t *testing.T, folder string) {
+	t.Helper()
+	stored, err := os.ReadFile(filepath.Join(folder, "usage"))
 	must(t, err)
-	source := Source{Paths: []string{"../../testdata/stored/usage-cache-1/session.jsonl"}, Cache: filepath.Join(t.TempDir(), "usage")}
+	source := Source{Paths: []string{filepath.Join(folder, "session.jsonl")}, Cache: filepath.Join(t.TempDir(), "usage")}
 	must(t, os.WriteFile(source.Cache, stored, 0o600))
 	if len(readCache(source.Cache)) > 0 {
 		t.Error("it was taken for one of this format")
@@ -81,6 +88,19 @@ func TestACacheOfTheFirstFormatIsMadeAgain(t *testing.T) {
 	must(t, err)
 	if !reflect.DeepEqual(got, want) || got.Requests == 0 || len(readCache(source.Cache)) != 1 {
 		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestOnlyEachHostsOlderLogsAreSampled(t *testing.T) {
+	log := func(path, format string, age int64) logFile {
+		return logFile{path: path, format: format, state: fileState{Size: countedBytes / 2, Modified: -age}}
+	}
+	logs := []logFile{log("old", "a", 3), log("other host", "b", 4), log("new", "a", 1), log("recent", "a", 2)}
+	sampleOlder(logs)
+	for _, log := range logs {
+		if log.state.IsSampled != (log.path == "old") {
+			t.Errorf("got %+v", log)
+		}
 	}
 }
 

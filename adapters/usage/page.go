@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -112,13 +113,15 @@ func (l layout) saving(s *show.Section) {
 	}
 }
 
-// money is in dollars if the price of every model is known.
+// money is in dollars if the price of every model is known. List prices do not tell a large sum to the cent.
 func (l layout) money(c Cost) string {
 	if l.HasUnknownModel {
 		return show.Short(int(c.Tokens)) + " plain tokens"
 	}
-	cents := int(math.Round(100 * c.Dollars))
-	return fmt.Sprintf("$%s.%02d", show.Comma(cents/100), cents%100)
+	if c.Dollars >= 100 {
+		return "$" + show.Comma(int(math.Round(c.Dollars)))
+	}
+	return fmt.Sprintf("$%.2f", c.Dollars)
 }
 
 func (l layout) advice() {
@@ -129,7 +132,7 @@ func (l layout) advice() {
 	for _, a := range l.Advice {
 		saves := ""
 		if a.Share > 0 {
-			saves = ", to save " + percentOf(a.Share)
+			saves = ", to save " + a.amount()
 		}
 		s.Item(show.Bold(a.What, saves, ":"), " ", show.Code(a.Command))
 		s.Detail(a.Why)
@@ -144,27 +147,29 @@ func (l layout) whatIf(w WhatIf) {
 	}
 	compared := func(name string, o Outcome) { row(name, o, change(o.Dollars, w.HostAlone.Dollars)) }
 	limit := "its limit at " + show.Comma(l.Long.Threshold)
+	// Today's host may compact where the logged one did not, and the bill below would then seem to contradict the table.
+	if math.Abs(w.Actual.Dollars-w.HostAlone.Dollars) >= noticeable*w.HostAlone.Dollars {
+		row("as it was billed", w.Actual, "")
+	}
 	row("alone, as it is today", w.HostAlone, "")
 	compared("with tokenstamp", w.AsInstalled)
 	if !w.addsToSummary {
 		compared("with tokenstamp and --timing host", w.AtDefault)
 	}
-	if w.Setting != "" && w.Early != w.AsInstalled {
+	if w.Setting != "" && w.EarlyAlone != w.HostAlone {
 		compared("alone, with "+limit, w.EarlyAlone)
 		compared("with tokenstamp and "+limit, w.Early)
 	}
-	if o := w.AsInstalled; o.Names.Of > 0 {
-		s.Line("With tokenstamp, ", kept(o.Names), " of the names and ", kept(o.Edits), " of the whole edits that the agent used were still there.")
-		s.Line("The cost includes ", show.Plural(o.Recalls, "recall"), " for the rest. What a summary alone would lose is not charged.")
-	}
-	if w.AsInstalled.Names.Of > 0 && w.Replayed < w.Long {
-		s.Line("That is from the newest ", w.Replayed, " of ", w.Long, " long logs. The others go by their sizes; --all compacts every one.")
-	}
-	if w.Setting != "" && w.Early.Dollars < min(w.AsInstalled.Dollars, w.HostAlone.Dollars) {
-		s.Line("For that limit, set ", w.Setting, ".")
-		if w.addsToSummary {
-			s.Line(w.whoseSaving())
+	if o := w.AsInstalled; o.Names.Of+o.Edits.Of > 0 {
+		s.Line("tokenstamp kept ", kept(o.Names), " of the names and ", kept(o.Edits), " of the whole edits that the agent went on to use. ",
+			"The rest took ", show.Plural(o.Recalls, "recall"), ", which the cost includes.")
+		if w.Replayed < w.Long {
+			s.Line("Those figures are of the newest ", w.Replayed, " of ", w.Long, " long logs. The cost of the others is estimated; --all plays every one.")
 		}
+	}
+	if w.Setting != "" && min(w.Early.Dollars, w.EarlyAlone.Dollars) < min(w.AsInstalled.Dollars, w.HostAlone.Dollars) {
+		s.Line("The lower limit costs least, but each summary drops the tool results, and reading them again is not charged here.")
+		s.Line("To try it, set ", w.Setting, ".")
 	}
 }
 
@@ -279,6 +284,7 @@ const (
 	remarkTooEarly  = "too early to tell"
 	remarkBuiltIn   = "built into the host"
 	remarkWithdrawn = "no longer offered"
+	remarkNoFile    = "with no file on this machine"
 )
 
 func remarkOn(skill SkillUse) string {
@@ -287,8 +293,10 @@ func remarkOn(skill SkillUse) string {
 		return remarkBuiltIn
 	case skill.Withdrawn:
 		return remarkWithdrawn
-	case !skill.Removable:
+	case !skill.isLongUnused:
 		return remarkTooEarly
+	case !skill.Removable:
+		return remarkNoFile
 	}
 	return ""
 }
@@ -316,9 +324,9 @@ func (l layout) idleSkills() {
 		summed[moreRows] = own[len(shown):]
 	}
 	for _, skill := range shown {
-		table.Row(skill.Name, skill.Offered, lastUse(skill), show.Short(skill.ListedTokens), remarkOn(skill))
+		table.Row(skill.Name, skill.Offered, lastUse(skill), show.Short(skill.ListedTokens), cmp.Or(skill.File, remarkOn(skill)))
 	}
-	for _, what := range []string{moreRows, remarkTooEarly, remarkBuiltIn, remarkWithdrawn} {
+	for _, what := range []string{moreRows, remarkTooEarly, remarkBuiltIn, remarkNoFile, remarkWithdrawn} {
 		if skills := summed[what]; len(skills) > 0 {
 			table.Row(show.Join(len(skills), " ", what), "", "", show.Short(listedTokens(skills)))
 		}
@@ -346,7 +354,7 @@ func (r *Report) joinPlugins(idle []SkillUse) []SkillUse {
 	for plugin, skills := range byPlugin {
 		whole := skills[0]
 		for _, skill := range skills[1:] {
-			whole.Name = fmt.Sprintf("%s:* (%d skills)", plugin, len(skills))
+			whole.Name, whole.File = fmt.Sprintf("%s:* (%d skills)", plugin, len(skills)), ""
 			whole.Offered, whole.ListedTokens = max(whole.Offered, skill.Offered), whole.ListedTokens+skill.ListedTokens
 			if skill.LastUsed != nil && (whole.LastUsed == nil || skill.LastUsed.After(*whole.LastUsed)) {
 				whole.LastUsed = skill.LastUsed

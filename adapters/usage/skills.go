@@ -3,9 +3,6 @@ package usage
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,8 +16,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A State says what the logs show of a skill.
@@ -45,43 +42,15 @@ type SkillUse struct {
 	BuiltIn bool `json:"builtIn"`
 	// Withdrawn says that a project which had the skill has since begun a session without it, as after it was removed.
 	Withdrawn bool `json:"withdrawn"`
-	// Removable says that the skill is the user's own, is still offered, and has gone unused for long enough to tell.
-	Removable bool `json:"removable"`
+	// Removable says that the skill has gone unused for long enough to tell, and that its host still loads it from File.
+	// A skill that the host brings has no such file, whatever its name.
+	Removable bool   `json:"removable"`
+	File      string `json:"file,omitempty"` // of a removable skill
 	// ListedTokens and LoadedTokens count each time that its entry or its body was sent.
 	ListedTokens int `json:"listedTokens"`
 	LoadedTokens int `json:"loadedTokens"`
-}
 
-// Phrase says how a skill was used in the last days: "used 12 times in 30 days, last on Tuesday".
-func (s SkillUse) Phrase(days int, now time.Time) string {
-	offered := "offered in " + show.Plural(s.Offered, "session")
-	switch {
-	case s.State == Never:
-		return offered + ", never used"
-	case s.LastUsed == nil: // the log gives no times
-		return ""
-	case s.Uses == 0:
-		return fmt.Sprintf("not used in %d days, last %s", days, dayPhrase(*s.LastUsed, now))
-	}
-	return fmt.Sprintf("used %s in %d days, last %s", times(s.Uses), days, dayPhrase(*s.LastUsed, now))
-}
-
-func dayPhrase(then, now time.Time) string {
-	then = then.In(now.Location())
-	daysAgo := func(n int) time.Time {
-		return time.Date(now.Year(), now.Month(), now.Day()-n, 0, 0, 0, 0, now.Location())
-	}
-	switch {
-	case !then.Before(daysAgo(0)):
-		return "today"
-	case !then.Before(daysAgo(1)):
-		return "yesterday"
-	case !then.Before(daysAgo(6)):
-		return then.Format("on Monday")
-	case then.Year() == now.Year():
-		return then.Format("on 2 January")
-	}
-	return then.Format("on 2 January 2006")
+	isLongUnused bool
 }
 
 // A skillTally counts the uses and offers in the logs that it is given.
@@ -89,9 +58,9 @@ type skillTally struct {
 	query  Query
 	byName map[string]*skillCount
 	seen   map[uint64]bool // the keys of uses
-
-	listings  map[workplace][]string // the newest so far
-	withdrawn map[string]bool        // by a skill's name
+	// usedElsewhere has the last uses that the query's logs do not show. They keep a skill from being called never used.
+	usedElsewhere map[string]int64
+	listings      map[workplace][]string // the newest so far
 }
 
 // A workplace is a host in a project. Its sessions are offered the same skills, until the user changes them.
@@ -105,18 +74,26 @@ type skillCount struct {
 	// offers counts the sessions that listed it at any time, from the first to the last.
 	offers                  int
 	firstOffer, latestOffer int64
+	place                   workplace // of the last
 }
 
 func newSkillTally(query Query) *skillTally {
 	return &skillTally{
 		query: query, byName: map[string]*skillCount{}, seen: map[uint64]bool{},
-		listings: map[workplace][]string{}, withdrawn: map[string]bool{},
+		usedElsewhere: map[string]int64{}, listings: map[workplace][]string{},
 	}
+}
+
+func (t *skillTally) skill(name string) *skillCount {
+	if t.byName[name] == nil {
+		t.byName[name] = &skillCount{offeredIn: sessionSet{}}
+	}
+	return t.byName[name]
 }
 
 // addLog takes the logs in order, the oldest first.
 func (t *skillTally) addLog(d *digest) {
-	isActive := false
+	isCovered, isActive := t.query.covers(d), false
 	for i := range d.Steps {
 		s := &d.Steps[i]
 		if s.IsCopy {
@@ -124,38 +101,16 @@ func (t *skillTally) addLog(d *digest) {
 		}
 		isActive = isActive || t.query.spans(s.Time)
 		for _, u := range s.Uses {
-			t.addUse(d.Labels[u.Label].Name, u)
+			if name := d.Labels[u.Label].Name; isCovered {
+				t.addUse(name, u)
+			} else {
+				t.usedElsewhere[name] = max(t.usedElsewhere[name], u.Time)
+			}
 		}
 	}
-	var listing []string
-	for _, l := range d.Labels {
-		if l.Kind != kindListedSkill {
-			continue
-		}
-		listing = append(listing, l.Name)
-		skill := entry(t.byName, l.Name)
-		skill.BuiltIn = skill.BuiltIn || slices.Contains(d.Bundled, l.Name)
-		if isActive {
-			skill.offer(sessionSet{d.sessionKey(): true})
-		}
-		if began := d.Steps[0].Time; !d.IsSubagent && began != 0 {
-			skill.offers++
-			skill.firstOffer, skill.latestOffer = cmp.Or(skill.firstOffer, began), began
-		}
+	if isCovered {
+		t.addListing(d, isActive)
 	}
-	if len(listing) > 0 && !d.IsSubagent {
-		t.replaceListing(workplace{d.Host, d.Project}, listing)
-	}
-}
-
-func (t *skillTally) replaceListing(place workplace, listing []string) {
-	for _, name := range t.listings[place] {
-		t.withdrawn[name] = true
-	}
-	for _, name := range listing {
-		delete(t.withdrawn, name)
-	}
-	t.listings[place] = listing
 }
 
 func (t *skillTally) addUse(name string, u use) {
@@ -163,57 +118,57 @@ func (t *skillTally) addUse(name string, u use) {
 		return
 	}
 	t.seen[u.Key] = true
-	skill := entry(t.byName, name)
-	skill.hasUse, skill.lastUsed = true, max(skill.lastUsed, u.Time)
+	skill := t.skill(name)
+	skill.usedAt(u.Time)
 	if t.query.spans(u.Time) {
 		skill.Uses++
 	}
 }
 
-// addUseElsewhere enters a use that the tally's logs do not show. It keeps a skill from being called never used.
-func (t *skillTally) addUseElsewhere(name string, at int64) {
-	if skill := t.byName[name]; skill != nil {
-		skill.hasUse, skill.lastUsed = true, max(skill.lastUsed, at)
+// addListing enters the skills that a log offers. It is active if it has steps in the query's period.
+func (t *skillTally) addListing(d *digest, isActive bool) {
+	place := workplace{d.Host, d.Project}
+	var listing []string
+	for _, l := range d.Labels {
+		if l.Kind != kindListedSkill {
+			continue
+		}
+		listing = append(listing, l.Name)
+		skill := t.skill(l.Name)
+		skill.BuiltIn = skill.BuiltIn || slices.Contains(d.Bundled, l.Name)
+		if isActive {
+			skill.offeredIn[d.sessionKey()] = true
+		}
+		if began := d.Steps[0].Time; !d.IsSubagent && began != 0 {
+			skill.offers++
+			skill.firstOffer, skill.latestOffer, skill.place = cmp.Or(skill.firstOffer, began), began, place
+		}
 	}
+	if len(listing) == 0 || d.IsSubagent {
+		return
+	}
+	for _, name := range t.listings[place] {
+		t.skill(name).Withdrawn = true
+	}
+	for _, name := range listing {
+		t.skill(name).Withdrawn = false
+	}
+	t.listings[place] = listing
 }
 
-// isLongUnused reports whether a skill has had its chance. One that was used before may be for a task that comes up rarely.
-func (c *skillCount) isLongUnused() bool {
+func (c *skillCount) usedAt(ms int64) { c.hasUse, c.lastUsed = true, max(c.lastUsed, ms) }
+
+// hasHadItsChance reports whether a skill has gone unused for long enough. One that was used before may be for a task that comes up rarely.
+func (c *skillCount) hasHadItsChance() bool {
 	const day = int64(24 * time.Hour / time.Millisecond)
 	const leastSessions, leastDays, leastDaysSinceUse = 5, 14, 90
 	return c.Uses == 0 && c.offers >= leastSessions && c.latestOffer-c.firstOffer >= leastDays*day &&
 		(!c.hasUse || c.lastUsed != 0 && c.latestOffer-c.lastUsed >= leastDaysSinceUse*day)
 }
 
-func (c *skillCount) offer(sessions sessionSet) {
-	if c.offeredIn == nil {
-		c.offeredIn = sessionSet{}
-	}
-	maps.Copy(c.offeredIn, sessions)
-}
-
-func (c *skillCount) add(other *skillCount) {
-	c.Uses += other.Uses
-	c.hasUse, c.lastUsed = c.hasUse || other.hasUse, max(c.lastUsed, other.lastUsed)
-	c.offer(other.offeredIn)
-}
-
-func (c *skillCount) isBuiltIn(name string, known []host.Host) bool {
-	brings := map[string]bool{} // by host
-	for _, h := range known {
-		brings[h.Name] = h.Startup.IsBuiltIn != nil && h.Startup.IsBuiltIn(name)
-	}
-	for session := range c.offeredIn {
-		if brings[session.host] {
-			return true
-		}
-	}
-	return false
-}
-
 func (c *skillCount) result(name string) SkillUse {
 	s := c.SkillUse
-	s.Name, s.Offered = name, len(c.offeredIn)
+	s.Name, s.Offered, s.isLongUnused = name, len(c.offeredIn), c.hasHadItsChance()
 	if c.lastUsed != 0 {
 		s.LastUsed = new(time.UnixMilli(c.lastUsed).UTC())
 	}
@@ -233,128 +188,46 @@ func (c *skillCount) result(name string) SkillUse {
 // list returns the skills that cost most first.
 func (t *skillTally) list() []SkillUse {
 	skills := []SkillUse{}
-	known := hosts.All()
+	onDisk := map[workplace]map[string]string{}
 	for name, count := range t.byName {
+		if at, ok := t.usedElsewhere[name]; ok {
+			count.usedAt(at)
+		}
 		if !count.hasUse && len(count.offeredIn) == 0 && count.LoadedTokens == 0 {
 			continue // offered only outside the period
 		}
 		skill := count.result(name)
-		skill.Withdrawn, skill.BuiltIn = t.withdrawn[name], count.BuiltIn || count.isBuiltIn(name, known)
-		skill.Removable = skill.Offered > 0 && !skill.Withdrawn && !skill.BuiltIn && count.isLongUnused()
+		if skill.Offered > 0 && skill.isLongUnused && !skill.Withdrawn && !skill.BuiltIn {
+			if onDisk[count.place] == nil {
+				onDisk[count.place] = count.place.skillFiles()
+			}
+			skill.File = onDisk[count.place][name]
+			skill.Removable = skill.File != ""
+		}
 		skills = append(skills, skill)
 	}
 	sortBy(skills, func(s SkillUse) (int, string) { return s.ListedTokens + s.LoadedTokens, s.Name })
 	return skills
 }
 
-// IndexDays is the period of an Index.
-const IndexDays = 30
-
-// An Index answers at once what the user's own logs say of a skill or a model. It never changes, so goroutines may share it.
-type Index struct {
-	now    time.Time
-	home   string
-	ratios map[string]Ratio
-	skills map[string][]projectCount // by name
-}
-
-// A projectCount is what one project's sessions did with a skill.
-type projectCount struct {
-	project string
-	*skillCount
-}
-
-// LoadIndex reads the hosts' own folders on one core. Logs that are not in the cache yet
-// take about a second for each 250 MB, so call it off the path that a user waits on.
-func LoadIndex(ctx context.Context) (*Index, error) {
-	l, err := Source{Cache: CacheFile(), Workers: 1}.load(ctx)
+// skillFiles returns the files of the skills that a session would be offered there now, by their names.
+func (w workplace) skillFiles() map[string]string {
+	found := map[string]string{}
+	home, _ := os.UserHomeDir() // without one there are only the project's skills
+	options := startup.Options{Hosts: hosts.StartupRules(), Host: w.host, Folder: datadir.RealPath(w.project), Home: datadir.RealPath(home)}
+	if !filepath.IsAbs(w.project) { // the log is from another system, or names no folder
+		options.Folder = options.Home
+	}
+	report, err := startup.Predict(options)
 	if err != nil {
-		return nil, err
+		return found
 	}
-	return l.index(time.Now()), nil
-}
-
-func (l *library) index(now time.Time) *Index {
-	home, _ := os.UserHomeDir() // without one there would be no logs
-	index := &Index{now: now, home: datadir.RealPath(home), ratios: l.ratios, skills: map[string][]projectCount{}}
-	byProject := map[string]*skillTally{}
-	for _, d := range l.digests {
-		if byProject[d.Project] == nil {
-			byProject[d.Project] = newSkillTally(Query{Since: now.AddDate(0, 0, -IndexDays)})
-		}
-		byProject[d.Project].addLog(d)
-	}
-	for project, tally := range byProject {
-		project = datadir.RealPath(project)
-		for name, count := range tally.byName {
-			index.skills[name] = append(index.skills[name], projectCount{project, count})
+	for _, item := range report.Hosts[0].Items {
+		if (item.Kind == startup.Skill || item.Kind == startup.Command) && item.State != startup.Omitted {
+			found[item.Name] = item.Path
 		}
 	}
-	return index
-}
-
-// Days returns the period that the index speaks of.
-func (x *Index) Days() int { return IndexDays }
-
-// Skill returns the use of the skill in a file, whose path is absolute. Hosts know a skill by its folder or by the
-// name in its frontmatter, which may be "". For a skill of a plugin, name is "plugin:name". It touches no disk.
-//
-// A project's own skill, such as one in .claude/skills, counts only in that project's sessions.
-func (x *Index) Skill(file, name string) SkillUse {
-	byFolder := host.SkillIn(filepath.Dir(file))
-	if plugin, _, ok := strings.Cut(name, ":"); ok {
-		byFolder = plugin + ":" + filepath.Base(filepath.Dir(file))
-	}
-	owner := x.ownerOf(file)
-	var total skillCount
-	for _, known := range slices.Compact([]string{byFolder, name}) {
-		for _, count := range x.skills[known] {
-			if owner == "" || files.Within(owner, count.project) {
-				total.add(count.skillCount)
-			}
-		}
-	}
-	return total.result(byFolder)
-}
-
-// IsUnused reports whether a skill was offered in the period and not used in it.
-func (x *Index) IsUnused(file, name string) bool {
-	state := x.Skill(file, name).State
-	return state == Never || state == Unused
-}
-
-// Phrase says how a skill was used: "offered in 41 sessions, never used". It is "" if no log of the period knows the skill.
-func (x *Index) Phrase(file, name string) string {
-	skill := x.Skill(file, name)
-	if skill.State == Unknown {
-		return ""
-	}
-	return skill.Phrase(IndexDays, x.now)
-}
-
-// ownerOf returns the project whose hidden folder holds a skill, or "" if it is the user's or there is none.
-func (x *Index) ownerOf(file string) string {
-	for dir := range files.Upwards(filepath.Dir(file)) {
-		hidden := filepath.Dir(dir)
-		isHostFolder := strings.HasPrefix(filepath.Base(dir), "skill") && strings.HasPrefix(filepath.Base(hidden), ".")
-		if owner := filepath.Dir(hidden); isHostFolder && owner != x.home {
-			return owner
-		}
-	}
-	return ""
-}
-
-// Ratio returns how many of a model's tokens were billed for one of cl100k_base, if the logs show that.
-// A name without its date or its suffix, such as [1m], finds the model too.
-func (x *Index) Ratio(model string) (ratio float64, ok bool) {
-	var best Ratio
-	for name, measured := range x.ratios {
-		isBetter := measured.Samples > best.Samples || measured.Samples == best.Samples && measured.Value > best.Value
-		if isBetter && plainModel(name) == plainModel(model) {
-			best = measured
-		}
-	}
-	return best.Value, best.IsKnown()
+	return found
 }
 
 // skillsOf adds to a host's own evidence the reads of skills' files, which is how most hosts load one.

@@ -126,10 +126,10 @@ func TestIndex(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", file, got, want)
 		}
 	}
-	if got := index.Skill(filepath.Join(home, "drafts", "v2", "SKILL.md"), "tax"); got.Uses != 2 {
+	if got := index.skill(filepath.Join(home, "drafts", "v2", "SKILL.md"), "tax"); got.Uses != 2 {
 		t.Errorf("by the name in its frontmatter: got %+v", got)
 	}
-	if got := index.Skill(filepath.Join(home, "kit", "skills", "ship", "SKILL.md"), "kit:shipping"); got.Uses != 2 {
+	if got := index.skill(filepath.Join(home, "kit", "skills", "ship", "SKILL.md"), "kit:shipping"); got.Uses != 2 {
 		t.Errorf("by its folder in a plugin: got %+v", got)
 	}
 	if ratio, ok := index.Ratio("claude-test[1m]"); !ok || ratio != 1.5 {

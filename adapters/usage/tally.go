@@ -65,27 +65,20 @@ func (l *library) report(query Query) *Report {
 		hosts: map[string]*HostUse{}, models: map[string]*ModelUse{}, sent: map[label]float64{}, skills: newSkillTally(query),
 		days: map[string]*Day{}, prices: l.prices,
 	}
-	elsewhere, folders := newSkillTally(query), map[string]bool{}
+	for name, at := range l.lastUses {
+		t.skills.usedElsewhere[name] = at.UnixMilli()
+	}
+	folders := map[string]bool{}
 	for _, d := range l.digests {
 		before := t.Requests
 		folders[d.Project] = true
+		t.skills.addLog(d)
 		if query.covers(d) {
 			t.addLog(d)
-			t.skills.addLog(d)
-		} else {
-			elsewhere.addLog(d)
 		}
 		if hasRequests := len(d.Steps) > 1; hasRequests && t.Requests == before {
 			t.logsLeftOut++
 		}
-	}
-	for name, skill := range elsewhere.byName {
-		if skill.hasUse {
-			t.skills.addUseElsewhere(name, skill.lastUsed)
-		}
-	}
-	for name, at := range l.lastUses {
-		t.skills.addUseElsewhere(name, at.UnixMilli())
 	}
 	t.AllProjects, t.Folders = repositoriesOf(folders), append([]string{}, l.folders...)
 	t.finish()
@@ -246,34 +239,32 @@ func (t *tally) finish() {
 // divide shares out the tokens that were sent. What our count does not explain is "other", so the parts add up to the bill.
 func (t *tally) divide() {
 	tools := map[string]*ToolUse{}
-	sent := &t.Sent
+	var sums [kinds]int
 	for l, amount := range t.sent {
 		count := int(amount)
-		switch {
-		case count == 0:
-		case l.Kind == kindWords:
-			sent.Words += count
-		case l.Kind == kindCallInput:
-			sent.CallInputs += count
+		if count == 0 {
+			continue
+		}
+		sums[l.Kind] += count
+		switch l.Kind {
+		case kindCallInput:
 			entry(tools, l.Name).Inputs = count
-		case l.Kind == kindToolResult:
-			sent.ToolResults += count
+		case kindToolResult:
 			entry(tools, l.Name).Results = count
-		case l.Kind == kindLoadedSkill:
-			sent.LoadedSkills += count
-			entry(t.skills.byName, l.Name).LoadedTokens = count
-		case l.Kind == kindReminder:
-			t.Other.Reminders += count
-		case l.Kind == kindImage:
-			t.Other.Images += count
-		case l.Kind == kindListedSkill:
-			entry(t.skills.byName, l.Name).ListedTokens = count
+		case kindLoadedSkill:
+			t.skills.skill(l.Name).LoadedTokens = count
+		case kindListedSkill:
+			t.skills.skill(l.Name).ListedTokens = count
 		}
 	}
-	sent.Startup = int(t.startup)
+	sent := Sent{
+		Startup: int(t.startup), ToolResults: sums[kindToolResult], CallInputs: sums[kindCallInput],
+		Words: sums[kindWords], LoadedSkills: sums[kindLoadedSkill],
+	}
 	sent.Other = t.Billed.Sent() - sent.Startup - sent.ToolResults - sent.CallInputs - sent.Words - sent.LoadedSkills
-	t.Other.Thinking = int(t.thinking)
-	t.Other.Rest = sent.Other - t.Other.Thinking - t.Other.Reminders - t.Other.Images
+	other := Other{Thinking: int(t.thinking), Reminders: sums[kindReminder], Images: sums[kindImage]}
+	other.Rest = sent.Other - other.Thinking - other.Reminders - other.Images
+	t.Sent, t.Other = sent, other
 
 	t.Tools = []ToolUse{}
 	for name, tool := range tools {

@@ -1,7 +1,6 @@
 package usage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -36,6 +35,7 @@ type WhatIf struct {
 	// Moments has one entry for each compaction as installed.
 	Moments []Moment `json:"moments"`
 	// Long counts the logs in which something would be compacted, and Replayed those of them that were compacted for real.
+	// Only those show recalls, names and edits, and only as installed.
 	Long     int `json:"long"`
 	Replayed int `json:"replayed"`
 
@@ -62,6 +62,8 @@ type Moment struct {
 	Agent   string `json:"agent,omitempty"` // set for a sub-agent of that session
 	Before  string `json:"before"`          // the id of the response whose request is the first to shrink
 	Tokens  int    `json:"tokens"`          // of the history then, in cl100k_base
+	// Estimated says that the log was played by its sizes alone, so the real moment may be a little earlier or later.
+	Estimated bool `json:"estimated,omitzero"`
 }
 
 func (o *Outcome) add(p window.Outcome) {
@@ -95,32 +97,31 @@ type forecast struct {
 	scenarios [scenarios]window.Scenario
 	actual    window.Outcome
 	bySizes   [scenarios]window.Outcome
-	replayed  *[scenarios]window.Outcome // nil unless it was compacted for real
+	// replayed is as installed, and nil unless the log was compacted for real. The advice
+	// rests on that one scenario, and no other is worth the time that compacting takes.
+	replayed *window.Outcome
 }
 
 // whatIf plays every log by the sizes of its requests, and with forReal the newest long ones by their text too.
 func (l *library) whatIf(ctx context.Context, source Source, query Query, forReal bool) ([]WhatIf, error) {
 	all := []WhatIf{}
-	var forecasts [][]*forecast // for each of all
 	for _, h := range hosts.All() {
-		own, err := l.forecasts(ctx, h, query, forReal)
+		forecasts, err := l.forecasts(ctx, h, query, forReal)
+		if err == nil && forReal {
+			err = l.replay(ctx, source, query, forecasts)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if len(own) > 0 {
-			all, forecasts = append(all, WhatIf{Host: h.Name, Title: h.Title, addsToSummary: h.AddsToSummary}), append(forecasts, own)
-			if size := own[len(own)-1].window; query.Threshold < h.Logs.Threshold(size) {
-				all[len(all)-1].Setting = h.Logs.Setting(query.Threshold, size)
-			}
+		if len(forecasts) == 0 {
+			continue
 		}
-	}
-	if forReal {
-		if err := l.replay(ctx, source, query, forecasts); err != nil {
-			return nil, err
+		w := WhatIf{Host: h.Name, Title: h.Title, addsToSummary: h.AddsToSummary}
+		if size := forecasts[len(forecasts)-1].window; query.Threshold < h.Logs.Threshold(size) {
+			w.Setting = h.Logs.Setting(query.Threshold, size)
 		}
-	}
-	for i := range all {
-		all[i].addUp(forecasts[i], l.installed[all[i].Host])
+		w.addUp(forecasts, l.installed[h.Name])
+		all = append(all, w)
 	}
 	sortBy(all, func(w WhatIf) (int, string) { return w.Actual.Sent, w.Host })
 	return all, nil
@@ -136,6 +137,10 @@ func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forRe
 	} else if forReal {
 		return nil, err
 	}
+	played := scenarios
+	if !forReal && !h.AddsToSummary {
+		played = asInstalled + 1 // the advice needs no more
+	}
 	var forecasts []*forecast
 	for _, d := range l.digests {
 		if d.Host != h.Name || !query.covers(d) {
@@ -146,12 +151,12 @@ func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forRe
 			continue
 		}
 		f.plan(h, l.prices, query, options)
-		played := scenarios
-		if !forReal && !h.AddsToSummary {
-			played = asInstalled + 1 // the advice needs no more
-		}
-		if err := f.play(ctx, f.sizes(query), f.bySizes[:played], true); err != nil {
-			return nil, err
+		requests := f.sizes(query)
+		for i, scenario := range f.scenarios[:played] {
+			var err error
+			if f.bySizes[i], err = f.play(ctx, requests, scenario); err != nil {
+				return nil, err
+			}
 		}
 		forecasts = append(forecasts, f)
 	}
@@ -210,7 +215,7 @@ func (f *forecast) plan(h host.Host, prices priceList, query Query, options comp
 		installed, whenHostDoes = window.HostAndHandover, window.HostAndHandover
 	}
 	scenario := func(compactor window.Compactor, threshold int) window.Scenario {
-		return window.Scenario{Compactor: compactor, Threshold: window.Billed(threshold), Options: options}
+		return window.Scenario{Compactor: compactor, Threshold: window.Billed(threshold), Options: options, SizesOnly: true}
 	}
 	lower := min(query.Threshold, threshold)
 	f.scenarios = [scenarios]window.Scenario{
@@ -245,34 +250,26 @@ func (d *digest) request(s *step, query Query) window.Request {
 	return r
 }
 
-// play fills in the outcomes of the first scenarios. Where nothing is compacted, or was, that is the log itself.
-func (f *forecast) play(ctx context.Context, requests []window.Request, outcomes []window.Outcome, sizesOnly bool) (err error) {
-	for i, scenario := range f.scenarios[:len(outcomes)] {
-		// The advice rests on one scenario, and only that is worth the time that compacting takes.
-		scenario.SizesOnly = sizesOnly || i != asInstalled
-		if outcomes[i], err = window.Simulate(ctx, requests, scenario); err != nil {
-			return err
-		}
-		if outcomes[i].Compactions == 0 && f.actual.Compactions == 0 {
-			outcomes[i].Sent, outcomes[i].Cost, outcomes[i].Dollars = f.actual.Sent, f.actual.Cost, f.actual.Dollars
-		}
+// play returns the outcome of a scenario. Where nothing is compacted, or was, that is the log itself.
+func (f *forecast) play(ctx context.Context, requests []window.Request, scenario window.Scenario) (window.Outcome, error) {
+	outcome, err := window.Simulate(ctx, requests, scenario)
+	if outcome.Compactions == 0 && f.actual.Compactions == 0 {
+		outcome.Sent, outcome.Cost, outcome.Dollars = f.actual.Sent, f.actual.Cost, f.actual.Dollars
 	}
-	return nil
+	return outcome, err
 }
 
 func (f *forecast) isLong() bool { return f.bySizes[asInstalled].Compactions > 0 }
 
-// replay reads each host's newest long logs again, since compacting needs their text.
-func (l *library) replay(ctx context.Context, source Source, query Query, byHost [][]*forecast) error {
+// replay reads the newest long logs again, since compacting needs their text.
+func (l *library) replay(ctx context.Context, source Source, query Query, forecasts []*forecast) error {
 	var chosen []logFile
 	byPath := map[string]*forecast{}
-	for _, forecasts := range byHost {
-		room := int64(replayedBytes)
-		for _, f := range slices.Backward(forecasts) {
-			if file := (logFile{path: f.Path, state: f.File}); f.isLong() && f.File.Size > 0 && (room > 0 || query.ReplayAll) {
-				chosen, byPath[f.Path] = append(chosen, file), f
-				room -= file.unpackedSize()
-			}
+	room := int64(replayedBytes)
+	for _, f := range slices.Backward(forecasts) {
+		if file := (logFile{path: f.Path, state: f.File}); f.isLong() && f.File.Size > 0 && (room > 0 || query.ReplayAll) {
+			chosen, byPath[f.Path] = append(chosen, file), f
+			room -= file.unpackedSize()
 		}
 	}
 	var mu sync.Mutex // guards l.problems
@@ -297,48 +294,59 @@ func (f *forecast) replay(ctx context.Context, session *adapters.Transcript, que
 	for i := range requests {
 		requests[i].Added, requests[i].Reply = withText[i].Added, withText[i].Reply
 	}
-	outcomes := new([scenarios]window.Outcome)
-	if err := f.play(ctx, requests, outcomes[:], false); err != nil {
-		return err
+	scenario := f.scenarios[asInstalled]
+	scenario.SizesOnly = false
+	outcome, err := f.play(ctx, requests, scenario)
+	if err == nil {
+		f.replayed = &outcome
 	}
-	f.replayed = outcomes
-	return nil
+	return err
 }
 
-// addUp sums the forecasts. Sizes alone show no recalls, so each cost with cuts that rests on them
-// is corrected by how far the sizes were off in the logs that were replayed.
+// outcome returns the best that is known of a scenario. Sizes alone show no recalls, so a cost with cuts
+// that rests on them is corrected: by how far the sizes were off in the logs that were replayed.
+func (f *forecast) outcome(scenario int, correction float64) window.Outcome {
+	if a, b := f.scenarios[scenario], f.scenarios[asInstalled]; f.replayed != nil && a.Compactor == b.Compactor && a.Threshold == b.Threshold {
+		return *f.replayed
+	}
+	outcome := f.bySizes[scenario]
+	if len(outcome.Cuts) > 0 {
+		outcome.Cost *= correction
+		outcome.Dollars *= correction
+	}
+	return outcome
+}
+
+// addUp sums the forecasts. Installed is since when the host has had tokenstamp, or zero.
 func (w *WhatIf) addUp(forecasts []*forecast, installed time.Time) {
 	var replayed, guessed float64
 	for _, f := range forecasts {
 		if f.replayed != nil {
-			replayed += f.replayed[asInstalled].Dollars
+			replayed += f.replayed.Dollars
 			guessed += f.bySizes[asInstalled].Dollars
 			w.Replayed++
 		}
 	}
+	correction := 1.0
+	if guessed > 0 {
+		correction = replayed / guessed
+	}
 	sums := [scenarios]*Outcome{hostAlone: &w.HostAlone, asInstalled: &w.AsInstalled, atDefault: &w.AtDefault, early: &w.Early, earlyAlone: &w.EarlyAlone}
 	w.Moments = []Moment{}
 	for _, f := range forecasts {
-		outcomes := cmp.Or(f.replayed, &f.bySizes)
-		for i, outcome := range outcomes {
-			if isReal := f.replayed != nil && i == asInstalled; !isReal && len(outcome.Cuts) > 0 && guessed > 0 {
-				outcome.Cost *= replayed / guessed
-				outcome.Dollars *= replayed / guessed
-			}
-			if a, b := f.scenarios[i], f.scenarios[asInstalled]; a.Compactor == b.Compactor && a.Threshold == b.Threshold && f.replayed != nil {
-				outcome = f.replayed[asInstalled]
-			}
-			sums[i].add(outcome)
-		}
 		w.Actual.add(f.actual)
+		for scenario, sum := range sums {
+			sum.add(f.outcome(scenario, correction))
+		}
 		if f.isLong() {
 			w.Long++
 		}
+		withUs := f.outcome(asInstalled, correction)
 		if !installed.IsZero() && f.Steps[0].Time > installed.UnixMilli() && f.actual.Compactions == 0 {
-			w.missed += f.actual.Dollars - outcomes[asInstalled].Dollars
+			w.missed += f.actual.Dollars - withUs.Dollars
 		}
-		for _, cut := range outcomes[asInstalled].Cuts {
-			moment := Moment{Session: f.session(), Before: cut.Before, Tokens: cut.Tokens}
+		for _, cut := range withUs.Cuts {
+			moment := Moment{Session: f.session(), Before: cut.Before, Tokens: cut.Tokens, Estimated: f.replayed == nil}
 			if f.IsSubagent {
 				moment.Agent = f.ID
 			}

@@ -94,11 +94,22 @@ func TestALongSessionSavesAsInstalled(t *testing.T) {
 	if len(w.Moments) != w.AsInstalled.Compactions || len(w.Moments) < 2 {
 		t.Fatalf("got %+v for %d compactions", w.Moments, w.AsInstalled.Compactions)
 	}
-	if m := w.Moments[0]; m.Session != "s" || m.Tokens < 30_000 || !strings.Contains(strings.Join(l.lines, ""), `"id":"`+m.Before+`"`) {
+	if m := w.Moments[0]; m.Session != "s" || m.Tokens < 30_000 || m.Estimated || !strings.Contains(strings.Join(l.lines, ""), `"id":"`+m.Before+`"`) {
 		t.Errorf("got %+v", m)
 	}
 	if dearer := whatIf(t, Query{}, work("s", 80, true)); dearer.Moments[0].Tokens <= w.Moments[0].Tokens {
 		t.Errorf("with dearer writes it first compacts at %+v, and else at %+v", dearer.Moments[0], w.Moments[0])
+	}
+}
+
+func TestAMomentOfALogThatWasNotReplayedSaysSo(t *testing.T) {
+	source := Source{Paths: []string{folderOf(t, work("s", 80, false))}}
+	l, err := source.load(t.Context())
+	must(t, err)
+	all, err := l.whatIf(t.Context(), source, Query{Threshold: EarlyThreshold}, false)
+	must(t, err)
+	if w := all[0]; w.Replayed != 0 || len(w.Moments) == 0 || !w.Moments[0].Estimated {
+		t.Errorf("got %+v", w)
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
-	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -82,7 +81,7 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	progress := show.NewProgress(cmd.ErrOrStderr())
 	f.source.Progress = func(doing string, done, total int64) {
-		progress.Update(fmt.Sprintf("%s: %s of %s MiB", doing, show.Comma(int(done/files.MiB)), show.Comma(int(total/files.MiB))))
+		progress.Update(fmt.Sprintf("%s: %d%%", doing, 100*done/max(total, 1)))
 	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

@@ -12,8 +12,6 @@ type Rules struct {
 	Knows func(model string) bool
 	// Load adds to the scan what the host loads, in the host's order.
 	Load func(*Scan)
-	// IsBuiltIn reports whether a skill's name is that of one of the host's own, which a user cannot remove. It may be nil.
-	IsBuiltIn func(name string) bool
 	// ProjectMark, if set, is a folder of the host's. A check holds a project to this host only if the project has it, or names the host.
 	ProjectMark string
 }
