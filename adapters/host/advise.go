@@ -69,15 +69,10 @@ func (p Protocol) advise(r *Run, event gjson.Result) advice {
 	if q.LifetimeMs > 0 {
 		prices = prices.ForLifetime(milliseconds(q.LifetimeMs))
 	}
-	// The host's compaction is about to void the cache anyway, and ours leaves real calls, results and images.
-	const nearlyFull = 0.9
-	if q.Cold == "" && q.EditsBefore > 0 && float64(q.Tokens) > nearlyFull*float64(q.EditsBefore) {
-		q.Cold = window.NearlyFull
-	}
 	a := advice{State: readMeter(event.Get("state"))}
 	a.Due = a.State.Due(window.Moment{
 		Model: q.Model, Rate: model.Rate, Size: q.Tokens, Prices: prices,
-		Idle: milliseconds(q.IdleMs), Cold: q.Cold, AtPrompt: q.AtPrompt,
+		Idle: milliseconds(q.IdleMs), Cold: q.Cold, AtPrompt: q.AtPrompt, Limit: q.EditsBefore,
 	})
 	return a
 }

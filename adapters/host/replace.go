@@ -38,7 +38,6 @@ func (r *Run) Replace(ctx context.Context, c window.Conversation) (Outcome, erro
 		record.Chosen, record.Threshold = string(o.Chosen), int(c.Window.Size)
 		record.AgentID = r.Event.Get("agentId").Str
 	})
-	c.AtPrompt = o.Chosen != "" && o.State.AtPrompt
 	options := r.Options()
 	result, left, err := c.Shrink(ctx, options)
 	if ctx.Err() != nil {

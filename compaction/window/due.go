@@ -15,7 +15,7 @@ import (
 //
 // For example, take 200,000 tokens of which 70,000 would stay, a read price of 0.05 and a write price of 2.
 // The rewrite costs 70,000 × 1.95, or 136,500 plain tokens. Each request spends 130,000 × 0.05, or 6,500,
-// on reading what could go. A compaction is due after 21 such requests, or at a prompt after 16.
+// on reading what could go. A compaction is due at the first prompt after 21 such requests.
 
 // A Reason says why a compaction is due. It is empty if none is.
 type Reason string
@@ -33,9 +33,11 @@ const (
 	// A compaction has to remove both this many tokens and this share of the context.
 	leastRemoved      = Billed(20_000)
 	leastRemovedShare = 0.15
-	// promptShare is how much of the rewrite's cost we wait for at a prompt. Inside a turn the
-	// agent is in the middle of its work, so a prompt that comes a little early is the better moment.
-	promptShare = 0.75
+	// turnPatience is how many times as long we wait inside a turn. There the agent is in the middle
+	// of its work and misses more of what is cut, while at a prompt the task often changes.
+	turnPatience = 2
+	// nearlyFull is the share of Moment.Limit at which we act, so that the next result does not carry the context past it.
+	nearlyFull = 0.9
 	// wordsShare is about how much of a history's growth is words, which stay.
 	wordsShare = 0.05
 )
@@ -53,6 +55,8 @@ type Moment struct {
 	Idle     time.Duration // since the last request
 	Cold     Reason        // set if the host knows that the cache is cold
 	AtPrompt bool          // the user has just spoken
+	// Limit is where the host compacts. It is set if we have to come first to leave real calls, results and images.
+	Limit Billed
 }
 
 // A Meter follows one conversation from request to request. The zero value is for one that is new to us.
@@ -84,7 +88,7 @@ func (m *Meter) Due(now Moment) Reason {
 	}
 	// The context can also shrink behind our back, as by the host's summary or a rewind.
 	if m.Least == 0 || now.Size < m.Since-m.Since/5 {
-		guess := min(now.Size, usualStartup) + now.Rate.Of(workAtPrompt)
+		guess := min(now.Size, usualStartup) + now.Rate.Of(leastWork)
 		m.Least = min(cmp.Or(m.Least, guess), guess)
 		m.Since = min(now.Size, usualStartup)
 	}
@@ -96,6 +100,8 @@ func (m *Meter) Due(now Moment) Reason {
 		m.Cold = ModelChange
 	case now.Idle > now.Prices.Lifetime:
 		m.Cold = AfterPause
+	case now.Limit > 0 && float64(now.Size) > nearlyFull*float64(now.Limit):
+		m.Cold = NearlyFull
 	default:
 		m.Cold = ""
 	}
@@ -144,7 +150,7 @@ func (m *Meter) reason(left Billed) Reason {
 	read := m.Prices.Cost(Input{Read: left})
 	carried := m.Paid - float64(m.Requests)*read
 	rewrite := m.Prices.Cost(Input{Written: left}) - read
-	if carried >= rewrite || m.AtPrompt && carried >= promptShare*rewrite {
+	if carried >= turnPatience*rewrite || m.AtPrompt && carried >= rewrite {
 		return Costly
 	}
 	return ""

@@ -38,6 +38,7 @@ func TestAColdCacheIsUsedAtOnce(t *testing.T) {
 		"":          func(now *Moment) { now.Idle = 4 * time.Minute },
 		AfterPause:  func(now *Moment) { now.Idle = 6 * time.Minute },
 		OnResume:    func(now *Moment) { now.Cold = OnResume },
+		NearlyFull:  func(now *Moment) { now.Limit = 210_000 },
 		ModelChange: func(now *Moment) { now.Model = "claude-sonnet-5-5" },
 	} {
 		var m Meter

@@ -39,8 +39,8 @@ type Request struct {
 	// Added has the messages since the reply before, and Reply those of this request's own response.
 	Added, Reply []*compaction.Message
 	// Words and Work are our counts of the words, and of the calls and results, since the request before.
-	// They are only for a Scenario with SizesOnly, which then needs no messages.
-	Words, Work int
+	// Edits counts those calls that change a file. They are only for a Scenario with SizesOnly, which then needs no messages.
+	Words, Work, Edits int
 }
 
 // A Compactor says who compacts a session.
@@ -61,12 +61,14 @@ const (
 type Scenario struct {
 	Compactor Compactor
 	Threshold Billed // at which the host compacts
+	// ComesFirst is for a host in which we compact just before the threshold. See Moment.Limit.
+	ComesFirst bool
 	// Options are for our compactions. Their scorer and archive are not used.
 	Options compaction.Options
 	// Model and ReadPrice, if set, stand in for those of each request.
 	Model     string
 	ReadPrice float64
-	// SizesOnly takes what stays to be the words and the usual work. It is much quicker, and sees no recalls.
+	// SizesOnly takes what stays to be the size that a compaction aims at. It is much quicker, and sees no recalls.
 	SizesOnly bool
 }
 
@@ -126,7 +128,8 @@ type simulation struct {
 	startup, size Billed
 	limit         Billed // past which the host compacts next
 	history       []*compaction.Message
-	words, work   int   // stand in for the history, with SizesOnly
+	contents      contents // with work, stands in for the history under SizesOnly
+	work          int
 	whole, left   *Seen // are the same until something is cut
 }
 
@@ -141,7 +144,8 @@ func (s *simulation) play(ctx context.Context, r Request) {
 		s.written = r.Input
 	}
 	s.see(r.Added)
-	s.words += r.Words
+	s.contents.words += r.Words
+	s.contents.edits += r.Edits
 	s.work += r.Work
 
 	previous := s.size
@@ -174,7 +178,7 @@ func (s *simulation) see(messages []*compaction.Message) {
 // tokens returns our count of the history.
 func (s *simulation) tokens() int {
 	if s.SizesOnly {
-		return s.words + s.work
+		return s.contents.words + s.work
 	}
 	return compaction.Tokens(s.history...)
 }
@@ -226,6 +230,9 @@ func (s *simulation) due(r Request, previous Billed) Reason {
 	if !s.last.Time.IsZero() {
 		now.Idle = r.Time.Sub(s.last.Time)
 	}
+	if s.ComesFirst {
+		now.Limit = s.Threshold
+	}
 	return s.meter.Due(now)
 }
 
@@ -239,11 +246,11 @@ func (s *simulation) compact(ctx context.Context, r Request, reason Reason, cach
 	w := Window{Size: s.Threshold, Fixed: s.startup, Rate: s.model.Rate}
 	switch {
 	case !isHosts:
-		if !s.shrink(ctx, w, r.AtPrompt, s.meter.Confirm) {
+		if !s.shrink(ctx, w, s.meter.Confirm) {
 			return false
 		}
 		cut.Reason = reason
-	case s.Compactor >= AtHostsMoments && s.shrink(ctx, w, false, func(left Billed) bool { return left < s.size }):
+	case s.Compactor >= AtHostsMoments && s.shrink(ctx, w, func(left Billed) bool { return left < s.size }):
 		s.meter.Compacted(s.size)
 	default:
 		s.summarize(ctx, w, cached)
@@ -258,16 +265,16 @@ func (s *simulation) compact(ctx context.Context, r Request, reason Reason, cach
 }
 
 // shrink replaces the history as a hook does, if the size that this leaves is accepted.
-func (s *simulation) shrink(ctx context.Context, w Window, atPrompt bool, accept func(left Billed) bool) bool {
+func (s *simulation) shrink(ctx context.Context, w Window, accept func(left Billed) bool) bool {
 	var result *compaction.Result
 	var left Billed
 	var err error
 	if s.SizesOnly {
 		var aim int
-		aim, err = w.aim(s.words, 0, s.Options.Budget, atPrompt)
+		aim, err = w.aim(s.contents, s.Options.Budget)
 		left = w.Filled(min(aim, s.tokens()))
 	} else {
-		result, left, err = Conversation{Messages: s.history, Window: w, AtPrompt: atPrompt}.Shrink(ctx, s.Options)
+		result, left, err = Conversation{Messages: s.history, Window: w}.Shrink(ctx, s.Options)
 	}
 	if err != nil {
 		s.meter.Decline()
@@ -276,7 +283,8 @@ func (s *simulation) shrink(ctx context.Context, w Window, atPrompt bool, accept
 	if !accept(left) {
 		return false
 	}
-	s.size, s.work = left, max(w.Rate.Tokens(left-w.Fixed)-s.words, 0)
+	s.size, s.work = left, max(w.Rate.Tokens(left-w.Fixed)-s.contents.words, 0)
+	s.contents.edits /= 2 // about so many stay
 	if result != nil {
 		s.history, s.left = result.Messages, NewSeen(result.Messages...)
 	}
@@ -295,13 +303,13 @@ func (s *simulation) summarize(ctx context.Context, w Window, cached Billed) {
 	case s.Compactor == HostAndHandover:
 		added = min(w.AddedRoom(w.Rate.Tokens(afterSummary)), s.tokens())
 	case s.Compactor != HostAlone && s.SizesOnly:
-		added = w.handOverRoom(0, s.words)
+		added = w.handOverRoom(0, s.contents.words)
 	case s.Compactor != HostAlone:
 		h := Conversation{Window: w, Leaving: func() []*compaction.Message { return s.history }}.HandOver(ctx, s.Options)
 		added, given = h.Tokens, h.Messages
 	}
 	s.history, s.left = given, NewSeen(given...)
-	s.words, s.work = 0, added
+	s.contents, s.work = contents{}, added
 	s.size = w.Filled(added) + afterSummary
 }
 

@@ -108,3 +108,12 @@ func TestAnEditNeedsItsTextInOnePiece(t *testing.T) {
 		}
 	}
 }
+
+func TestComingFirstLeavesTheHostNothingToCompact(t *testing.T) {
+	for comesFirst, want := range map[bool]Reason{false: "", true: NearlyFull} {
+		got := simulate(t, loggedSession(28, 0), Scenario{Threshold: 120_000, Compactor: AtOwnMoments, ComesFirst: comesFirst})
+		if len(got.Cuts) != 1 || got.Cuts[0].Reason != want {
+			t.Errorf("coming first = %v: %+v", comesFirst, got.Cuts)
+		}
+	}
+}

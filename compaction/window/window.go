@@ -27,13 +27,19 @@ func (r Rate) Of(tokens int) Billed { return Billed(float64(tokens) * float64(cm
 // Tokens is the reverse of Of.
 func (r Rate) Tokens(billed Billed) int { return int(float64(billed) / float64(cmp.Or(r, 1))) }
 
-// How many of our tokens of calls and results stay after a compaction. That does not grow with the
-// window: each of them is paid for in every later request, and an agent works on a few files at a time.
+// How many of our tokens of calls and results stay after a compaction. That does not grow with the window, since each
+// of them is paid for in every later request. It grows with the edits: an agent comes back to the places that
+// it has changed, and has to quote them exactly. Of what it has only read, it needs little again.
 const (
-	usualWork = 20_000
-	// workAtPrompt is for a compaction that we chose at the user's prompt. The task often changes there, so less is missed.
-	workAtPrompt = 12_000
-	// addedWork is for a host that always writes a summary too, so that all we give back is added to the bill.
+	leastWork   = 12_000
+	workPerEdit = 450
+	mostWork    = 40_000
+)
+
+// How many of our tokens of calls and results follow a summary.
+const (
+	handOverWork = 20_000
+	// addedWork is for a host that always writes a summary, so that all we give back is added to the bill.
 	addedWork = 16_000
 )
 
@@ -81,26 +87,48 @@ func (w Window) room(share float64) int {
 // ErrNoRoom says that a history cannot be made small enough without shortening what was said.
 var ErrNoRoom = errors.New("the conversation itself no longer fits")
 
-// aim returns how many of our tokens a history should have after a compaction. Words are what
-// was said, and pinned are the newest calls and results; neither is ever cut. Budget is the user's, or 0.
-//
-// With 9,000 of words and 2,000 pinned, a window of 367,000 gets the words and the usual work. One
-// of 60,000 cannot hold that, and is filled to usualShare. If even that leaves the older work under
-// a quarter of its due, the aim rises towards fullShare, and past that there is no room.
-func (w Window) aim(words, pinned, budget int, atPrompt bool) (int, error) {
-	usual, full := w.room(usualShare), w.room(fullShare)
-	work := usualWork
-	if atPrompt {
-		work = workAtPrompt
+// contents is what the size after a compaction depends on. Words and pinned are in our tokens, and are never cut.
+type contents struct {
+	words  int // what was said
+	pinned int // the newest calls and results
+	edits  int // the calls that change a file
+}
+
+// contentsOf counts a notice of a finished sub-agent as work, since it can be shortened.
+func contentsOf(messages []*compaction.Message, recent int) contents {
+	var said, stays compaction.Message
+	edits := 0
+	for i, m := range messages {
+		for _, part := range m.Parts {
+			if part.Type == compaction.TypeText && !activity.IsNotice(part.Text) {
+				said.Parts = append(said.Parts, part)
+			} else if part.Pinned || i >= len(messages)-recent {
+				stays.Parts = append(stays.Parts, part)
+			}
+			if part.Type == compaction.TypeToolCall && activity.Of(part.Name, part.Input).Kind.Changes() {
+				edits++
+			}
+		}
 	}
-	least := words + pinned + max(min(work, usual), 0)/4
+	return contents{compaction.Tokens(&said), compaction.Tokens(&stays), edits}
+}
+
+// aim returns how many of our tokens a history should have after a compaction. Budget is the user's, or 0.
+//
+// With 9,000 of words, 2,000 pinned and 50 edits, a window of 367,000 gets the words and 22,500 of work. One
+// of 60,000 cannot hold that, and is filled to usualShare. If even that leaves the older work under
+// a third of leastWork, the aim rises towards fullShare, and past that there is no room.
+func (w Window) aim(c contents, budget int) (int, error) {
+	usual, full := w.room(usualShare), w.room(fullShare)
+	least := c.words + c.pinned + max(min(leastWork, usual), 0)/3
 	if least > full {
 		return 0, ErrNoRoom
 	}
 	if budget > 0 {
 		return min(budget, max((usual+full)/2, least)), nil
 	}
-	wanted := words + max(work, pinned+work/2)
+	work := min(max(c.edits*workPerEdit, leastWork), mostWork)
+	wanted := c.words + max(work, c.pinned+work/2)
 	return max(min(wanted, usual), least, 1), nil
 }
 
@@ -108,8 +136,6 @@ func (w Window) aim(words, pinned, budget int, atPrompt bool) (int, error) {
 type Conversation struct {
 	Messages []*compaction.Message
 	Window   Window
-	// AtPrompt says that we chose the moment, and that the user has just spoken.
-	AtPrompt bool
 	// Focus is what the user asked to keep in mind, if anything.
 	Focus string
 	// Size returns our count of what the host would send for a result. That is more than the result's own count
@@ -128,8 +154,7 @@ type Conversation struct {
 
 // Shrink decides what stays, and returns the size of the context with that. It stores nothing.
 func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*compaction.Result, Billed, error) {
-	words, pinned := uncut(c.Messages, options.PreserveRecent)
-	aim, err := c.Window.aim(words, pinned, options.Budget, c.AtPrompt)
+	aim, err := c.Window.aim(contentsOf(c.Messages, options.PreserveRecent), options.Budget)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -161,22 +186,6 @@ func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*
 		return nil, 0, ErrNoRoom
 	}
 	return result, c.Window.Filled(size), nil
-}
-
-// uncut counts what a compaction leaves as it is: the words, and the pinned calls and results.
-// A notice of a finished sub-agent is work, since it can be shortened.
-func uncut(messages []*compaction.Message, recent int) (words, pinned int) {
-	var said, stays compaction.Message
-	for i, m := range messages {
-		for _, part := range m.Parts {
-			if part.Type == compaction.TypeText && !activity.IsNotice(part.Text) {
-				said.Parts = append(said.Parts, part)
-			} else if part.Pinned || i >= len(messages)-recent {
-				stays.Parts = append(stays.Parts, part)
-			}
-		}
-	}
-	return compaction.Tokens(&said), compaction.Tokens(&stays)
 }
 
 // summarySize is the room that a hand-over leaves for the host's summary.
@@ -213,7 +222,7 @@ func (w Window) handOverRoom(tail, usersWords int) int {
 	least := w.share(leastShare)
 	w = w.With(tail)
 	w.Fixed += summarySize
-	return min(usersWords+usualWork, max(w.room(usualShare), least))
+	return min(usersWords+handOverWork, max(w.room(usualShare), least))
 }
 
 // AddedRoom is for a host that always writes its own summary. It returns how many of

@@ -89,3 +89,24 @@ func TestAHandoverHasRoomHoweverFullTheWindowIs(t *testing.T) {
 		t.Errorf("the hand-over has %d tokens", h.Tokens)
 	}
 }
+
+func TestMoreStaysWhereMoreWasEdited(t *testing.T) {
+	leftAfter := func(edits int) Billed {
+		c := conversation(Window{Size: 967_000, Fixed: 30_000, Rate: opus.Rate}, 5000)
+		for n := range edits {
+			id := fmt.Sprint("edit", n)
+			input := json.RawMessage(fmt.Sprintf(`{"file_path":"/src/file%d.go","old_string":"a","new_string":"b"}`, n%80))
+			c.Messages = append(c.Messages,
+				message(compaction.RoleAssistant, compaction.ToolCall(id, "Edit", input)), message(compaction.RoleTool, compaction.ToolResult(id, "Done.")))
+		}
+		left, err := shrink(t, c)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return left
+	}
+	few, many, most := leftAfter(5), leftAfter(60), leftAfter(1000)
+	if many < few+15_000 || most <= many || most > 115_000 {
+		t.Errorf("after 5, 60 and 1,000 edits, %d, %d and %d stay", few, many, most)
+	}
+}
