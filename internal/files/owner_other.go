@@ -8,4 +8,4 @@ import (
 )
 
 // keepOwner does nothing on Windows, where a new file takes its permissions from its folder.
-func keepOwner(*os.File, fs.FileInfo) error { return nil }
+func keepOwner(*os.File, fs.FileInfo) bool { return true }

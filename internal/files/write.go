@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -34,6 +35,9 @@ func Create(path string, data []byte) error {
 // Replace gives a file new content all at once or not at all. The file keeps its mode and its
 // owner; a new one gets perm, less the umask. An error is an *fs.PathError that names path.
 //
+// Only root can give a new file to another user. So another user's file is written
+// in place, as editors do it, and only if its permissions allow that.
+//
 // A link at path is replaced, not followed. To write through it, pass its Destination.
 func Replace(path string, data []byte, perm fs.FileMode) error {
 	return ReplaceWith(path, perm, func(w io.Writer) error {
@@ -45,17 +49,43 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 // ReplaceWith is Replace for content that write produces. The writer is not buffered.
 func ReplaceWith(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	folder := filepath.Dir(path)
-	clearDraftsOnce(folder)
+	numbered := clearDraftsOnce(folder)
 	draft := filepath.Join(folder, fmt.Sprintf("%s%d-%s", draftPrefix, os.Getpid(), rand.Text()[:8]))
-	err := writeDraft(draft, path, perm, write)
-	if err == nil {
+	hasOwner, err := writeDraft(draft, path, perm, write)
+	switch {
+	case err != nil:
+	case hasOwner:
 		err = rename(draft, path)
+	default:
+		err = overwrite(draft, path)
 	}
 	if err != nil {
 		_ = os.Remove(draft)
 		return &fs.PathError{Op: "write", Path: path, Err: Cause(err)}
 	}
+	for _, entry := range numbered {
+		if isOldDraftOf(path, entry) {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
 	return nil
+}
+
+// overwrite puts a draft's content into the file itself, and removes the draft.
+func overwrite(draft, path string) error {
+	data, err := os.ReadFile(draft)
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return fmt.Errorf("it belongs to another user: %w", errors.Unwrap(err))
+	}
+	_ = os.Remove(draft) // first, so that a full disk has room for the same bytes
+	if _, err = f.Write(data); err == nil {
+		err = f.Truncate(int64(len(data)))
+	}
+	return cmp.Or(err, f.Sync(), f.Close())
 }
 
 // rename tries for two seconds on Windows, which refuses while any process has the old file open.
@@ -71,7 +101,8 @@ func rename(draft, path string) error {
 // the id of the process that writes it, a hyphen and some random letters.
 const draftPrefix = ".tokenstamp-draft-"
 
-func writeDraft(draft, path string, perm fs.FileMode, write func(io.Writer) error) error {
+// writeDraft also reports whether the draft has the owner that the file at path must keep.
+func writeDraft(draft, path string, perm fs.FileMode, write func(io.Writer) error) (hasOwner bool, err error) {
 	old, err := os.Lstat(path)
 	exists := err == nil && old.Mode().IsRegular()
 	if exists {
@@ -79,30 +110,34 @@ func writeDraft(draft, path string, perm fs.FileMode, write func(io.Writer) erro
 	}
 	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
-		return err
+		return false, err
 	}
 	err = write(f)
-	if err == nil && exists {
-		err = cmp.Or(keepOwner(f, old), f.Chmod(old.Mode().Perm()))
+	hasOwner = !exists || keepOwner(f, old)
+	if err == nil && exists && hasOwner {
+		err = f.Chmod(old.Mode().Perm())
 	}
-	return cmp.Or(err, f.Sync(), f.Close())
+	return hasOwner, cmp.Or(err, f.Sync(), f.Close())
 }
 
-// cleared maps a folder to the sync.Once that clears it. To list a folder
+// cleared maps a folder to the function that clears it. To list a folder
 // at each write would make a run that fills it quadratic.
 var cleared sync.Map
 
-// clearDraftsOnce removes the drafts that killed processes left in a folder.
-func clearDraftsOnce(folder string) {
-	once, _ := cleared.LoadOrStore(folder, new(sync.Once))
-	once.(*sync.Once).Do(func() {
+// clearDraftsOnce removes the drafts that killed processes left in a folder. It returns the files whose names end in a long number.
+func clearDraftsOnce(folder string) []fs.DirEntry {
+	once, _ := cleared.LoadOrStore(folder, sync.OnceValue(func() (numbered []fs.DirEntry) {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			if isAbandonedDraft(entry) {
 				_ = os.Remove(filepath.Join(folder, entry.Name()))
+			} else if name := entry.Name(); len(name)-len(strings.TrimRight(name, "0123456789")) >= oldDraftDigits {
+				numbered = append(numbered, entry)
 			}
 		}
-	})
+		return numbered
+	}))
+	return once.(func() []fs.DirEntry)()
 }
 
 func isAbandonedDraft(entry fs.DirEntry) bool {
@@ -122,4 +157,25 @@ func isAbandonedDraft(entry fs.DirEntry) bool {
 	}
 	defer writer.Release() //nolint:errcheck // it was only looked at
 	return errors.Is(writer.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// oldDraftDigits is more than a date has, and what 98% of the random numbers have.
+const oldDraftDigits = 9
+
+// isOldDraftOf knows the drafts of releases before 0.3, which had the file's name and a random number.
+// A person's backup can have such a name too. So a draft holds nothing but the start of what the file
+// holds now, and its number is not the time at which it was made.
+func isOldDraftOf(path string, entry fs.DirEntry) bool {
+	digits, isNamed := strings.CutPrefix(entry.Name(), filepath.Base(path))
+	number, err := strconv.ParseUint(digits, 10, 32)
+	info, infoErr := entry.Info()
+	if !isNamed || err != nil || infoErr != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if info.ModTime().Sub(time.Unix(int64(number), 0)).Abs() < 365*24*time.Hour {
+		return false
+	}
+	now, err := os.ReadFile(path)
+	left, leftErr := Read(path+digits, int64(len(now)))
+	return err == nil && leftErr == nil && bytes.HasPrefix(now, left)
 }

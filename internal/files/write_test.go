@@ -8,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func mustReplace(t *testing.T, path, text string) {
@@ -86,4 +89,64 @@ func TestReplaceLeavesTheDraftOfALiveWriter(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantAlone(t, path, "first")
+}
+
+func TestReplaceTakesNoFileFromAnotherUser(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can act as two users")
+	}
+	folder := t.TempDir()
+	path := filepath.Join(folder, "file")
+	mustReplace(t, path, "the old text")
+	if err := errors.Join(os.Chmod(filepath.Dir(folder), 0o755), os.Chmod(folder, 0o777), os.Chown(path, 1234, 1234)); err != nil {
+		t.Skip(err)
+	}
+	replaceAsAnother := func(mode os.FileMode) error {
+		if err := errors.Join(os.Chmod(path, mode), syscall.Seteuid(4321)); err != nil {
+			t.Skip(err)
+		}
+		defer syscall.Seteuid(0) //nolint:errcheck // the real user is root
+		return Replace(path, []byte("new"), 0o640)
+	}
+
+	if err := replaceAsAnother(0o644); !errors.Is(err, os.ErrPermission) || !strings.Contains(err.Error(), "another user") {
+		t.Errorf("a file that may only be read: %v", err)
+	}
+	wantAlone(t, path, "the old text")
+
+	if err := replaceAsAnother(0o666); err != nil {
+		t.Errorf("a file that may be written: %v", err)
+	}
+	wantAlone(t, path, "new")
+	if info, _ := os.Stat(path); info.Sys().(*syscall.Stat_t).Uid != 1234 || info.Mode() != 0o666 {
+		t.Errorf("it is now %+v", info.Sys())
+	}
+}
+
+func TestReplaceClearsTheDraftsOfOldReleases(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "SKILL.md")
+	others := []struct {
+		suffix, text string
+		stays        bool
+	}{
+		{"3906543171", "new text", false},
+		{"283746192", "new t", false},
+		{"4000000001", "", false},
+		{"3906543172", "an earlier text", true},
+		{"3906543173", "new text, and more", true},
+		{"20240131", "new text", true},
+		{".3906543171", "new text", true},
+		{strconv.FormatInt(time.Now().Unix(), 10), "new text", true},
+	}
+	for _, other := range others {
+		if err := Create(path+other.suffix, []byte(other.text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mustReplace(t, path, "new text")
+	for _, other := range others {
+		if _, err := os.Stat(path + other.suffix); (err == nil) != other.stays {
+			t.Errorf("%+v: %v", other, err)
+		}
+	}
 }
