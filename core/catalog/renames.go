@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io/fs"
 	"maps"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tokenstamp/tokenstamp/core/skill"
 )
 
 // A Rename is a file that is gone, and the one that took its place. Both are paths from the root.
@@ -130,43 +133,58 @@ func (c *Catalog) followRenames() {
 	}
 }
 
-// findRenames compares texts where git has the old one. A shallow clone does not, and there a file is
-// known by its size: one that shares half its text has at least half of that, and one that has grown
-// would fail anyway. The closest in size wins.
+// findRenames compares texts where git has the old one, and else sizes.
 func (c *Catalog) findRenames(gone []string, added map[string]fingerprint, excess Baseline) []Rename {
-	// ratios are the new sizes over the recorded ones, for the budgets that both files exceed.
-	ratios := func(r Rename) []float64 {
-		var ratios []float64
-		for _, budget := range fileBudgets {
-			if before, after := c.baseline[Charge{r.From, budget}], excess[Charge{r.To, budget}]; before > 0 && after > 0 {
-				ratios = append(ratios, float64(after)/float64(before))
-			}
-		}
-		return ratios
+	shareBudget := func(r Rename) bool {
+		return slices.ContainsFunc(fileBudgets, func(budget string) bool {
+			return c.baseline[Charge{r.From, budget}] > 0 && excess[Charge{r.To, budget}] > 0
+		})
 	}
 	for path := range added {
 		text, _ := c.readText(filepath.Join(c.Root, path))
 		added[path] = fingerprintOf(text)
 	}
 	old := map[string]fingerprint{}
+	var unknown []string
 	for _, path := range gone {
 		if text, err := (repository{root: c.Root}).lastText(path); err == nil {
 			old[path] = fingerprintOf(text)
+		} else {
+			unknown = append(unknown, path)
 		}
 	}
-	renames := pairAlike(old, added, func(r Rename) bool { return len(ratios(r)) > 0 })
+	renames := pairAlike(old, added, shareBudget)
 	for _, r := range renames {
 		delete(added, r.To)
 	}
-	closeness := map[Rename]float64{}
-	for _, from := range slices.DeleteFunc(gone, func(path string) bool { return old[path] != nil }) {
-		for to := range added {
-			if sizes := ratios(Rename{from, to}); len(sizes) > 0 && slices.Max(sizes) >= 0.5 && slices.Max(sizes) <= 1 {
-				closeness[Rename{from, to}] = slices.Max(sizes)
+	return append(renames, c.guessRenames(unknown, added, excess)...)
+}
+
+// guessRenames is for a shallow clone, where a file is known only by having exactly the recorded size.
+// Another file can have that by chance, so each guess gets a note, which fails a strict check.
+func (c *Catalog) guessRenames(gone []string, added map[string]fingerprint, excess Baseline) []Rename {
+	sameSizes := map[Rename]float64{}
+	for _, from := range gone {
+		for _, budget := range fileBudgets {
+			size := c.baseline[Charge{from, budget}]
+			if size == 0 || budget == alwaysBudget { // too many descriptions have one size
+				continue
+			}
+			for to := range added {
+				if excess[Charge{to, budget}] == size {
+					sameSizes[Rename{from, to}]++
+				}
 			}
 		}
 	}
-	return append(renames, bestPairs(closeness)...)
+	guesses := bestPairs(sameSizes)
+	for _, r := range guesses {
+		message := fmt.Sprintf("is over a budget, and allowed only because it has exactly the size of %s, whose text git lacks here", r.From)
+		note := findingAt(r.To, 1, skill.OverBudget, message)
+		note.Severity = skill.StrictNote
+		c.problems = append(c.problems, note)
+	}
+	return guesses
 }
 
 // lastText returns a file as the newest commit that has it does.
