@@ -20,7 +20,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
-// commandMoved is the client's own. It follows a move, with the URIs of the new file and the old one.
+// commandMoved is the client's own. It follows a move, with the URIs of the new file, the old one and any others that changed.
 const commandMoved = "tokenstamp.moved"
 
 // movesOffered is how many of the largest sections are offered as fixes for a file that is too large.
@@ -116,42 +116,48 @@ func (m *mover) actions() []protocol.CodeAction {
 // action returns one edit that makes the new file, shortens the old one and restamps it. With an error it has only a title.
 func (m *mover) action(section skill.Section, linking []document) (protocol.CodeAction, error) {
 	action := protocol.CodeAction{Title: "Move this section to a file of its own"}
-	name, err := m.freeName(section.FileStem())
+	move, name, isNew, err := m.plan(section)
 	if err != nil {
 		return action, err
 	}
-	move, err := m.entry.Skill.Move(section, filepath.ToSlash(m.file), filepath.ToSlash(filepath.Join(filepath.Dir(m.file), name)))
-	if err != nil {
-		return action, err
-	}
-	after := m.view.Revise(m.entry, string(skill.Fix{Edits: move.Edits}.Apply(m.text)))
+	edits, after := m.withRestamp(m.entry, move.Edits)
 	if after.Skill == nil || after.Skill.Tokens >= m.entry.Skill.Tokens {
 		return action, errors.New("the section is no longer than a link to it")
 	}
-	edits := move.Edits
-	// A move changes only the body, so the stamp's edits hold for the text as it is now.
-	if fix, err := m.view.Restamp(after); err == nil && m.usesStamps {
-		edits = append(fix.Edits, edits...)
-	}
 
 	created := document{uri: m.beside(name)}
-	changes := []protocol.DocumentChange{
-		&protocol.CreateFile{Kind: "create", URI: created.uri},
-		created.change([]skill.Edit{{Text: move.Text}}),
-		m.change(edits),
+	var changes []protocol.DocumentChange
+	if isNew {
+		changes = append(changes, &protocol.CreateFile{Kind: "create", URI: created.uri}, created.change([]skill.Edit{{Text: move.Text}}))
 	}
+	changes = append(changes, m.change(edits))
+	changed := []uri.URI{created.uri, m.uri}
 	for _, other := range linking {
-		if edits := move.EditsOf(filepath.ToSlash(other.file), other.text); len(edits) > 0 {
-			changes = append(changes, other.change(edits))
+		edits := move.EditsOf(filepath.ToSlash(other.file), other.text)
+		if len(edits) == 0 {
+			continue
 		}
+		if e := m.view.Edit(other.file, []byte(other.text)); hasStamp(e) && edits[0].Start >= e.Skill.Body().Start {
+			edits, _ = m.withRestamp(e, edits)
+		}
+		changes, changed = append(changes, other.change(edits)), append(changed, other.uri)
 	}
 	saved := show.Plural(m.entry.Skill.Tokens-after.Skill.Tokens, "token")
 	action.Title = fmt.Sprintf("Move section to %s, saving %s", name, saved)
 	action.Edit = &protocol.WorkspaceEdit{DocumentChanges: changes}
-	if m.can.finishMove {
-		action.Command = protocol.Command{Title: action.Title, Command: commandMoved, Arguments: uriArguments(created.uri, m.uri)}
+	if m.can.finishMove && isNew {
+		action.Command = protocol.Command{Title: action.Title, Command: commandMoved, Arguments: uriArguments(changed...)}
 	}
 	return action, nil
+}
+
+// withRestamp adds to the edits of a body those of the stamp, which stands before them all. It also returns the edited entry.
+func (m *mover) withRestamp(e *catalog.Entry, edits []skill.Edit) ([]skill.Edit, *catalog.Entry) {
+	after := m.view.Revise(e, string(skill.Fix{Edits: edits}.Apply(e.Skill.Source)))
+	if fix, err := m.view.Restamp(after); err == nil && m.usesStamps {
+		edits = append(fix.Edits, edits...)
+	}
+	return edits, after
 }
 
 func uriArguments(locations ...uri.URI) []protocol.LSPAny {
@@ -168,16 +174,33 @@ func (m *mover) beside(name string) uri.URI {
 	return uri.File(filepath.Join(filepath.Dir(pathOf(m.uri)), name))
 }
 
-// freeName returns references/STEM.md, or the first of STEM-2.md, STEM-3.md... that no file or
-// buffer has in any letter case, since the project may also be checked out where that is ignored.
-func (m *mover) freeName(stem string) (string, error) {
+// plan works out the move to references/STEM.md, or else to STEM-2.md, STEM-3.md... It takes the first
+// name that is free, or whose file has the section already, as after a move that was undone.
+func (m *mover) plan(section skill.Section) (move *skill.Move, name string, isNew bool, err error) {
+	taken, err := m.takenNames()
+	if err != nil {
+		return nil, "", false, err
+	}
+	stem := section.FileStem()
+	for n, base := 2, stem+".md"; ; n, base = n+1, fmt.Sprintf("%s-%d.md", stem, n) {
+		name, isNew = path.Join(skill.ReferencesFolder, base), !taken[base]
+		move, err = m.entry.Skill.Move(section, filepath.ToSlash(m.file), path.Join(filepath.ToSlash(filepath.Dir(m.file)), name))
+		if err != nil || isNew || m.holds(name, move.Text) {
+			return move, name, isNew, err
+		}
+	}
+}
+
+// takenNames returns those of the files and buffers in references/. They are in
+// lower case, since the project may also be checked out where case is ignored.
+func (m *mover) takenNames() (map[string]bool, error) {
 	folder := filepath.Join(filepath.Dir(m.file), skill.ReferencesFolder)
 	if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
-		return "", errors.New(skill.ReferencesFolder + " is a file or a link, not a folder")
+		return nil, errors.New(skill.ReferencesFolder + " is a file or a link, not a folder")
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return nil, err
 	}
 	taken := map[string]bool{}
 	for _, entry := range entries {
@@ -188,17 +211,31 @@ func (m *mover) freeName(stem string) (string, error) {
 			taken[strings.ToLower(filepath.Base(file))] = true
 		}
 	}
-	name := stem + ".md"
-	for n := 2; taken[name]; n++ {
-		name = fmt.Sprintf("%s-%d.md", stem, n)
-	}
-	return path.Join(skill.ReferencesFolder, name), nil
+	return taken, nil
 }
 
-// linkingFiles returns the Markdown that may link to a heading of the document: a skill's
-// other files, or for an instruction file, which does not own its folder, those of earlier moves.
-func (m *mover) linkingFiles() []document {
+// holds reports whether the file at a path from the document's folder has a text, on disk and in any buffer.
+func (m *mover) holds(name, text string) bool {
+	saved := m.readSaved(name)
+	buffer, isOpen := m.buffers[saved.file]
+	return files.WithLF(saved.text) == files.WithLF(text) && (!isOpen || files.WithLF(buffer.text) == files.WithLF(text))
+}
+
+// readSaved returns the file at a path from the document's folder. It has no text unless it is a regular file in that folder.
+func (m *mover) readSaved(name string) document {
 	folder := filepath.Dir(m.file)
+	d := document{uri: m.beside(name), file: filepath.Join(folder, name)}
+	if info, err := os.Stat(d.file); err == nil && info.Mode().IsRegular() && !files.Leaves(folder, d.file) {
+		text, _ := files.Read(d.file, skill.MaxSize)
+		d.text = string(text)
+	}
+	return d
+}
+
+// linkingFiles returns the Markdown that may link to a heading of the document. It looks at the project's skills
+// and open files, and at a skill's other files or, for an instruction file, which does not own its folder, those of earlier moves.
+func (m *mover) linkingFiles() []document {
+	folder, link := filepath.Dir(m.file), filepath.Base(m.file)+"#"
 	var names []string
 	for _, file := range m.view.Files(m.entry) {
 		names = append(names, file.Path)
@@ -206,20 +243,18 @@ func (m *mover) linkingFiles() []document {
 	if m.kind != files.Skill {
 		names, _ = fs.Glob(os.DirFS(folder), skill.ReferencesFolder+"/*.md")
 	}
-	var linking []document
+	known := map[string]document{}
 	for _, name := range names {
-		file := filepath.Join(folder, name)
-		if path.Ext(name) != ".md" || files.Leaves(folder, file) {
-			continue
-		}
-		d, isOpen := m.buffers[file]
-		if !isOpen {
-			text, _ := files.Read(file, skill.MaxSize)
-			d = document{uri: m.beside(name), file: file, text: string(text)}
-		}
-		if strings.Contains(d.text, filepath.Base(m.file)+"#") {
-			linking = append(linking, d)
+		if path.Ext(name) == ".md" {
+			known[filepath.Join(folder, name)] = m.readSaved(name)
 		}
 	}
-	return linking
+	for _, e := range slices.Concat(m.view.Entries, m.view.Instructions) {
+		if e.Skill != nil && strings.Contains(e.Skill.Source, link) {
+			known[e.File] = *m.project.savedDocument(m.view.Reread(e))
+		}
+	}
+	maps.Copy(known, m.buffers)
+	maps.DeleteFunc(known, func(file string, d document) bool { return file == m.file || !strings.Contains(d.text, link) })
+	return slices.SortedFunc(maps.Values(known), func(a, b document) int { return strings.Compare(a.file, b.file) })
 }

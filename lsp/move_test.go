@@ -102,3 +102,30 @@ func TestMoveWritesThroughNoLink(t *testing.T) {
 	s.Open(path, part("Style", 9))
 	s.equal(s.actionsAt(path, 1).Get("0.[edit,disabled.reason]").Raw, `["references is a file or a link, not a folder"]`)
 }
+
+func TestMoveTakesTheFileThatAnUndoLeft(t *testing.T) {
+	s := newSession(t)
+	path := s.write("AGENTS.md", part("Style", 9))
+	s.write("references/style.md", part("Style", 9)[1:])
+	s.Initialize(creating, s.root)
+	s.Open(path, part("Style", 9))
+	edit := s.actionsAt(path, 1).Get("0.edit")
+	s.equal(edit.Get("documentChanges.#").Raw, "1")
+	s.applyOnDisk(edit)
+	s.equal(s.read(path), "\n## Style\n\nSee [references/style.md](references/style.md).\n")
+}
+
+func TestMoveKeepsTheLinksOfOtherSkills(t *testing.T) {
+	s := newSession(t)
+	text := part("Style", 9) + "\n### Names\n"
+	path := s.write("AGENTS.md", text)
+	linking := s.save("a", withTail("See [how](../../AGENTS.md#names).\n"))
+	untouched := s.save("b", withTail("See [how](../../AGENTS.md#style).\n"))
+	before := s.read(untouched)
+	s.Initialize(creating, s.root)
+	s.execute(commandTable) // waits for the scan
+	s.Open(path, text)
+	s.applyOnDisk(s.actionsAt(path, 1).Get("0.edit"))
+	s.equal(s.read(linking), withTail("See [how](../../references/style.md#names).\n"))
+	s.equal(s.read(untouched), before)
+}

@@ -53,18 +53,9 @@ return {
 
   capabilities = { experimental = { tokenstampCount = true, tokenstampMoved = true } },
   commands = {
-    --- Saves the file that a section has moved to, which would otherwise be a hidden buffer with Unix line endings.
     ---@param command lsp.Command
     ['tokenstamp.moved'] = function(command)
-      local new, old = unpack(vim.tbl_map(vim.uri_to_bufnr, command.arguments))
-      vim.bo[new].fileformat = vim.bo[old].fileformat
-      -- The text ends in a line break, after which the empty buffer's one line is left over.
-      if vim.api.nvim_buf_get_lines(new, -2, -1, true)[1] == '' then
-        vim.api.nvim_buf_set_lines(new, -2, -1, true, {})
-      end
-      vim.api.nvim_buf_call(new, function()
-        vim.cmd('silent noautocmd update')
-      end)
+      require('tokenstamp.move').finish(unpack(vim.tbl_map(vim.uri_to_bufnr, command.arguments)))
     end,
   },
   handlers = {

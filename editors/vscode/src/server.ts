@@ -32,9 +32,10 @@ function padTables(hover: vscode.Hover | null | undefined): vscode.Hover | null 
  * A move fills the file that it creates with an edit, to which VS Code would give its own line endings, and
  * its own trimming when it saves. Created with its content, the file has the bytes that the server sent.
  */
-function createWithContent(action: vscode.CodeAction | vscode.Command): vscode.CodeAction | vscode.Command {
+function createWithContent(action: vscode.CodeAction | vscode.Command, document: vscode.TextDocument): vscode.CodeAction | vscode.Command {
   const [created, ...changed] = (action instanceof vscode.CodeAction && action.edit?.entries()) || [];
-  if (action instanceof vscode.CodeAction && created && changed.length > 0) {
+  // Every other edit begins with the document itself.
+  if (action instanceof vscode.CodeAction && created && changed.length > 0 && created[0].toString() !== document.uri.toString()) {
     const [uri, edits] = created;
     action.edit = new vscode.WorkspaceEdit();
     action.edit.createFile(uri, { contents: new TextEncoder().encode(edits.map((edit) => edit.newText).join("")) });
@@ -118,7 +119,8 @@ export class Server {
   private middleware(): Middleware {
     return {
       provideHover: async (document, at, token, next) => padTables(await next(document, at, token)),
-      provideCodeActions: async (document, range, context, token, next) => (await next(document, range, context, token))?.map(createWithContent),
+      provideCodeActions: async (document, range, context, token, next) =>
+        (await next(document, range, context, token))?.map((action) => createWithContent(action, document)),
       willSaveWaitUntil: (event, next) => this.stamps.willSave(event, next(event)),
       didSave: (document, next) => this.stamps.didSave(document, next(document)).then(this.onChange),
       // The source action must do what the command of the palette does.

@@ -56,16 +56,51 @@ end
 function scenarios.move()
   open()
   local before = text()
-  vim.fn.search('^## Step 3')
-  vim.lsp.buf.code_action({ apply = true, context = { only = { 'refactor.extract' } } })
-  await('the link', function()
-    return text():find('See [references/step-3.md](references/step-3.md).', 1, true)
-  end)
-  await_clean(0)
-  vim.cmd.undo()
-  assert(text() == before, 'one undo did not take back the move and its stamp')
+  local folder = vim.fs.dirname(file)
+  local function move()
+    vim.fn.search('^## Step 3')
+    vim.lsp.buf.code_action({ apply = true, context = { only = { 'refactor.extract' } } })
+    await('the link', function()
+      return text():find('See [references/step-3.md](references/step-3.md).', 1, true)
+    end)
+    await_clean(0)
+  end
+  local function undo()
+    vim.cmd.undo()
+    assert(text() == before, 'one undo did not take back the move and its stamp')
+  end
+  local function await_files(has_folder, link)
+    await(link, function()
+      local notes = vim.fn.getbufline(folder .. '/notes.md', 1)[1]
+      return (vim.uv.fs_stat(folder .. '/references') ~= nil) == has_folder and notes == ('See [it](%s).'):format(link)
+    end)
+  end
+
+  move()
+  await_files(true, 'references/step-3.md#details')
+  undo()
+  await_files(false, 'SKILL.md#details')
   vim.cmd.redo()
-  vim.cmd.write()
+  await_files(true, 'references/step-3.md#details')
+  undo()
+  await_files(false, 'SKILL.md#details')
+
+  -- The name is free again. Once the move is saved, its file stays until the undo is saved too.
+  move()
+  vim.cmd('wall')
+  undo()
+  await_files(true, 'SKILL.md#details')
+  vim.cmd('wall')
+  await_files(false, 'SKILL.md#details')
+
+  -- A move finds the file that it made before.
+  move()
+  vim.cmd('wall')
+  undo()
+  await_files(true, 'SKILL.md#details')
+  move()
+  await_files(true, 'references/step-3.md#details')
+  vim.cmd('wall')
 end
 
 function scenarios.target()

@@ -78,8 +78,10 @@ func TestNeovimUsage(t *testing.T) {
 
 func TestNeovimMovesASection(t *testing.T) {
 	u := newTrimmer(t)
+	u.Write(largeSkill, strings.Replace(u.Read(largeSkill), "## Step 3\r\n", "## Step 3\r\n### Details\r\n", 1))
+	u.Write(filepath.Join(filepath.Dir(largeSkill), "notes.md"), "See [it](SKILL.md#details).\n")
 	nvim(t, u, "move", largeSkill)
-	want := "## Step 3\r\n\r\n" + strings.Repeat("Read the change with care.\r\n", 700)
+	want := "## Step 3\r\n### Details\r\n\r\n" + strings.Repeat("Read the change with care.\r\n", 700)
 	if got := u.Read(filepath.Join(filepath.Dir(largeSkill), "references/step-3.md")); got != want {
 		t.Errorf("the new file has %.99q", got)
 	}

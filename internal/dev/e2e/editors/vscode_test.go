@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
+	"github.com/tokenstamp/tokenstamp/internal/dev/lsptest"
 )
 
 // Any port is free in the test's own network.
@@ -151,4 +152,13 @@ func TestVSCodeWithManySkills(t *testing.T) {
 func TestVSCodeTrimming(t *testing.T) {
 	u := newTrimmer(t)
 	playInVSCode(t, u, "trimming", `{"folders": [{"path": "."}], "settings": {"files.watcherExclude": {"**/skills/large/**": true}}}`)
+}
+
+func TestVSCodeCoverage(t *testing.T) {
+	u := harness.NewUser(t)
+	logs := filepath.Join(u.Home, ".claude/projects/p")
+	u.Write(filepath.Join(logs, "first.jsonl"), lsptest.SessionLog(u.Project, "workflows:review", "review"))
+	otherIDs := strings.NewReplacer(`"session"`, `"second"`, `"call"`, `"call-2"`, `"reply"`, `"reply-2"`, `"uuid":"`, `"uuid":"2-`)
+	u.Write(filepath.Join(logs, "second.jsonl"), otherIDs.Replace(lsptest.SessionLog(u.Project, "workflows:plan")))
+	playInVSCode(t, u, "coverage", `{"folders": [{"path": "."}]}`)
 }
