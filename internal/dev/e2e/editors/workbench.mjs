@@ -48,7 +48,7 @@ async function pick(typed, shown) {
   const row = find(".quick-input-list .monaco-list-row", shown);
   await summon(row, async () => {
     await page.keyboard.press("F1");
-    await page.locator(".quick-input-box input").fill(""); // or a list from before the extension was known would stay
+    await page.locator(".quick-input-box input").fill(">"); // or a list from before the extension was known would stay
     await page.locator(".quick-input-box input").fill(typed);
   });
   await row.click();
