@@ -153,7 +153,7 @@ func (m *mover) action(section skill.Section, linking []document) (protocol.Code
 
 // withRestamp adds to the edits of a body those of the stamp, which stands before them all. It also returns the edited entry.
 func (m *mover) withRestamp(e *catalog.Entry, edits []skill.Edit) ([]skill.Edit, *catalog.Entry) {
-	after := m.view.Revise(e, string(skill.Fix{Edits: edits}.Apply(e.Skill.Source)))
+	after := m.view.Revise(e, skill.Apply(e.Skill.Source, edits))
 	if fix, err := m.view.Restamp(after); err == nil && m.usesStamps {
 		edits = append(fix.Edits, edits...)
 	}

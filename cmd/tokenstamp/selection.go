@@ -51,12 +51,12 @@ func (s selection) loadSome() (*catalog.Catalog, error) {
 	case err != nil || !c.IsEmpty() || len(c.ConfigErrors) > 0:
 		return c, err
 	case len(s.paths) > 0:
-		return nil, fmt.Errorf("no %s found in %s", skill.FileName, show.OneLine(strings.Join(s.paths, ", ")))
+		return nil, fmt.Errorf("no %s found in %s", files.SkillFile, show.OneLine(strings.Join(s.paths, ", ")))
 	case startup.IsAskedFor(c) || len(c.Ignored()) > 0:
 		return c, nil
 	}
 	return nil, fmt.Errorf("no %s found under %s; name the skills as arguments, or check --root and any skills list in %s",
-		skill.FileName, show.OneLine(c.Root), catalog.ConfigName)
+		files.SkillFile, show.OneLine(c.Root), catalog.ConfigName)
 }
 
 // check loads the selection, and returns what is wrong with it and with the project as a whole.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -190,7 +189,7 @@ func (f *finder) underRoot(listed string) string {
 }
 
 func (f *finder) addGlob(g *glob) {
-	folders := strings.TrimSuffix(g.pattern, "/"+skill.FileName)
+	folders := strings.TrimSuffix(g.pattern, "/"+files.SkillFile)
 	base, rest := doublestar.SplitPattern(folders)
 	s := search{depth: strings.Count(rest, "/") + 1, glob: g}
 	s.takesAll = folders == defaultPattern || !strings.ContainsAny(folders, "*?[{")
@@ -362,12 +361,12 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 // refuseFolder names a link to a folder outside the root, without opening it. It is a fault if the
 // search was to begin there or the folder is a skill, since the check would pass without those skills.
 func (f *finder) refuseFolder(s search, listed, actual string, level int) {
-	entryFile := filepath.Join(actual, skill.FileName)
+	entryFile := filepath.Join(actual, files.SkillFile)
 	switch info, err := os.Lstat(entryFile); {
 	case level == 0:
 		f.add(listed, actual, placeError(files.ErrOutside.Error()))
 	case err == nil:
-		if listed = filepath.Join(listed, skill.FileName); f.takes(s, listed, entryFile) {
+		if listed = filepath.Join(listed, files.SkillFile); f.takes(s, listed, entryFile) {
 			f.addFile(listed, entryFile, info.Mode())
 		}
 	default:
@@ -467,7 +466,7 @@ func (f *finder) addEntryFile(listed, actual string, siblings []fs.DirEntry, fil
 	switch {
 	case files.KindOf(file.Name()) == files.Skill:
 		f.addFile(listed, actual, file.Type())
-	case path.Base(path.Dir(path.Dir(filepath.ToSlash(listed)))) == skillsFolder && !holds(siblings, skill.FileName):
-		f.add(listed, actual, placeError("hosts load only a file named exactly "+skill.FileName+"; rename it"))
+	case path.Base(path.Dir(path.Dir(filepath.ToSlash(listed)))) == skillsFolder && !holds(siblings, files.SkillFile):
+		f.add(listed, actual, placeError("hosts load only a file named exactly "+files.SkillFile+"; rename it"))
 	}
 }

@@ -69,7 +69,7 @@ func (c *Catalog) Files(e *Entry) []File {
 }
 
 func isSkillFolder(folder string) bool {
-	_, err := os.Lstat(filepath.Join(folder, skill.FileName))
+	_, err := os.Lstat(filepath.Join(folder, files.SkillFile))
 	return err == nil
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -106,7 +105,7 @@ func isRead(file string) bool {
 // one, or among the other files of a skill that has a budget for them.
 func (c *Catalog) touchesSkill(changed string) bool {
 	for folder := range files.UpwardsWithin(c.Root, filepath.Dir(changed)) {
-		if e := c.Entry(filepath.Join(folder, skill.FileName)); e != nil && c.rulesFor(e.Path).needFiles() {
+		if e := c.Entry(filepath.Join(folder, files.SkillFile)); e != nil && c.rulesFor(e.Path).needFiles() {
 			return true
 		}
 	}

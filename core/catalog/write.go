@@ -82,7 +82,7 @@ func (c *Catalog) Write(e *Entry) (skill.Fix, error) {
 	if string(now) != e.Skill.Source {
 		return skill.Fix{}, errors.New("changed while it was being measured; restamp it again")
 	}
-	if err := files.Replace(e.File, fix.Apply(e.Skill.Source), 0o666); err != nil {
+	if err := files.Replace(e.File, []byte(skill.Apply(e.Skill.Source, fix.Edits)), 0o666); err != nil {
 		return skill.Fix{}, fmt.Errorf("left as it was: %w", files.Cause(err))
 	}
 	return fix, nil

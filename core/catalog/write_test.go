@@ -119,7 +119,7 @@ func TestFirstStampsGoToTheTopOnlyIfNoSkillIsValid(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	unsaved := c.Edit(filepath.Join(c.Root, "skills/new/SKILL.md"), []byte(unstamped))
-	if fix, err := c.Restamp(unsaved); err != nil || !strings.Contains(string(fix.Apply(unstamped)), "metadata:\n  measured") {
+	if fix, err := c.Restamp(unsaved); err != nil || !strings.Contains(skill.Apply(unstamped, fix.Edits), "metadata:\n  measured") {
 		t.Errorf("a valid skill in an editor gets %+v, %v", fix, err)
 	}
 }

@@ -88,7 +88,7 @@ func (p project) readSources(name string) (*sources, error) {
 		return nil, err
 	}
 	root := p.root
-	entryPath := path.Join(folder, skill.FileName)
+	entryPath := path.Join(folder, files.SkillFile)
 	entry, err := readEntry(root, entryPath)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entryPath, err)

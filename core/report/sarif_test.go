@@ -40,7 +40,7 @@ func TestSARIFFixMakesTheStampCurrent(t *testing.T) {
 		for _, placement := range []skill.Placement{skill.Top, skill.Metadata} {
 			src := strings.ReplaceAll("---\ndescription: 😀\n"+stamp+"---\nBody\n", "\n", "\r\n")
 			root := t.TempDir()
-			if err := os.WriteFile(filepath.Join(root, skill.FileName), []byte(src), 0o644); err != nil {
+			if err := os.WriteFile(filepath.Join(root, "SKILL.md"), []byte(src), 0o644); err != nil {
 				t.Fatal(err)
 			}
 			c, err := catalog.Load(catalog.Options{Root: root, Placement: placement})

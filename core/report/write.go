@@ -51,7 +51,7 @@ func (w Write) remark(o catalog.Outcome) string {
 
 // placementAfter returns where a skill's stamp stands once a fix is made.
 func placementAfter(s *skill.Skill, fix skill.Fix) skill.Placement {
-	stamped, err := s.Reparse(string(fix.Apply(s.Source)))
+	stamped, err := s.Reparse(skill.Apply(s.Source, fix.Edits))
 	if err != nil {
 		return ""
 	}

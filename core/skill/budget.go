@@ -86,36 +86,25 @@ func outside(src string, span Span, markers []Markers) []Span {
 	return spans
 }
 
-func overLimit(span Span, what string, used int, limit Limit) Finding {
-	return Finding{Code: OverBudget, Span: span, Message: limit.Excess(what, used)}
-}
-
 func (s *Skill) checkBudget(rules Rules) []Finding {
 	b, baseline := rules.Budget, rules.Baseline
-	alwaysLimit := Limit{Budget: b.Always, Baseline: baseline.Always}
-	bodyLimit := Limit{Budget: b.OnUse, Baseline: baseline.OnUse}
-	fileLimit := Limit{Budget: b.File, Baseline: baseline.File}
 	body := outside(s.Source, s.Body(), b.Exclude)
 	onUse, file := s.Charged(b)
 
 	var findings []Finding
-	if alwaysLimit.IsExceededBy(s.Always) {
-		findings = append(findings, overLimit(s.alwaysRunsOut(alwaysLimit.Tokens()), "the always-loaded text", s.Always, alwaysLimit))
+	check := func(what string, used int, limit Limit, runsOut func(budget int) Span) {
+		if limit.IsExceededBy(used) {
+			findings = append(findings, s.Finding(OverBudget, runsOut(limit.Tokens()), limit.Excess(what, used)))
+		}
 	}
-	switch {
-	case bodyLimit.IsExceededBy(onUse):
-		findings = append(findings, overLimit(s.runsOut(body, bodyLimit.Tokens()), "the body", onUse, bodyLimit))
-	case b.OnUse == 0 && onUse > advisedBodyTokens && !s.isPlain:
+	check("the always-loaded text", s.Always, Limit{b.Always, baseline.Always}, s.alwaysRunsOut)
+	check("the body", onUse, Limit{b.OnUse, baseline.OnUse}, func(budget int) Span { return s.runsOut(body, budget) })
+	if b.OnUse == 0 && onUse > advisedBodyTokens && !s.isPlain {
 		blank, _ := cutBlankLines(s.text(s.Body()))
-		findings = append(findings, Finding{
-			Code:    LargeBody,
-			Span:    lineFrom(s.Source, s.front.body+len(blank)).Span,
-			Message: fmt.Sprintf("the body has %d tokens; the specification advises at most %d", onUse, advisedBodyTokens),
-		})
+		message := fmt.Sprintf("the body has %d tokens; the specification advises at most %d", onUse, advisedBodyTokens)
+		findings = append(findings, s.Finding(LargeBody, lineFrom(s.Source, s.front.body+len(blank)).Span, message))
 	}
-	if fileLimit.IsExceededBy(file) {
-		findings = append(findings, overLimit(s.fileRunsOut(body, fileLimit.Tokens()), "the file", file, fileLimit))
-	}
+	check("the file", file, Limit{b.File, baseline.File}, func(budget int) Span { return s.fileRunsOut(body, budget) })
 	return findings
 }
 

@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,15 +24,11 @@ type Rules struct {
 
 // Check returns the skill's findings in file order.
 func (s *Skill) Check(rules Rules) []Finding {
-	findings := s.checkBudget(rules)
-	if !s.isPlain {
-		findings = slices.Concat(s.checkStamp(rules.Placement), s.checkSpec(rules), findings)
-		slices.SortStableFunc(findings, func(a, b Finding) int { return a.Start - b.Start })
+	if s.isPlain {
+		return s.checkBudget(rules)
 	}
-	for i, f := range findings {
-		findings[i] = s.Finding(f.Code, f.Span, f.Message)
-		findings[i].Fixable = f.Fixable
-	}
+	findings := slices.Concat(s.checkStamp(rules.Placement), s.checkSpec(rules), s.checkBudget(rules))
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Start - b.Start })
 	return findings
 }
 
@@ -42,39 +39,36 @@ func (s *Skill) Finding(code Code, span Span, message string) Finding {
 }
 
 func (s *Skill) checkStamp(placement Placement) []Finding {
-	f := Finding{}
-	f.Span, _ = s.StampLine()
+	line, _ := s.StampLine()
+	obstacle := s.checkStampable()
+	var f Finding
 	switch claimed, _ := s.Stamp(); {
 	case s.front.unclosed:
-		return []Finding{{Code: UnclosedFrontmatter, Span: f.Span, Message: s.checkStampable().Error()}}
+		return []Finding{s.Finding(UnclosedFrontmatter, line, obstacle.Error())}
 	case s.front.conflict != nil && !s.front.conflict.inStamps:
-		return []Finding{{Code: MergeConflict, Span: s.front.conflict.Span, Message: s.checkStampable().Error()}}
+		return []Finding{s.Finding(MergeConflict, s.front.conflict.Span, obstacle.Error())}
 	case s.front.conflict != nil:
-		f.Span = s.front.conflict.Span
-		f.Code, f.Message = ConflictedStamp, fmt.Sprintf("merge conflict in the stamp, measured %d tokens", s.Tokens)
+		f = s.Finding(ConflictedStamp, s.front.conflict.Span, fmt.Sprintf("merge conflict in the stamp, measured %d tokens", s.Tokens))
 	case s.Status() == Missing:
-		f.Code, f.Message = MissingStamp, fmt.Sprintf("no stamp, measured %d tokens", s.Tokens)
+		f = s.Finding(MissingStamp, line, fmt.Sprintf("no stamp, measured %d tokens", s.Tokens))
 	case len(s.stamps) > 1:
-		first, _ := s.Position(f.Start)
-		f.Span = s.stamps[1].line.Span
-		f.Code, f.Message = DuplicateStamp, fmt.Sprintf("duplicate stamp, the first is on line %d; measured %d tokens", first, s.Tokens)
+		first, _ := s.Position(line.Start)
+		f = s.Finding(DuplicateStamp, s.stamps[1].line.Span, fmt.Sprintf("duplicate stamp, the first is on line %d; measured %d tokens", first, s.Tokens))
 	case s.Status() == Invalid:
-		f.Code, f.Message = BadStamp, fmt.Sprintf("stamp %.60q is not a number, measured %d tokens", s.stamps[0].line.content(), s.Tokens)
+		f = s.Finding(BadStamp, line, fmt.Sprintf("stamp %.60q is not a number, measured %d tokens", s.stamps[0].line.content(), s.Tokens))
 	case s.Status() == Stale:
-		f.Code, f.Message = StaleStamp, fmt.Sprintf("stale stamp says %d tokens, measured %d", claimed, s.Tokens)
+		f = s.Finding(StaleStamp, line, fmt.Sprintf("stale stamp says %d tokens, measured %d", claimed, s.Tokens))
 	case s.misplaced(placement):
-		f.Code, f.Message = MisplacedStamp, "the stamp belongs under metadata:"
+		f = s.Finding(MisplacedStamp, line, "the stamp belongs under metadata:")
 		if fix, _ := s.Restamp(placement); len(fix.Edits) == 0 {
-			f.Message += "; first make that a mapping with one key on each line"
-			return []Finding{f}
+			obstacle = errors.New("first make that a mapping with one key on each line")
 		}
 	default:
 		return nil
 	}
-	if err := s.checkStampable(); err != nil {
-		f.Message += "; " + err.Error()
-	} else {
-		f.Fixable = true
+	f.Fixable = obstacle == nil
+	if obstacle != nil {
+		f.Message += "; " + obstacle.Error()
 	}
 	return []Finding{f}
 }
@@ -103,13 +97,13 @@ func (s *Skill) checkSpec(rules Rules) []Finding {
 	}
 	if s.fields.err != nil {
 		span, cause := s.yamlProblem()
-		return []Finding{{Code: InvalidYAML, Span: span, Message: "the frontmatter is invalid YAML: " + cause}}
+		return []Finding{s.Finding(InvalidYAML, span, "the frontmatter is invalid YAML: "+cause)}
 	}
 	var findings []Finding
 	add := func(code Code, key, problem string) {
 		if problem != "" {
 			span, _ := s.FieldLine(key)
-			findings = append(findings, Finding{Code: code, Span: span, Message: key + " " + problem})
+			findings = append(findings, s.Finding(code, span, key+" "+problem))
 		}
 	}
 	add(BadName, "name", nameProblem(s.Field("name"), rules.Folders))
@@ -131,7 +125,7 @@ func (s *Skill) checkSpec(rules Rules) []Finding {
 }
 
 // typeProblem finds a value that looks like text, and that a host's YAML reader does not give as text.
-func typeProblem(node *yaml.Node) string {
+func typeProblem(node yaml.Node) string {
 	var reading string
 	switch node.Tag {
 	case "!!int", "!!float":
@@ -147,7 +141,7 @@ func typeProblem(node *yaml.Node) string {
 }
 
 // commentProblem finds a # that ends a value which has no quotes.
-func (s *Skill) commentProblem(key string, node *yaml.Node) string {
+func (s *Skill) commentProblem(key string, node yaml.Node) string {
 	e, ok := s.front.entry(key)
 	if !ok || node.Kind != yaml.ScalarNode || node.Style != 0 {
 		return ""

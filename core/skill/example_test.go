@@ -16,7 +16,7 @@ func ExampleSkill_Restamp() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%s", fix.Apply(s.Source))
+	fmt.Print(skill.Apply(s.Source, fix.Edits))
 	// Output:
 	// ---
 	// name: greet

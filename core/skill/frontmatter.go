@@ -3,6 +3,7 @@ package skill
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 )
@@ -36,14 +37,13 @@ func scanFrontmatter(src string) (frontmatter, error) {
 	if !isDelimiter(f.open) {
 		return f, nil
 	}
-	count := 1
 	for l := range lines(src, Span{f.open.next(), len(src)}) {
-		if count++; isDelimiter(l) {
+		if isDelimiter(l) {
 			if l.next() > maxFrontmatterSize {
 				return f, fmt.Errorf("larger than the limit of %d KiB before the --- that closes the frontmatter", maxFrontmatterSize>>10)
 			}
 			f.body = l.next()
-			return f.withLines(slices.AppendSeq(make([]line, 0, count), lines(src, Span{start, f.body}))), nil
+			return f.withLines(slices.Collect(lines(src, Span{start, f.body}))), nil
 		}
 	}
 	f.unclosed = true
@@ -74,17 +74,13 @@ func (f frontmatter) entry(key string) (entry, bool) {
 
 // scanEntries finds the keys on the least indented lines of a block.
 func scanEntries(block []line) []entry {
-	depth, count := -1, 0
+	depth := math.MaxInt
 	for _, l := range block {
-		switch {
-		case !holdsData(l):
-		case depth < 0 || len(l.indent()) < depth:
-			depth, count = len(l.indent()), 1
-		case len(l.indent()) == depth:
-			count++
+		if holdsData(l) {
+			depth = min(depth, len(l.indent()))
 		}
 	}
-	entries := make([]entry, 0, count)
+	var entries []entry
 	end := len(block)
 	for i, l := range slices.Backward(block) {
 		if len(l.indent()) != depth {

@@ -2,9 +2,7 @@ package skill
 
 import (
 	"iter"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -80,17 +78,8 @@ func cutBlankLines(text string) (blank, rest string) {
 
 // Position returns the line and the UTF-16 column of an offset, both from 1.
 func (s *Skill) Position(offset int) (line, column int) {
-	return position(s.Source, offset)
-}
-
-func position(src string, offset int) (line, column int) {
-	_, before := files.CutMark(src[:offset])
+	_, before := files.CutMark(s.Source[:offset])
 	breaks := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
 	onLine := before[strings.LastIndexAny(before, "\r\n")+1:]
 	return breaks + 1, len(utf16.Encode([]rune(onLine))) + 1
-}
-
-// lazyPattern compiles a pattern when it is first used, so that no command pays for it as it starts.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -43,7 +43,8 @@ type Move struct {
 // Move works out how to move one of the outline's sections. From is the file's own path
 // and to the new one's, both absolute and with slashes. It fails rather than break a link.
 func (s *Skill) Move(section Section, from, to string) (*Move, error) {
-	links, ok := s.readLinks()
+	// Blank lines stand for the frontmatter, so that offsets are in the whole file.
+	links, ok := markdown.ReadLinks(strings.Repeat("\n", s.front.body) + s.text(s.Body()))
 	if !ok {
 		return nil, errors.New("a paragraph is too long for its links to be read")
 	}
@@ -64,11 +65,6 @@ func (s *Skill) Move(section Section, from, to string) (*Move, error) {
 		return nil, errors.New("a link would lose its definition")
 	}
 	return m, nil
-}
-
-// readLinks reads the body, and gives offsets in the whole file.
-func (s *Skill) readLinks() (markdown.Links, bool) {
-	return markdown.ReadLinks(strings.Repeat("\n", s.front.body) + s.text(s.Body()))
 }
 
 // headingBlock returns a heading's line, or its lines with the one that underlines them.
@@ -125,7 +121,7 @@ func (m *Move) whole() Span { return Span{m.heading.Start, m.content.End} }
 // stays reports whether the old file keeps the text at an offset.
 func (m *Move) stays(offset int) bool { return !m.content.holds(offset) }
 
-var footnoteMark = lazyPattern(`\[\^[^\]\s]+\]:?`)
+var footnoteMark = markdown.Pattern(`\[\^[^\]\s]+\]:?`)
 
 // splitsFootnote reports whether a footnote of GitHub's has its mark and its text on different sides.
 func (m *Move) splitsFootnote() bool {
@@ -173,7 +169,7 @@ func (m *Move) newText(hasImports bool, eol string) string {
 		}
 		sortEdits(edits)
 	}
-	text := string(Fix{Edits: edits}.Apply(m.source[:whole.End])[whole.Start:])
+	text := Apply(m.source[:whole.End], edits)[whole.Start:]
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		text += eol
 	}
@@ -215,7 +211,7 @@ func (m *Move) readdress(addresses []markdown.Address, oldFile, newFile string, 
 }
 
 // notRelative matches a scheme, a path from a root or from home, and a placeholder such as ${CLAUDE_SKILL_DIR}.
-var notRelative = lazyPattern(`^(?:[A-Za-z][A-Za-z0-9+.-]*:|[/\\~${<])`)
+var notRelative = markdown.Pattern(`^(?:[A-Za-z][A-Za-z0-9+.-]*:|[/\\~${<])`)
 
 // address returns how to write in newFile, after the move, what an address meant in oldFile.
 func (m *Move) address(written, oldFile, newFile string) string {
@@ -323,7 +319,7 @@ func (m *Move) keepsReferences(bodyStart int) bool {
 		return maps.Equal(referenced(after, func(int) bool { return true }), want)
 	}
 	return len(m.links.References) == 0 ||
-		leadsAsBefore(m.Text, m.to, m.whole().holds) && leadsAsBefore(string(Fix{Edits: m.Edits}.Apply(m.source)[bodyStart:]), m.from, m.stays)
+		leadsAsBefore(m.Text, m.to, m.whole().holds) && leadsAsBefore(Apply(m.source, m.Edits)[bodyStart:], m.from, m.stays)
 }
 
 // referenced returns the address of each label that some part of a text uses.
@@ -341,8 +337,8 @@ func referenced(links markdown.Links, inPart func(offset int) bool) map[string]s
 }
 
 var (
-	inlineAddress = lazyPattern(`\]\([^)]*\)|<[^>]*>`)
-	deviceName    = lazyPattern(`^(con|prn|aux|nul|com\d|lpt\d)$`) // which Windows gives no file
+	inlineAddress = markdown.Pattern(`\]\([^)]*\)|<[^>]*>`)
+	deviceName    = markdown.Pattern(`^(con|prn|aux|nul|com\d|lpt\d)$`) // which Windows gives no file
 )
 
 // FileStem returns a name for a file that holds the section, without its extension: "step-1-build" for "Step 1: Build".

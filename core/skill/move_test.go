@@ -75,7 +75,7 @@ func TestMove(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			if diff := cmp.Diff([]string{bom + saved(tc.after), saved(tc.moved)}, []string{string(Fix{Edits: m.Edits}.Apply(s.Source)), m.Text}); diff != "" {
+			if diff := cmp.Diff([]string{bom + saved(tc.after), saved(tc.moved)}, []string{Apply(s.Source, m.Edits), m.Text}); diff != "" {
 				t.Errorf("%s (-want +got)\n%s", name, diff)
 			}
 		}
@@ -195,8 +195,8 @@ func TestMovingASectionLosesNoTextAndBreaksNoLink(t *testing.T) {
 			if err != nil {
 				t.Fatalf("seed %d: %v\n%s", seed, err, body)
 			}
-			rest, keepsFront := strings.CutPrefix(string(Fix{Edits: m.Edits}.Apply(s.Source)), front)
-			after := render(t, map[string]string{oldFile: rest, newFile: m.Text, otherFile: string(Fix{Edits: m.EditsOf(otherFile, other)}.Apply(other))})
+			rest, keepsFront := strings.CutPrefix(Apply(s.Source, m.Edits), front)
+			after := render(t, map[string]string{oldFile: rest, newFile: m.Text, otherFile: Apply(other, m.EditsOf(otherFile, other))})
 			want, got := before.destinations(), after.destinations()
 			for word, address := range before.links {
 				if address.Path == oldFile && want[word] == address.String() {

@@ -2,15 +2,13 @@ package skill
 
 import (
 	"bytes"
+	"math"
 	"net/url"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
@@ -55,45 +53,28 @@ func (s *Skill) Outline() Outline {
 // counts yet. It also reports whether the span defines the target of a link, as "[label]: path" does.
 func (s *Skill) outlineOf(span Span) (outline Outline, definesLinks bool) {
 	read := excerptOf(s.Source, span)
-	source, context := read.text, parser.NewContext()
-	document := newParser().Parse(text.NewReader(source), parser.WithContext(context))
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	tree := markdown.Parse(read.text, markdown.Limits{Lines: maxParagraphLines, Brackets: math.MaxInt})
+	for node := range markdown.Nodes(tree.Node) {
 		switch node := node.(type) {
 		case *ast.Heading:
-			if entering && node.Parent() == document && node.Lines().Len() > 0 {
+			if node.Parent() == tree.Node && node.Lines().Len() > 0 {
 				title := node.Lines().At(0)
 				outline.Sections = append(outline.Sections, Section{
 					Heading: lineAround(s.Source, read.sourceOffset(title.Start)).Span,
-					Title:   string(bytes.TrimSpace(title.Value(source))),
+					Title:   string(bytes.TrimSpace(title.Value(read.text))),
 					Level:   node.Level,
 				})
 			}
 		case *ast.Link:
-			if path := relativePath(string(node.Destination)); entering && path != "" {
-				lastByte := read.sourceOffset(linkEnd(source, node) - 1)
+			if path := relativePath(string(node.Destination)); path != "" {
+				lastByte := read.sourceOffset(tree.Tails[node].Stop - 1)
 				outline.Links = append(outline.Links, Link{lastByte + 1, path})
 			}
+		case *ast.LinkReferenceDefinition:
+			definesLinks = true
 		}
-		return ast.WalkContinue, nil
-	})
-	return outline, len(context.References()) > 0
-}
-
-// newParser leaves out the inline syntax that has no bearing on links, such as emphasis.
-func newParser() parser.Parser {
-	return parser.NewParser(
-		parser.WithBlockParsers(markdown.BlockParsers()...),
-		parser.WithParagraphTransformers(util.Prioritized(paragraphCutter{}, 1)),
-		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 1), util.Prioritized(parser.NewLinkParser(), 2)),
-	)
-}
-
-// A paragraphCutter shortens a paragraph to maxParagraphLines, and then reads its link definitions.
-type paragraphCutter struct{}
-
-func (paragraphCutter) Transform(paragraph *ast.Paragraph, reader text.Reader, context parser.Context) {
-	paragraph.Lines().SetSliced(0, min(paragraph.Lines().Len(), maxParagraphLines))
-	parser.LinkReferenceParagraphTransformer.Transform(paragraph, reader, context)
+	}
+	return outline, definesLinks
 }
 
 // countOwn counts each stretch between two headings. The last one ends at end.
@@ -126,38 +107,6 @@ func relativePath(destination string) string {
 		return ""
 	}
 	return u.Path
-}
-
-// linkEnd finds the end of a link, since goldmark records only where things start.
-func linkEnd(body []byte, link *ast.Link) int {
-	end := closing(body, link.Pos(), '[', ']')
-	if bytes.HasPrefix(body[end:], []byte("(")) {
-		return closing(body, end, '(', ')')
-	}
-	if bytes.HasPrefix(body[end:], []byte("[")) {
-		return closing(body, end, '[', ']')
-	}
-	return end
-}
-
-// closing returns the offset after the bracket that closes the one at start.
-// If none does nearby, it returns start.
-func closing(body []byte, start int, left, right byte) int {
-	const reach = 2048
-	depth := 0
-	for i := start; i < min(len(body), start+reach); i++ {
-		switch body[i] {
-		case '\\':
-			i++
-		case left:
-			depth++
-		case right:
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return start
 }
 
 // An excerpt is what the Markdown parser gets of a source. It leaves out the ends of long lines

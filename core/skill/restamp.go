@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // A Placement says where stamps go. The zero value is Top.
@@ -40,15 +42,16 @@ type Fix struct {
 	Tokens int    // what the stamp says afterwards
 }
 
-// Apply returns src with the edits made.
-func (f Fix) Apply(src string) []byte {
-	var out []byte
+// Apply returns src with some edits made, which are in file order.
+func Apply(src string, edits []Edit) string {
+	var out strings.Builder
 	done := 0
-	for _, e := range f.Edits {
-		out = append(append(out, src[done:e.Start]...), e.Text...)
+	for _, e := range edits {
+		out.WriteString(src[done:e.Start])
+		out.WriteString(e.Text)
 		done = e.End
 	}
-	return append(out, src[done:]...)
+	return out.String() + src[done:]
 }
 
 // Restamp returns the least change that leaves one current stamp. The command
@@ -67,7 +70,7 @@ func (s *Skill) Restamp(placement Placement) (Fix, error) {
 
 	// Lines come or go. A new metadata: line is counted, and a line in the wrong
 	// place could change its neighbour's value, so look at the result first.
-	after, err := Parse(string(fix.Apply(s.Source)))
+	after, err := Parse(Apply(s.Source, fix.Edits))
 	if err != nil {
 		return Fix{}, fmt.Errorf("with a stamp it would be %w", err)
 	}
@@ -165,7 +168,7 @@ func (f frontmatter) insertStamp(placement Placement, tokens int) []Edit {
 	return []Edit{insertAfter(anchor, indent+text)}
 }
 
-var writtenNull = lazyPattern(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
+var writtenNull = markdown.Pattern(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
 
 // removeNull removes a null that is spelled out as e's value, under which no key could stand.
 func (e entry) removeNull() []Edit {

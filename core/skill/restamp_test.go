@@ -104,7 +104,7 @@ func restamp(t failer, src string, placement Placement) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	after := parse(t, string(fix.Apply(src)))
+	after := parse(t, Apply(src, fix.Edits))
 	again, err := after.Restamp(placement)
 	switch {
 	case after.Status() != Current || after.Tokens != fix.Tokens:

@@ -15,9 +15,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// FileName is the name of a skill's entry file.
-const FileName = files.SkillFile
-
 // MaxSize is the size in bytes of the largest file that Parse accepts.
 const MaxSize = 8 << 20
 
@@ -64,10 +61,10 @@ func (s *Skill) Reparse(src string) (*Skill, error) {
 }
 
 func measure(src string, isPlain bool, earlier *Skill) (*Skill, error) {
-	if err := checkText(src); err != nil {
+	s := &Skill{Source: src, isPlain: isPlain}
+	if err := s.checkText(); err != nil {
 		return nil, err
 	}
-	s := &Skill{Source: src, isPlain: isPlain}
 	front, err := scanFrontmatter(s.Source)
 	switch {
 	case isPlain:
@@ -121,7 +118,8 @@ func (s *Skill) text(span Span) string {
 	return s.Source[span.Start:span.End]
 }
 
-func checkText(src string) error {
+func (s *Skill) checkText() error {
+	src := s.Source
 	switch {
 	case len(src) > MaxSize:
 		return fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
@@ -136,7 +134,7 @@ func checkText(src string) error {
 	for {
 		r, size := utf8.DecodeRuneInString(src[valid:])
 		if r == utf8.RuneError && size == 1 {
-			line, _ := position(src, valid)
+			line, _ := s.Position(valid)
 			return fmt.Errorf("not UTF-8 (byte %#x on line %d); save it as UTF-8", src[valid], line)
 		}
 		valid += size

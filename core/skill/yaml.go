@@ -16,15 +16,12 @@ import (
 // maxKeys bounds one mapping, because the decoder compares each of its keys with every other.
 const maxKeys = 1000
 
-// textTag marks a YAML value that is a string.
-const textTag = "!!str"
-
 // alwaysLoaded are the keys whose values a host puts in its list of skills.
 var alwaysLoaded = []string{"name", "description", "when_to_use"}
 
 // fields is the frontmatter as YAML reads it.
 type fields struct {
-	values map[string]*yaml.Node
+	values map[string]yaml.Node
 	err    error
 }
 
@@ -34,31 +31,9 @@ func (f frontmatter) readFields(stamps []stamp) fields {
 	if err != nil || document.IsZero() {
 		return fields{err: err}
 	}
-	if values, ok := plainMapping(document); ok {
-		return fields{values: values}
-	}
-	var nodes map[string]yaml.Node
-	result := fields{values: map[string]*yaml.Node{}, err: document.Decode(&nodes)}
-	for key, node := range nodes {
-		result.values[key] = &node
-	}
-	return result
-}
-
-// plainMapping spares the usual frontmatter, whose keys are all text, a decoding by reflection.
-func plainMapping(document *yaml.Node) (map[string]*yaml.Node, bool) {
-	if len(document.Content) != 1 || document.Content[0].Kind != yaml.MappingNode {
-		return nil, false
-	}
-	pairs := document.Content[0].Content
-	values := make(map[string]*yaml.Node, len(pairs)/2)
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[0].Tag != textTag {
-			return nil, false
-		}
-		values[pair[0].Value] = pair[1]
-	}
-	return values, true
+	var values map[string]yaml.Node
+	err = document.Decode(&values)
+	return fields{values, err}
 }
 
 // document parses the frontmatter, less some stamps. Their lines and
@@ -112,9 +87,6 @@ func checkKeys(node *yaml.Node) error {
 func (s *Skill) Field(key string) string {
 	if s.fields.err == nil {
 		node, ok := s.fields.values[key]
-		if ok && node.Tag == textTag {
-			return strings.TrimSpace(node.Value)
-		}
 		var text string
 		if !ok || node.Decode(&text) != nil {
 			return ""

@@ -2,11 +2,10 @@ package markdown
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -23,9 +22,7 @@ const MaxImportHops = 4
 const closingMarks = ".,;:!?)]}"
 
 // importPattern allows a space in a path after a backslash.
-var importPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|\s)(@[\w.~/\pL](?:[^\s\\#]|\\ )*)`)
-})
+var importPattern = Pattern(`(?:^|\s)(@[\w.~/\pL](?:[^\s\\#]|\\ )*)`)
 
 // Imports returns the imports of a text in order. What stands in code or in a comment is none.
 func Imports(source string) []Import {
@@ -33,7 +30,8 @@ func Imports(source string) []Import {
 		return nil
 	}
 	var imports []Import
-	for _, prose := range proseOf(parse(source)) {
+	tree := Parse([]byte(source), Limits{Brackets: maxMarks}, parser.NewRawHTMLParser(), emphasisParser())
+	for _, prose := range proseOf(tree.Node) {
 		for _, match := range importPattern().FindAllStringSubmatchIndex(source[prose.Start:prose.Stop], -1) {
 			start := prose.Start + match[2]
 			whole := source[start : prose.Start+match[3]]
@@ -54,18 +52,42 @@ func hasExtension(file string) bool {
 // proseOf returns the stretches of plain text. The parser splits those at any "_" or "[", so neighbours are joined again.
 func proseOf(document ast.Node) []text.Segment {
 	var stretches []text.Segment
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	for node := range Nodes(document) {
 		piece, isText := node.(*ast.Text)
 		switch last := len(stretches) - 1; {
-		case node.Kind() == ast.KindCodeSpan:
-			return ast.WalkSkipChildren, nil
-		case !isText || !entering:
+		case !isText || node.Parent().Kind() == ast.KindCodeSpan:
 		case last >= 0 && stretches[last].Stop == piece.Segment.Start:
 			stretches[last].Stop = piece.Segment.Stop
 		default:
 			stretches = append(stretches, piece.Segment)
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return stretches
+}
+
+var commentPattern = Pattern(`(?s)<!--.*?-->`)
+
+// WithoutComments removes the HTML comments that stand as blocks of their own, and
+// the blank lines after them. One inside a paragraph, a list or a code fence stays.
+func WithoutComments(source string) string {
+	var kept strings.Builder
+	done := 0
+	for node := Parse([]byte(source), Limits{}).FirstChild(); node != nil; node = node.NextSibling() {
+		block, ok := node.(*ast.HTMLBlock)
+		if !ok || block.HTMLBlockType != ast.HTMLBlockType2 {
+			continue
+		}
+		start, end := block.Lines().At(0).Start, block.Lines().At(block.Lines().Len()-1).Stop
+		if block.HasClosure() {
+			end = block.ClosureLine.Stop
+		}
+		kept.WriteString(source[done:start])
+		if rest := commentPattern().ReplaceAllString(source[start:end], ""); strings.TrimSpace(rest) != "" {
+			kept.WriteString(rest)
+			done = end
+		} else {
+			done = len(source) - len(strings.TrimLeft(source[end:], "\r\n"))
+		}
+	}
+	return kept.String() + source[done:]
 }

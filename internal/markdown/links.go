@@ -3,22 +3,13 @@ package markdown
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
-)
-
-// The limits of ReadLinks, for one paragraph. A table is one paragraph too.
-const (
-	maxLinkedLines = 2000
-	maxLinkedMarks = 5000
 )
 
 // Links is all in a text that leads somewhere or can be led to. Each list is in the order of the text.
@@ -65,74 +56,28 @@ func ReadLinks(source string) (Links, bool) {
 			prepared[i] = '\n'
 		}
 	}
-	for _, at := range linkPatterns().footnote.FindAllIndex(prepared, -1) {
+	for _, at := range footnotePattern().FindAllIndex(prepared, -1) {
 		prepared[at[0]] = '('
 	}
-	r := &linkReader{InlineParser: parser.NewLinkParser(), source: prepared, addressStarts: map[ast.Node]int{}}
-	document := parser.NewParser(
-		parser.WithBlockParsers(BlockParsers()...),
-		parser.WithParagraphTransformers(util.Prioritized(r, 1)),
-		parser.WithInlineParsers(
-			util.Prioritized(parser.NewCodeSpanParser(), 1),
-			util.Prioritized(r, 2),
-			util.Prioritized(parser.NewAutoLinkParser(), 3),
-			util.Prioritized(parser.NewRawHTMLParser(), 4),
-			util.Prioritized(&rationedParser{InlineParser: parser.NewEmphasisParser()}, 5),
-		),
-	).Parse(text.NewReader(prepared))
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if entering {
-			r.visit(node)
-		}
-		return ast.WalkContinue, nil
-	})
-	return r.links, !r.isPastLimit
+	r := &linkReader{source: prepared}
+	r.tree = Parse(prepared, Limits{Lines: 2000, Brackets: 5000}, parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), emphasisParser())
+	for node := range Nodes(r.tree.Node) {
+		r.visit(node)
+	}
+	return r.links, !r.tree.IsPastLimit
 }
 
-type patterns struct{ footnote, tag, attribute, divider *regexp.Regexp }
+var (
+	footnotePattern  = Pattern(`(?m)^\[\^[^\]\s]+\]:`)
+	tagPattern       = Pattern(`<!--(?s:.*?)-->|<([A-Za-z]+)\s[^<>]*>`)
+	attributePattern = Pattern(`(?i)\s(href|src|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`)
+	dividerPattern   = Pattern(`^(<!--.*-->|<a\s[^<>]*>\s*</a>)[ \t]*\r?(\n|$)`)
+)
 
-var linkPatterns = sync.OnceValue(func() patterns {
-	return patterns{
-		footnote:  regexp.MustCompile(`(?m)^\[\^[^\]\s]+\]:`),
-		tag:       regexp.MustCompile(`<!--(?s:.*?)-->|<([A-Za-z]+)\s[^<>]*>`),
-		attribute: regexp.MustCompile(`(?i)\s(href|src|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`),
-		divider:   regexp.MustCompile(`^(<!--.*-->|<a\s[^<>]*>\s*</a>)[ \t]*\r?(\n|$)`),
-	}
-})
-
-// A linkReader wraps goldmark's parser of links, which does not record where an address stands.
 type linkReader struct {
-	parser.InlineParser
-	source        []byte
-	addressStarts map[ast.Node]int // where to look for a link's address: after its text
-	marks         int              // in this paragraph
-	isPastLimit   bool
-	links         Links
-}
-
-func (r *linkReader) Parse(parent ast.Node, reader text.Reader, context parser.Context) ast.Node {
-	if r.marks++; r.marks > maxLinkedMarks {
-		r.isPastLimit = true
-		return nil
-	}
-	_, before := reader.Position()
-	node := r.InlineParser.Parse(parent, reader, context)
-	r.addressStarts[node] = before.Start + len("](")
-	return node
-}
-
-func (r *linkReader) CloseBlock(parent ast.Node, reader text.Reader, context parser.Context) {
-	r.marks = 0
-	r.InlineParser.(parser.CloseBlocker).CloseBlock(parent, reader, context)
-}
-
-// Transform reads a paragraph's definitions.
-func (r *linkReader) Transform(paragraph *ast.Paragraph, reader text.Reader, context parser.Context) {
-	if paragraph.Lines().Len() > maxLinkedLines {
-		r.isPastLimit = true
-		paragraph.Lines().SetSliced(0, maxLinkedLines)
-	}
-	parser.LinkReferenceParagraphTransformer.Transform(paragraph, reader, context)
+	source []byte
+	tree   *Tree
+	links  Links
 }
 
 func (r *linkReader) visit(node ast.Node) {
@@ -156,7 +101,7 @@ func (r *linkReader) visit(node ast.Node) {
 	}
 	if parent := node.Parent(); parent != nil && parent.Kind() == ast.KindDocument && node.Pos() >= 0 {
 		isOneLine := node.Lines().Len() == 1 && node.Kind() != ast.KindCodeBlock
-		if node.Kind() == ast.KindThematicBreak || isOneLine && linkPatterns().divider.Match(r.source[node.Pos():]) {
+		if node.Kind() == ast.KindThematicBreak || isOneLine && dividerPattern().Match(r.source[node.Pos():]) {
 			r.links.Dividers = append(r.links.Dividers, node.Pos())
 		}
 	}
@@ -166,7 +111,7 @@ func (r *linkReader) addLink(node ast.Node, address []byte, reference *ast.Refer
 	if reference != nil {
 		r.links.References = append(r.links.References, Reference{node.Pos(), util.ToLinkReference(reference.Value)})
 	} else {
-		r.addAddress(r.addressStarts[node], address)
+		r.addAddress(r.tree.Tails[node].Start+len("]("), address)
 	}
 }
 
@@ -179,12 +124,12 @@ func (r *linkReader) addAddress(from int, address []byte) {
 
 func (r *linkReader) addHTML(start, end int) {
 	code := string(r.source[start:end])
-	for _, tag := range linkPatterns().tag.FindAllStringSubmatchIndex(code, -1) {
+	for _, tag := range tagPattern().FindAllStringSubmatchIndex(code, -1) {
 		if tag[2] < 0 {
 			continue // a comment
 		}
 		element, attributes := strings.ToLower(code[tag[2]:tag[3]]), code[tag[3]:tag[1]]
-		for _, at := range linkPatterns().attribute.FindAllStringSubmatchIndex(attributes, -1) {
+		for _, at := range attributePattern().FindAllStringSubmatchIndex(attributes, -1) {
 			name, quoted := strings.ToLower(attributes[at[2]:at[3]]), attributes[at[4]:at[5]]
 			value := strings.Trim(quoted, `"'`)
 			valueStart := start + tag[3] + at[4] + strings.Index(quoted, value)
@@ -202,12 +147,11 @@ func (r *linkReader) addHTML(start, end int) {
 // slug returns the fragment that GitHub and VS Code give a heading: "Step 1: `Build`" has "step-1-build".
 func slug(heading ast.Node, source []byte) string {
 	var title []byte
-	_ = ast.Walk(heading, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if piece, ok := node.(*ast.Text); ok && entering {
+	for node := range Nodes(heading) {
+		if piece, ok := node.(*ast.Text); ok {
 			title = append(title, piece.Segment.Value(source)...)
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == ' ':
