@@ -40,16 +40,15 @@ def answer(call: dict[str, Any]) -> dict[str, Any]:
     return {"type": "tool_result", "tool_use_id": call["id"], "content": reply["text"], "is_error": reply["isError"]}
 
 
-recall = tokenstamp("mcp", "describe")
 path_schema = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
 request = {
     "model": "claude-opus-5-5",
     "max_tokens": 16000,
     "cache_control": {"type": "ephemeral"},
-    "system": recall["guidance"],
+    "system": tokenstamp("mcp", "describe")["guidance"],
     "tools": [
         {"name": "read", "description": "Read a file, or list a folder.", "input_schema": path_schema},
-        {"name": recall["name"], "description": recall["description"], "input_schema": recall["inputSchema"]},
+        tokenstamp("mcp", "describe", "--format", "anthropic"),
     ],
     "messages": [{"role": "user", "content": sys.argv[1]}],
 }

@@ -37,15 +37,14 @@ function answer(call: Call): string {
   }
 }
 
-const recall = JSON.parse(tokenstamp(["mcp", "describe"]));
 const pathSchema = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 const history: object[] = [{ role: "user", content: process.argv[2] }];
 const request = {
   model: "gpt-5.5",
-  instructions: recall.guidance,
+  instructions: JSON.parse(tokenstamp(["mcp", "describe"])).guidance,
   tools: [
     { type: "function", name: "read", description: "Read a file, or list a folder.", parameters: pathSchema, strict: false },
-    { type: "function", name: recall.name, description: recall.description, parameters: recall.inputSchema, strict: false },
+    JSON.parse(tokenstamp(["mcp", "describe", "--format", "openai-responses"])),
   ],
   input: history,
 };

@@ -4,6 +4,7 @@ package loop_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -110,5 +111,42 @@ func TestAnthropicAcceptsTheMarksOfRemovedCalls(t *testing.T) {
 	// The SDK would join assistant messages that had nothing between them.
 	if said := after[1].Get(`#(role=="assistant")#.content.#.type`).Raw; said != `[["text"],["text"],["text"]]` {
 		t.Errorf("the assistant's turns are %s in %s", said, after[1].Raw)
+	}
+}
+
+// toolScripts have the SDKs that convert a tool send a request with the one in tool.json. Each prints the body.
+var toolScripts = map[string]struct{ sdk, script, schema string }{
+	"vercel": {"ai-sdk", `
+		const [{ generateText, jsonSchema }, { createAnthropic }] = await Promise.all(["ai", "@ai-sdk/anthropic"].map(from));
+		const tools = { [tool.name]: { ...tool, inputSchema: jsonSchema(tool.inputSchema) } };
+		await generateText({ model: createAnthropic({ apiKey: "dummy", fetch })("claude-opus-5-5"), tools, prompt: "Go." });`,
+		"tools.0.input_schema"},
+	"gemini": {"gemini-sdk", `
+		const { GoogleGenAI } = await from("@google/genai");
+		await new GoogleGenAI({ apiKey: "dummy" }).models.generateContent({ model: "gemini", contents: "Go.", config: { tools: [tool] } });`,
+		"tools.0.functionDeclarations.0.parametersJsonSchema"},
+	"bedrock": {"bedrock-sdk", `
+		const { BedrockRuntime } = await from("@aws-sdk/client-bedrock-runtime");
+		const credentials = { accessKeyId: "dummy", secretAccessKey: "dummy" };
+		const client = new BedrockRuntime({ region: "us-east-1", credentials, requestHandler: { handle: (request) => fetch("", request) } });
+		await client.converse({ modelId: "claude", messages: [], toolConfig: { tools: [tool] } });`,
+		"toolConfig.tools.0.toolSpec.inputSchema.json"},
+}
+
+func TestTheRecallToolReachesTheProviderWhole(t *testing.T) {
+	user := harness.NewUser(t)
+	described := gjson.Parse(user.Tokenstamp("mcp", "describe"))
+	for format, test := range toolScripts {
+		user.Write("tool.json", user.Tokenstamp("mcp", "describe", "--format", format))
+		user.Write("send.cjs", `
+			const from = (name) => import(require.resolve(name, { paths: [process.argv[2]] }));
+			const tool = require("./tool.json");
+			globalThis.fetch = (_url, { body }) => new Promise(() => process.stdout.write(body, () => process.exit(0)));
+			(async () => {`+test.script+`})();`)
+		sent := user.Run(harness.Tool("node/bin/node"), "send.cjs", harness.Tool(test.sdk))
+		harness.Contains(t, sent, `"name":"recall"`, rawjson.Quote(described.Get("description").Str))
+		if got, want := gjson.Get(sent, test.schema).Value(), described.Get("inputSchema").Value(); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: the schema is %v, want %v", format, got, want)
+		}
 	}
 }

@@ -77,12 +77,78 @@ var typedRequests = map[string]string{
 		{"role":"tool","tool_call_id":"b","content":[{"type":"text","text":TEXT,"prompt_cache_breakpoint":{"mode":"explicit"}},{"type":"text","text":TEXT}]}]`,
 }
 
+// openCalls has a call that runs on, one that has ended with its second result, and two sources of which one is cited.
+const openCalls = `[{"role":"user","content":"Go."},
+	{"role":"assistant","content":[{"type":"tool_use","id":"ended","name":"run","input":{}},{"type":"tool_use","id":"open","name":"run","input":{}}]},
+	{"role":"user","content":[{"type":"tool_result","tool_use_id":"ended","status":"running","content":TEXT},
+		{"type":"tool_result","tool_use_id":"open","status":"running","content":TEXT}]},
+	{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"search","input":{}},{"type":"tool_use","id":"b","name":"search","input":{}}]},
+	{"role":"user","content":[
+		{"type":"tool_result","tool_use_id":"a","content":[{"type":"search_result","source":"a","title":"t","content":[{"type":"text","text":TEXT}]}]},
+		{"type":"tool_result","tool_use_id":"b","content":[{"type":"search_result","source":"b","title":"t",
+			"content":[{"type":"text","text":"First."},{"type":"text","text":TEXT}]}]},
+		{"type":"tool_result","tool_use_id":"ended","status":"completed","content":TEXT}]},
+	{"role":"assistant","content":[{"type":"text","text":"So.","citations":[{"type":"search_result_location","source":"b","title":"t",
+		"search_result_index":1,"start_block_index":1,"end_block_index":2,"cited_text":TEXT}]}]},
+	{"role":"user","content":"Go on."}]`
+
+// typeCheck has TypeScript check a file.
+func typeCheck(user *harness.User, source string) {
+	user.Write("output.ts", source)
+	user.Run(harness.Node(), harness.Tool("typescript/node_modules/typescript/bin/tsc"),
+		"--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve", "output.ts")
+}
+
+// The SDK can make neither a running call nor a citation. Its types hold the input too, and its comments have the rules.
+func TestAnthropicsRunningCallsAndCitations(t *testing.T) {
+	user := harness.NewUser(t)
+	request := strings.ReplaceAll(openCalls, "TEXT", rawjson.Quote(fileText(1)))
+	source := fmt.Sprintf("import type { MessageParam } from %q;\n(%s) satisfies MessageParam[];\n", harness.Tool(anthropicTypes), request)
+	for _, output := range compacted(t, user, request) {
+		source += fmt.Sprintf("(%s) satisfies MessageParam[];\n", output)
+		blocks := gjson.Get(output, "#.content|@flatten")
+		if got := blocks.Get(`[#(type=="tool_use")#.id,#(status)#.status]`).Raw; got != `[["ended","open","a","b"],["running","running","completed"]]` {
+			t.Errorf("the calls and their states are %s", got)
+		}
+		if blocks.Get(`#(tool_use_id=="open").content`).Str != fileText(1) || blocks.Get(`#(status=="completed").content`).Str == fileText(1) {
+			t.Errorf("the running call should be whole, and the ended one cut: %s", output)
+		}
+		if cited := blocks.Get(`#.content|@flatten|#(type=="search_result")#|1.content.1.text`).Str; cited != fileText(1) {
+			t.Errorf("the citation points at %q", cited)
+		}
+	}
+	typeCheck(user, source)
+}
+
+// The files with the SDKs' types.
+const (
+	anthropicTypes = "anthropic-sdk/node_modules/@anthropic-ai/sdk/resources/messages"
+	chatTypes      = "openai-sdk/node_modules/openai/resources/chat/completions"
+	responsesTypes = "openai-sdk/node_modules/openai/resources/responses/responses"
+	geminiTypes    = "gemini-sdk/node_modules/@google/genai"
+	bedrockTypes   = "bedrock-sdk/node_modules/@aws-sdk/client-bedrock-runtime"
+)
+
+func TestProvidersTypesFitTheRecallTool(t *testing.T) {
+	user := harness.NewUser(t)
+	var source strings.Builder
+	for format, kind := range map[string]struct{ file, name string }{
+		"anthropic": {anthropicTypes, "Tool"}, "openai-chat": {chatTypes, "ChatCompletionTool"}, "openai-responses": {responsesTypes, "FunctionTool"},
+		"gemini": {geminiTypes, "Tool"}, "bedrock": {bedrockTypes, "Tool"},
+	} {
+		typeName := fmt.Sprintf("import(%q).%s", harness.Tool(kind.file), kind.name)
+		fmt.Fprintf(&source, "(%s) satisfies %s;\n", user.Tokenstamp("mcp", "describe", "--format", format), typeName)
+		fmt.Fprintf(&source, "// @ts-expect-error The type is at work.\n({ tool: 1 }) satisfies %s;\n", typeName)
+	}
+	typeCheck(user, source.String())
+}
+
 // The providers' own SDKs have types, but no validator.
 func TestProvidersTypesFitTheOutput(t *testing.T) {
 	user := harness.NewUser(t)
 	var source strings.Builder
 	fmt.Fprintf(&source, "import type { Content } from %q;\nimport type { Message } from %q;\n",
-		harness.Tool("gemini-sdk/node_modules/@google/genai"), harness.Tool("bedrock-sdk/node_modules/@aws-sdk/client-bedrock-runtime"))
+		harness.Tool(geminiTypes), harness.Tool(bedrockTypes))
 	// JSON spells bytes and enums as strings.
 	asCode := strings.NewReplacer(`"bytes": "AAAA"`, `"bytes": new Uint8Array()`, `"PYTHON"`, `"PYTHON" as never`, `"OUTCOME_OK"`, `"OUTCOME_OK" as never`)
 	for _, output := range compacted(t, user, fixture(user, "gemini.request.json")) {
@@ -91,20 +157,17 @@ func TestProvidersTypesFitTheOutput(t *testing.T) {
 	for _, output := range compacted(t, user, fixture(user, "bedrock.request.json")) {
 		fmt.Fprintf(&source, "(%s) satisfies Message[];\n", asCode.Replace(gjson.Get(output, "messages").Raw))
 	}
-	fmt.Fprintf(&source, "import type { MessageParam } from %q;\n", harness.Tool("anthropic-sdk/node_modules/@anthropic-ai/sdk/resources/messages"))
-	openAI := harness.Tool("openai-sdk/node_modules/openai/resources")
-	fmt.Fprintf(&source, "import type { ResponseInputItem } from %q;\n", openAI+"/responses/responses")
-	fmt.Fprintf(&source, "import type { ChatCompletionMessageParam } from %q;\n", openAI+"/chat/completions")
+	fmt.Fprintf(&source, "import type { MessageParam } from %q;\n", harness.Tool(anthropicTypes))
+	fmt.Fprintf(&source, "import type { ResponseInputItem } from %q;\n", harness.Tool(responsesTypes))
+	fmt.Fprintf(&source, "import type { ChatCompletionMessageParam } from %q;\n", harness.Tool(chatTypes))
 	for typeName, request := range typedRequests {
 		for _, output := range compacted(t, user, strings.ReplaceAll(request, "TEXT", rawjson.Quote(fileText(1)))) {
 			fmt.Fprintf(&source, "(%s) satisfies %s[];\n", output, typeName)
 		}
 	}
-	user.Write("output.ts", source.String()+`
+	typeCheck(user, source.String()+`
 		// @ts-expect-error The types are at work if they refuse a response that is a string,
 		[{ parts: [{ functionResponse: { response: "cut" } }] }] satisfies Content[];
 		// @ts-expect-error and a result that is one.
 		[{ role: "user", content: [{ toolResult: { toolUseId: "a", content: "cut" } }] }] satisfies Message[];`)
-	user.Run(harness.Node(), harness.Tool("typescript/node_modules/typescript/bin/tsc"),
-		"--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve", "output.ts")
 }

@@ -3,6 +3,7 @@
 package platform_test
 
 import (
+	"debug/buildinfo"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,6 +50,11 @@ func TestUnderWine(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", build, err, output)
 		}
 	}
+	// Wine 8 can neither make a junction nor read one. With this setting Go shows one as a link, which TestLinkedFolders covers.
+	built, err := buildinfo.ReadFile(bin + "tokenstamp.exe")
+	harness.Must(t, err)
+	harness.Contains(t, built.String(), "winsymlink=0", "winreadlinkvolume=0")
+
 	output := wine(`wine 'C:\bin\platform.test.exe' -test.v`)
 	t.Log(output)
 	if !strings.Contains(output, "--- PASS: TestCheckAndWrite") {
