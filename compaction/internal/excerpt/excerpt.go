@@ -19,6 +19,7 @@ package excerpt
 
 import (
 	"container/heap"
+	"math"
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/internal/parallel"
@@ -65,7 +66,8 @@ type Excerpt struct {
 // A Picker holds some sources, divided and valued.
 type Picker struct {
 	sources []source
-	facts   []float32 // what each fact is worth before anything is picked
+	facts   []factState // before anything is picked
+	queue   queue       // likewise
 }
 
 // NewPicker prepares to pick from sources, of which the weightiest come first. Said is the
@@ -78,6 +80,12 @@ func NewPicker(sources []Source, said []Said, focus string) *Picker {
 	parallel.Each(len(sources), func(i int) { p.sources[i].value(index) })
 	p.favor(focus)
 	p.facts = index.worths()
+
+	first := newPick(p, math.MaxInt)
+	for s := range p.sources {
+		first.enqueue(s)
+	}
+	p.queue = first.queue
 	return p
 }
 
@@ -106,13 +114,16 @@ func (p *Picker) Pick(room int) []Excerpt {
 type pick struct {
 	sources []source
 	states  []sourceState
-	facts   []float32 // a fact that is shown is worth nothing more
+	facts   []factState
 	room    int
 	queue   queue
+	looks   int32 // at offers, so far
+}
 
-	// A fact counts once in an offer. countedIn has the number of the last look at an offer that counted it.
-	countedIn []int32
-	looks     int32
+type factState struct {
+	worth float32 // 0 once it is shown
+	// countedIn is the last look that counted it, since a fact counts once in an offer.
+	countedIn int32
 }
 
 type sourceState struct {
@@ -124,7 +135,7 @@ type sourceState struct {
 func newPick(p *Picker, room int) *pick {
 	pk := &pick{
 		sources: p.sources, states: make([]sourceState, len(p.sources)),
-		facts: slices.Clone(p.facts), countedIn: make([]int32, len(p.facts)), room: room,
+		facts: slices.Clone(p.facts), queue: slices.Clone(p.queue), room: room,
 	}
 	for s := range p.sources {
 		source := &p.sources[s]
@@ -156,10 +167,8 @@ func (pk *pick) takeCauses() {
 // takeBest spends the room. Taking one offer can only lower the worth of the others, so the queue
 // may hold old figures: the offer at its head is looked at again, and taken if it is still the best.
 func (pk *pick) takeBest() {
-	for s := range pk.sources {
-		pk.enqueue(s)
-	}
-	for pk.room > 0 && len(pk.queue) > 0 {
+	const leastOffer = 10 // tokens; looking through the whole queue for a smaller one is not worth the time
+	for pk.room >= leastOffer && len(pk.queue) > 0 {
 		next := heap.Pop(&pk.queue).(entry)
 		o := pk.sources[next.source].offers[next.offer]
 		if now := pk.density(next.source, o); now < next.density {
@@ -212,11 +221,12 @@ func (pk *pick) density(s int, o offer) float32 {
 // freshWorth returns the worth of a line, without the facts that are shown or that this look has counted.
 func (pk *pick) freshWorth(s *source, i int) float32 {
 	once := func(f fact) float32 {
-		if pk.countedIn[f] == pk.looks {
+		state := &pk.facts[f]
+		if state.countedIn == pk.looks {
 			return 0
 		}
-		pk.countedIn[f] = pk.looks
-		return pk.facts[f]
+		state.countedIn = pk.looks
+		return state.worth
 	}
 	l := &s.lines[i]
 	worth := l.worth * once(l.text)
@@ -258,9 +268,9 @@ func (pk *pick) take(s int, o offer) bool {
 
 // show makes the facts of a line worthless elsewhere.
 func (pk *pick) show(s *source, i int) {
-	pk.facts[s.lines[i].text] = 0
+	pk.facts[s.lines[i].text].worth = 0
 	for _, name := range s.namesOf(i) {
-		pk.facts[name] = 0
+		pk.facts[name].worth = 0
 	}
 }
 

@@ -35,7 +35,8 @@ type line struct {
 	isSignature bool
 
 	text     fact
-	namesEnd int32
+	namesEnd int32   // in source.names
+	wordsEnd int32   // in source.words
 	worth    float32 // without that of its names
 }
 

@@ -27,6 +27,7 @@ type source struct {
 	Source
 	lines      []line
 	names      []fact // of all lines, in order
+	words      []fact // that are no names, likewise
 	isNumbered bool   // a tool has put a number before each line of a file
 	units      []unit
 	offers     []offer

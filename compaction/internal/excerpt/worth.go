@@ -2,6 +2,7 @@ package excerpt
 
 import (
 	"cmp"
+	"hash/maphash"
 	"iter"
 	"math"
 	"slices"
@@ -16,10 +17,19 @@ type fact int32
 // noFact is what a blank line says.
 const noFact fact = 0
 
+// A key stands for the text of a fact. It is a hash, which is much quicker to look up.
+type key uint64
+
+var seed = maphash.MakeSeed()
+
+func wordKey(word string) key { return key(maphash.String(seed, word)) }
+
+// lineKey takes the wordKey of a line and of the one above.
+func lineKey(above, line key) key { return key(maphash.Comparable(seed, [2]key{above, line})) }
+
 // An index numbers the facts of the sources and knows where they occur.
 type index struct {
-	words map[string]fact
-	texts map[[2]string]fact
+	facts map[key]fact
 	uses  []use // by fact
 	units int32 // so far
 }
@@ -37,7 +47,7 @@ func newIndex(sources []source) *index {
 	for i := range sources {
 		lines += len(sources[i].lines)
 	}
-	x := &index{words: map[string]fact{}, texts: make(map[[2]string]fact, lines), uses: make([]use, noFact+1, lines+lines/2+1)}
+	x := &index{facts: make(map[key]fact, lines), uses: make([]use, noFact+1, lines+lines/2+1)}
 	for i := range sources {
 		x.add(&sources[i])
 		if call := sources[i].call; call != nil {
@@ -47,9 +57,9 @@ func newIndex(sources []source) *index {
 	return x
 }
 
-// add notes the facts of each line of s.
+// add notes the facts of each line of s, which are its text and its words.
 func (x *index) add(s *source) {
-	nameWorth, above, units := s.nameWorth(), "", s.units
+	nameWorth, above, units := s.nameWorth(), key(0), s.units
 	for i := range s.lines {
 		if len(units) > 0 && units[0].lo == i {
 			x.units++
@@ -57,17 +67,17 @@ func (x *index) add(s *source) {
 		}
 		l := &s.lines[i]
 		if text := content(s.textOf(i)); text != "" {
-			l.text = note(x, x.texts, [2]string{above, text}, 0)
-			above = text
+			own := wordKey(text)
+			l.text, above = x.note(lineKey(above, own), 0), own
 		}
 		for word, isName := range words(s.Text[l.body:l.end]) {
 			if isName {
-				s.names = append(s.names, note(x, x.words, word, nameWorth))
+				s.names = append(s.names, x.note(wordKey(word), nameWorth))
 			} else {
-				note(x, x.words, word, 0)
+				s.words = append(s.words, x.note(wordKey(word), 0))
 			}
 		}
-		l.namesEnd = int32(len(s.names))
+		l.namesEnd, l.wordsEnd = int32(len(s.names)), int32(len(s.words))
 	}
 }
 
@@ -76,11 +86,11 @@ func content(line string) string {
 	return strings.TrimSpace(strings.TrimPrefix(bare(line), "+"))
 }
 
-func note[K comparable](x *index, facts map[K]fact, key K, nameWorth float32) fact {
-	f, ok := facts[key]
+func (x *index) note(k key, nameWorth float32) fact {
+	f, ok := x.facts[k]
 	if !ok {
 		f = fact(len(x.uses))
-		facts[key] = f
+		x.facts[k] = f
 		x.uses = append(x.uses, use{lastUnit: -1})
 	}
 	if u := &x.uses[f]; u.lastUnit != x.units {
@@ -91,11 +101,19 @@ func note[K comparable](x *index, facts map[K]fact, key K, nameWorth float32) fa
 	return f
 }
 
-func (s *source) namesOf(i int) []fact {
-	if i == 0 {
-		return s.names[:s.lines[0].namesEnd]
+// wordsOf returns the names in some lines, and their other words.
+func (s *source) wordsOf(lines span) (names, others []fact) {
+	var before line
+	if lines.lo > 0 {
+		before = s.lines[lines.lo-1]
 	}
-	return s.names[s.lines[i-1].namesEnd:s.lines[i].namesEnd]
+	last := &s.lines[lines.hi-1]
+	return s.names[before.namesEnd:last.namesEnd], s.words[before.wordsEnd:last.wordsEnd]
+}
+
+func (s *source) namesOf(i int) []fact {
+	names, _ := s.wordsOf(span{i, i + 1})
+	return names
 }
 
 // read marks the facts that the said texts hold.
@@ -108,13 +126,14 @@ func (x *index) read(said []Said) {
 			u.recency, u.isKept = recency, u.isKept || !s.MayGo
 		}
 		for word := range words(s.Text) {
-			mark(x.words[word])
+			mark(x.facts[wordKey(word)])
 		}
-		above := ""
+		var above key
 		for line := range strings.Lines(s.Text) {
 			if text := content(line); text != "" {
-				mark(x.texts[[2]string{above, text}])
-				above = text
+				own := wordKey(text)
+				mark(x.facts[lineKey(above, own)])
+				above = own
 			}
 		}
 	}
@@ -122,11 +141,11 @@ func (x *index) read(said []Said) {
 }
 
 // worths returns Picker.facts: the worth of each name, and 1 for each line. It is 0 for what the transcript says anyway.
-func (x *index) worths() []float32 {
-	worths := make([]float32, len(x.uses))
+func (x *index) worths() []factState {
+	worths := make([]factState, len(x.uses))
 	for f, u := range x.uses {
 		if !u.isKept {
-			worths[f] = cmp.Or(u.nameWorth, 1)
+			worths[f].worth = cmp.Or(u.nameWorth, 1)
 		}
 	}
 	return worths
@@ -169,9 +188,10 @@ func (s *source) topic(x *index, u unit) (topic float32) {
 	if s.isCall {
 		return 0.15 // it is among the texts itself, so it gets what is usual
 	}
-	for word := range words(s.Text[s.lines[u.lo].start:s.lines[u.hi-1].end]) {
-		if use := x.uses[x.words[word]]; use.recency > 0 {
-			topic = max(topic, use.recency/(1+float32(use.units)/rare))
+	names, others := s.wordsOf(u.span)
+	for _, facts := range [][]fact{names, others} {
+		for _, f := range facts {
+			topic = max(topic, x.uses[f].recency/(1+float32(x.uses[f].units)/rare))
 		}
 	}
 	return topic
