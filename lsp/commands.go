@@ -48,6 +48,7 @@ func (s *server) executeCommand(params *protocol.ExecuteCommandParams) (any, err
 	case commandTable:
 		return s.page(orZero(location), tablePage)
 	case commandContext:
+		s.renewUsage()
 		return s.page(orZero(location), s.contextPage)
 	}
 	return nil, invalidParams(fmt.Errorf("no command is named %q", params.Command))
@@ -57,54 +58,42 @@ func requestFailed(format string, args ...any) error {
 	return jsonrpc2.Errorf(jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), format, args...)
 }
 
-// A pageMaker is called under the lock. The function that it returns does the work, without it.
-type pageMaker func(*project) func(context.Context) (string, error)
+// A pageMaker returns Markdown about one project. It runs without the lock.
+type pageMaker func(context.Context, snapshot) (string, error)
 
-func tablePage(p *project) func(context.Context) (string, error) {
-	view := p.view
-	return func(context.Context) (string, error) {
-		var page show.Page
-		section := page.Section()
-		if len(view.Entries) == 0 {
-			section.Line("There are no skills in this folder.")
-		}
-		for _, note := range report.SearchNotes(view) {
-			section.Line(note)
-		}
-		if len(view.Entries)+len(view.Instructions) > 0 {
-			report.TableOptions{Tiers: true, Totals: true, ForEditor: true}.AddTo(page.Section(), view)
-		}
-		return page.Markdown(), nil
+func tablePage(_ context.Context, sn snapshot) (string, error) {
+	var notes show.Page
+	section := notes.Section()
+	if len(sn.view.Entries) == 0 {
+		section.Line("There are no skills in this folder.")
 	}
+	for _, note := range report.SearchNotes(sn.view) {
+		section.Line(note)
+	}
+	if len(sn.view.Everything()) == 0 {
+		return notes.Markdown(), nil
+	}
+	table := report.Table(sn.view, report.TableOptions{Tiers: true, Totals: true, ForEditor: true})
+	return strings.TrimPrefix(notes.Markdown()+"\n"+table.Markdown(), "\n"), nil
 }
 
 // contextPage has the files that go into the page tracked, so that the client hears when to ask again.
-func (s *server) contextPage(p *project) func(context.Context) (string, error) {
-	s.renewUsage()
-	sn, showsUse := s.snapshot(p), s.settings.Usage && s.readUsage != nil
-	return func(ctx context.Context) (string, error) {
-		var read []string
-		request := sn.request()
-		request.AsInstalled = true
-		request.OnRead = func(path string) { read = append(read, path) }
-		answer, err := request.Answer(sn.view, sn.view.SkillFiles())
-		if err != nil {
-			return "", err
-		}
-		s.lockedUnlessStopped("a page", func() {
-			if read := worthTracking(read); !slices.Equal(read, p.pageRead) {
-				p.pageRead = read
-				p.scanner.track(trackedByPage, read)
-			}
-		})
-		read = nil // it is the project's now
-		if showsUse {
-			answer.AddUse(ctx, s.awaitUsage)
-		}
-		var page strings.Builder
-		err = startup.View{Report: answer, All: true}.Markdown(&page)
-		return page.String(), err
+func (s *server) contextPage(ctx context.Context, sn snapshot) (string, error) {
+	var read []string
+	request := sn.request()
+	request.AsInstalled = true
+	request.Files.OnRead = func(path string) { read = append(read, path) }
+	answer, err := request.Answer(sn.view, sn.view.SkillFiles())
+	if err != nil {
+		return "", err
 	}
+	sn.scanner.track(trackedByPage, worthTracking(read))
+	if sn.showsUse {
+		answer.AddUse(ctx, s.awaitUsage)
+	}
+	var page strings.Builder
+	err = startup.View{Report: answer, All: true}.Markdown(&page)
+	return page.String(), err
 }
 
 // page returns Markdown about every project of the workspace, or about that of a document outside it.
@@ -119,17 +108,17 @@ func (s *server) page(location uri.URI, maker pageMaker) (any, error) {
 			return nil, requestFailed("nothing to show; open a folder or a skill first")
 		}
 		slices.SortFunc(projects, func(a, b *project) int { return strings.Compare(a.root, b.root) })
-		titles, works := make([]string, len(projects)), make([]func(context.Context) (string, error), len(projects))
+		titles, snapshots := make([]string, len(projects)), make([]snapshot, len(projects))
 		for i, p := range projects {
-			works[i] = maker(p)
+			snapshots[i] = s.snapshot(p)
 			if len(s.projects)+len(s.outside) > 1 {
 				titles[i] = fmt.Sprintf("# %s\n\nIn %s\n\n", markdown.Escape(filepath.Base(p.root)), markdown.Escape(p.root))
 			}
 		}
 		return reply(func(ctx context.Context) (any, error) {
 			var parts []string
-			for i, work := range works {
-				text, err := work(ctx)
+			for i, sn := range snapshots {
+				text, err := maker(ctx, sn)
 				if err != nil {
 					text = markdown.Escape(err.Error()) + "\n"
 				}

@@ -7,6 +7,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/report"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -98,11 +99,9 @@ type publication struct {
 	version    *int32 // a new pointer for every change
 	findings   []skill.Finding
 	usesStamps bool // which decides how a missing stamp is shown
-
-	round int // of the last publishProjects that came by it
 }
 
-func (p *publication) equal(other *publication) bool {
+func (p publication) equal(other publication) bool {
 	return p.version == other.version && p.text == other.text && p.usesStamps == other.usesStamps && slices.Equal(p.findings, other.findings)
 }
 
@@ -115,9 +114,8 @@ func (s *server) republish(p *project) {
 	}
 }
 
-// publishProjects sends the diagnostics that have changed, those of open documents first.
-func (s *server) publishProjects(projects []*project) {
-	s.round++
+// publishProjects sends the diagnostics that have changed, those of open documents first. It returns the files that it came by.
+func (s *server) publishProjects(projects []*project) map[uri.URI]bool {
 	var earlier []uri.URI
 	var open []*document
 	for _, p := range projects {
@@ -128,56 +126,52 @@ func (s *server) publishProjects(projects []*project) {
 			p.findings[f.Path] = append(p.findings[f.Path], f)
 		}
 	}
-	for _, d := range slices.Concat(open, savedWithFaults(projects, open)) {
+	current := map[uri.URI]bool{}
+	for _, d := range slices.Concat(open, closedWithFaults(projects, open)) {
+		if current[d.uri] {
+			continue
+		}
+		current[d.uri] = true
+		if !d.isOpen() {
+			d.project.published = append(d.project.published, d.uri)
+		}
 		s.publish(d)
 	}
-	for _, p := range projects {
-		s.publishOtherFiles(p)
-	}
 	for _, location := range earlier {
-		if last := s.published[location]; last != nil && last.round != s.round && s.open[location] == nil {
+		if !current[location] && s.open[location] == nil {
 			s.retract(location)
 		}
 	}
+	return current
 }
 
-// savedWithFaults lists the workspace's files that have something to report. It takes
-// each real file once, and none that is open under any of its names.
-func savedWithFaults(projects []*project, open []*document) []*document {
+// closedWithFaults lists the workspace's entries that have something to report: each real file once, and none that
+// is open under any of its names. Then come the other files that findings are about, such as the configuration.
+func closedWithFaults(projects []*project, open []*document) []*document {
 	listed := map[string]bool{}
 	for _, d := range open {
 		listed[d.file] = true
 	}
-	var saved []*document
+	var entries, others []*document
 	for _, p := range projects {
+		for path := range p.findings {
+			others = append(others, p.savedDocument(&catalog.Entry{Path: path}))
+		}
 		if p.isOutside {
 			continue
 		}
-		for _, e := range slices.Concat(p.view.Entries, p.view.Instructions) {
-			if !listed[e.File] && len(p.view.Findings(e))+len(p.findings[e.Path]) > 0 {
-				saved = append(saved, p.savedDocument(e))
+		for _, e := range p.view.Everything() {
+			if !listed[e.File] && len(e.Findings)+len(p.findings[e.Path]) > 0 {
+				entries = append(entries, p.savedDocument(e))
 			}
 			listed[e.File] = true
 		}
 	}
-	return saved
-}
-
-// publishOtherFiles reports on the files that are no documents, such as the configuration.
-func (s *server) publishOtherFiles(p *project) {
-	for path, findings := range p.findings {
-		d := &document{uri: p.uriOf(path), project: p}
-		if last := s.published[d.uri]; last != nil && last.round == s.round {
-			continue
-		}
-		if s.record(d, findings) {
-			s.send(d.uri, nil, s.diagnostics(d, findings))
-		}
-	}
+	return append(entries, others...)
 }
 
 func (s *server) retract(location uri.URI) {
-	if s.published[location] != nil {
+	if _, ok := s.published[location]; ok {
 		delete(s.published, location)
 		s.send(location, nil, nil)
 	}
@@ -190,9 +184,12 @@ func (s *server) publish(d *document) {
 		s.retract(d.uri)
 		return
 	}
-	if !s.record(d, findings) {
+	isMissing := func(f skill.Finding) bool { return f.Code == skill.MissingStamp }
+	now := publication{d.text, d.version, findings, d.project.usesStamps && slices.ContainsFunc(findings, isMissing)}
+	if last, ok := s.published[d.uri]; ok && last.equal(now) {
 		return
 	}
+	s.published[d.uri] = now
 	s.send(d.uri, d.version, s.diagnostics(d, findings))
 	if d.isOpen() && s.client.can.showCount {
 		count := countParams{URI: d.uri}
@@ -204,24 +201,6 @@ func (s *server) publish(d *document) {
 		}
 		s.client.notify(methodCount, count)
 	}
-}
-
-// record notes what a file's diagnostics are now, and reports whether that is news.
-func (s *server) record(d *document, findings []skill.Finding) bool {
-	isMissing := func(f skill.Finding) bool { return f.Code == skill.MissingStamp }
-	now := publication{text: d.text, version: d.version, findings: findings}
-	now.usesStamps = d.project.usesStamps && slices.ContainsFunc(findings, isMissing)
-	if !d.isOpen() {
-		d.project.published = append(d.project.published, d.uri)
-	}
-	last, known := s.published[d.uri]
-	if !known {
-		last = new(publication)
-		s.published[d.uri] = last
-	}
-	isNews := !known || !last.equal(&now)
-	*last, last.round = now, s.round
-	return isNews
 }
 
 func (s *server) send(location uri.URI, version *int32, diagnostics []protocol.Diagnostic) {

@@ -2,7 +2,6 @@ package lsp
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -25,7 +24,6 @@ type document struct {
 	entry   *catalog.Entry // the text, measured
 
 	outliner skill.Outliner
-	tracked  []string // the other files whose counts its hints show
 	saving   saving
 	target   *target // for its description, if a host has no room for all
 }
@@ -56,7 +54,7 @@ func (d *document) mapper() mapper {
 func (d *document) measure(c *catalog.Catalog) {
 	e := c.Entry(d.file)
 	if e == nil || e.Skill == nil || e.Skill.Source != d.text {
-		e = c.Edit(d.file, []byte(d.text))
+		e = c.Edit(d.file, d.text)
 	}
 	d.setEntry(e)
 }
@@ -64,14 +62,6 @@ func (d *document) measure(c *catalog.Catalog) {
 func (d *document) setEntry(e *catalog.Entry) {
 	if d.entry = e; e.Skill != nil {
 		d.text = e.Skill.Source // one copy is enough
-	}
-}
-
-// track has the hints of an open document renewed when one of these files changes.
-func (d *document) track(files []string) {
-	if d.isOpen() && !slices.Equal(files, d.tracked) {
-		d.tracked = files
-		d.project.scanner.track(d.uri, files)
 	}
 }
 
@@ -202,7 +192,7 @@ func (s *server) didClose(params *protocol.DidCloseTextDocumentParams) {
 // noteOther renews what was worked out from a file of no kind, whose text has changed.
 func (s *server) noteOther(d *document) {
 	for _, p := range s.everyProject() {
-		if _, wasRead := slices.BinarySearch(p.forecast.read, d.file); wasRead || slices.Contains(p.pageRead, d.file) {
+		if slices.Contains(p.scanner.trackedFiles(), d.file) {
 			p.requestForecast()
 			s.client.tellChanged()
 		}
@@ -250,16 +240,6 @@ func realFile(path string) string {
 
 // nearestExisting returns the first folder from this one upwards that exists.
 func nearestExisting(folder string) string {
-	existing, _ := files.Nearest(folder, isFolder)
+	existing, _ := files.Nearest(folder, files.IsFolder)
 	return cmp.Or(existing, folder)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -30,16 +30,18 @@ type forecast struct {
 	read     []string        // the files that went into it, or would have
 }
 
-// A snapshot is what a forecast is made from. It is safe to use without the lock.
+// A snapshot is what a forecast or a page is made from. It is safe to use without the lock.
 type snapshot struct {
-	view   *catalog.Catalog
-	hosts  startup.Hosts
-	texts  map[string]string // of the project's open documents, by real file
-	others map[string]string // likewise, of the open Markdown that they may import
+	view     *catalog.Catalog
+	scanner  *scanner
+	showsUse bool
+	hosts    startup.Hosts
+	texts    map[string]string // of the project's open documents, by real file
+	others   map[string]string // likewise, of the open Markdown that they may import
 }
 
 func (s *server) snapshot(p *project) snapshot {
-	sn := snapshot{view: p.view, hosts: s.hosts, texts: map[string]string{}, others: map[string]string{}}
+	sn := snapshot{view: p.view, scanner: p.scanner, showsUse: s.showsUse(), hosts: s.hosts, texts: map[string]string{}, others: map[string]string{}}
 	for _, d := range p.documents {
 		sn.texts[d.file] = d.text
 	}
@@ -59,16 +61,11 @@ func (sn snapshot) request() startup.Request {
 	}
 	maps.Copy(held, sn.others)
 	maps.Copy(held, sn.texts)
-	return startup.Request{Hosts: sn.hosts, Folder: sn.view.Root, Unsaved: held}
+	return startup.Request{Hosts: sn.hosts, Folder: sn.view.Root, Files: startup.Files{Unsaved: held}}
 }
 
 // requestForecast asks for a new forecast.
-func (p *project) requestForecast() {
-	select {
-	case p.forecastWanted <- struct{}{}:
-	default:
-	}
-}
+func (p *project) requestForecast() { signal(p.forecastWanted) }
 
 // keepForecast renews a project's forecast whenever it is out of date, until ctx is done.
 func (s *server) keepForecast(ctx context.Context, p *project) {
@@ -88,24 +85,21 @@ func (s *server) keepForecast(ctx context.Context, p *project) {
 }
 
 func (s *server) renewForecast(p *project) {
-	const work = "a forecast"
-	defer s.recoverFrom(work)
+	defer s.logPanic()
 	var sn snapshot
-	s.lockedUnlessStopped(work, func() { sn = s.snapshot(p) })
+	s.lockedUnlessStopped(func() { sn = s.snapshot(p) })
 	if sn.view == nil {
 		return
 	}
 	f := sn.forecast()
-	s.lockedUnlessStopped(work, func() { s.acceptForecast(p, f) })
+	s.lockedUnlessStopped(func() { s.acceptForecast(p, f) })
 }
 
 func (s *server) acceptForecast(p *project, f forecast) {
 	if !s.isRunning(p) {
 		return
 	}
-	if !slices.Equal(f.read, p.forecast.read) {
-		p.scanner.track(trackedByForecast, f.read)
-	}
+	p.scanner.track(trackedByForecast, f.read)
 	showsOtherwise := !maps.EqualFunc(f.imports, p.forecast.imports, slices.Equal)
 	for _, d := range p.documents {
 		isRetargeted := d.retarget(f)
@@ -178,7 +172,7 @@ func planningHosts(all map[string][]startup.Outcome, isWorthTelling func(startup
 
 func (sn snapshot) forecast() forecast {
 	request := sn.request()
-	f := forecast{findings: sn.hosts.Check(sn.view, request.Unsaved)}
+	f := forecast{findings: sn.hosts.Audit(sn.view, request.Files.Unsaved).Problems}
 	options, err := request.Options(sn.view)
 	if err != nil || len(sn.texts) == 0 {
 		return f

@@ -122,7 +122,9 @@ func bodyHints(d *document, wanted hintSettings) []hint {
 				hints = append(hints, countHint(link.End, "", file.Tokens, "The linked file, loaded on demand."))
 			}
 		}
-		d.track(targets)
+		if d.isOpen() {
+			d.project.scanner.track(d.uri, targets) // so that their hints follow them
+		}
 	}
 	if wanted.Sections {
 		for _, section := range outline.Sections {

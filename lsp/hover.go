@@ -95,20 +95,21 @@ type usageState struct {
 	firstRead chan struct{} // closed once the logs have been read, or could not be
 }
 
+func (s *server) showsUse() bool { return s.settings.Usage && s.readUsage != nil }
+
 // renewUsage starts to read the hosts' logs if that is due. Nothing waits for it.
 func (s *server) renewUsage() {
-	if !s.settings.Usage || s.readUsage == nil || s.usage.isReading || time.Since(s.usage.readAt) < usageMaxAge {
+	if !s.showsUse() || s.usage.isReading || time.Since(s.usage.readAt) < usageMaxAge {
 		return
 	}
 	s.usage.isReading = true
 	go func() {
-		const work = "reading the hosts' logs"
-		defer s.recoverFrom(work)
+		defer s.logPanic()
 		index, err := s.readUsage(s.ctx)
 		if err != nil && s.ctx.Err() == nil {
-			s.log.Printf("%s: %v", work, err)
+			s.log.Printf("reading the hosts' logs: %v", err)
 		}
-		s.lockedUnlessStopped(work, func() {
+		s.lockedUnlessStopped(func() {
 			if s.usage.readAt.IsZero() {
 				close(s.usage.firstRead)
 			}

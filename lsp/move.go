@@ -137,7 +137,7 @@ func (m *mover) action(section skill.Section, linking []document) (protocol.Code
 		if len(edits) == 0 {
 			continue
 		}
-		if e := m.view.Edit(other.file, []byte(other.text)); hasStamp(e) && edits[0].Start >= e.Skill.Body().Start {
+		if e := m.view.Edit(other.file, other.text); e.HasStamp() && edits[0].Start >= e.Skill.Body().Start {
 			edits, _ = m.withRestamp(e, edits)
 		}
 		changes, changed = append(changes, other.change(edits)), append(changed, other.uri)
@@ -249,7 +249,7 @@ func (m *mover) linkingFiles() []document {
 			known[filepath.Join(folder, name)] = m.readSaved(name)
 		}
 	}
-	for _, e := range slices.Concat(m.view.Entries, m.view.Instructions) {
+	for _, e := range m.view.Everything() {
 		if e.Skill != nil && strings.Contains(e.Skill.Source, link) {
 			known[e.File] = *m.project.savedDocument(m.view.Reread(e))
 		}

@@ -153,7 +153,7 @@ func (s *server) allProjects() []*project {
 
 func (p *project) needsRestamp() bool {
 	return slices.ContainsFunc(p.view.Entries, func(e *catalog.Entry) bool {
-		return slices.ContainsFunc(p.view.Findings(e), func(f skill.Finding) bool { return f.Fixable })
+		return slices.ContainsFunc(e.Findings, func(f skill.Finding) bool { return f.Fixable })
 	})
 }
 
@@ -240,7 +240,7 @@ func (run *restampRun) divide(p *project, c *catalog.Catalog) (onDisk []*catalog
 			onDisk = append(onDisk, e)
 			continue
 		}
-		edited := c.Edit(e.File, []byte(d.text))
+		edited := c.Edit(e.File, d.text)
 		fix, err := c.Restamp(edited)
 		inBuffers = append(inBuffers, catalog.Outcome{Entry: edited, Fix: fix, Err: err})
 		if len(fix.Edits) > 0 {
@@ -257,7 +257,7 @@ func (run *restampRun) leftOut() []error {
 	var reasons []error
 	for _, location := range slices.Sorted(maps.Keys(run.open)) {
 		d := run.open[location]
-		if _, isStale := d.possibleRestamp(); isStale && hasStamp(d.entry) && !run.done[d.file] && exists(d.file) {
+		if _, isStale := d.possibleRestamp(); isStale && d.entry.HasStamp() && !run.done[d.file] && files.Exists(d.file) {
 			reason := "--write would not take it either; add it to skills in " + catalog.ConfigName
 			if d.project.isOutside {
 				reason = "it is no part of the workspace"

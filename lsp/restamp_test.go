@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/internal/dev/lsptest"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 func TestRestampAllUsesTheNewestText(t *testing.T) {
@@ -60,7 +61,7 @@ func TestRestampAllTakesOnlyWhatWriteWould(t *testing.T) {
 	s.must(os.RemoveAll(s.path("ours/docs")))
 	s.equal(s.execute(commandRestampAll).Get("result").Raw, "0")
 	s.equal(s.Received("workspace/applyEdit"), 0)
-	s.equal(exists(deleted), false)
+	s.equal(files.Exists(deleted), false)
 	for _, path := range others {
 		s.equal(s.read(path), stale("a"))
 	}

@@ -61,8 +61,13 @@ func (sc *scanner) update(change func()) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	change()
+	signal(sc.wake)
+}
+
+// signal wakes the reader of a channel that has room for one, unless that is done already.
+func signal(wake chan<- struct{}) {
 	select {
-	case sc.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -81,12 +86,16 @@ const (
 
 // track follows these files for an owner, in place of its earlier ones.
 func (sc *scanner) track(owner uri.URI, files []string) {
-	sc.update(func() {
-		sc.tracked[owner], sc.trackedAnew = files, true
-		if len(files) == 0 {
-			delete(sc.tracked, owner)
-		}
-	})
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if slices.Equal(files, sc.tracked[owner]) {
+		return
+	}
+	sc.tracked[owner], sc.trackedAnew = files, true
+	if len(files) == 0 {
+		delete(sc.tracked, owner)
+	}
+	signal(sc.wake)
 }
 
 func (sc *scanner) trackedFiles() []string {
@@ -117,7 +126,7 @@ func (sc *scanner) run(ctx context.Context, w *watches, accept func(*catalog.Cat
 		accept(scan)
 
 		var poll <-chan time.Time
-		if err != nil || w.areIncomplete() {
+		if err != nil || w.failed {
 			poll = time.After(max(pollInterval, 2*rest))
 		}
 		if isFirst {
@@ -170,7 +179,7 @@ func (sc *scanner) tracksAny(root string, paths map[string]bool) bool {
 
 // follow watches the folders of a scan and of the tracked files. It reports whether any is newly watched.
 func (sc *scanner) follow(w *watches, scan *catalog.Catalog) (grew bool) {
-	if w == nil {
+	if w.system == nil {
 		return false
 	}
 	folders := scan.Folders()
@@ -196,12 +205,12 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // watches are the server's own watches on folders, for a client that offers none.
-// A nil *watches watches nothing. One goroutine calls the methods.
+// The zero value watches nothing. One goroutine calls the methods.
 type watches struct {
-	system  *fsnotify.Watcher // nil if the system has none to give
+	system  *fsnotify.Watcher // nil if none is wanted, or the system has none to give
 	watched map[string]bool   // false for a folder that is wanted and could not be watched
 	warn    func(error)       // called for the first failure
-	failed  bool
+	failed  bool              // the system has refused a watch
 }
 
 // startWatches reports each event to a scanner, until close.
@@ -227,19 +236,13 @@ func startWatches(sc *scanner, warn func(error)) *watches {
 }
 
 func (w *watches) close() {
-	if w != nil && w.system != nil {
+	if w.system != nil {
 		w.system.Close()
 	}
 }
 
-// areIncomplete reports whether the system has refused a watch.
-func (w *watches) areIncomplete() bool { return w != nil && w.failed }
-
 // follow watches these folders and no others. It reports whether any is newly watched.
 func (w *watches) follow(folders []string) (grew bool) {
-	if w == nil || w.system == nil {
-		return false
-	}
 	before := w.watched
 	w.watched = make(map[string]bool, len(folders))
 	for _, folder := range folders {
@@ -255,7 +258,7 @@ func (w *watches) follow(folders []string) (grew bool) {
 		case err == nil:
 			w.watched[folder] = true
 			grew = grew || !before[folder]
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && isFolder(folder):
+		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && files.IsFolder(folder):
 			w.fail(err)
 		}
 	}

@@ -63,7 +63,7 @@ type reply func(ctx context.Context) (any, error)
 func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.logPanic(req.Method(), cause)
+			s.log.Printf("panic in %s: %v\n%s", req.Method(), cause, debug.Stack())
 			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "internal error: %v", cause)
 		}
 		if err != nil && !req.IsCall() {
@@ -83,10 +83,6 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 		finish, isUnfinished = result.(reply)
 	}
 	return result, err
-}
-
-func (s *server) logPanic(work string, cause any) {
-	s.log.Printf("panic in %s: %v\n%s", work, cause, debug.Stack())
 }
 
 func (s *server) dispatch(method string, params []byte) (any, error) {
@@ -221,8 +217,7 @@ type server struct {
 	outside       map[scope]*project // of the open documents that are in none of those
 	open          map[uri.URI]*document
 	others        map[uri.URI]*document // open Markdown of no kind, which matters only if it is imported
-	published     map[uri.URI]*publication
-	round         int // counts calls of publishProjects
+	published     map[uri.URI]publication
 	usage         usageState
 }
 
@@ -238,7 +233,7 @@ func newServer(ctx context.Context, conn jsonrpc2.Conn, log *log.Logger) *server
 		outside:   map[scope]*project{},
 		others:    map[uri.URI]*document{},
 		usage:     usageState{firstRead: make(chan struct{})},
-		published: map[uri.URI]*publication{},
+		published: map[uri.URI]publication{},
 	}
 }
 
@@ -263,7 +258,10 @@ func (s *server) initialize(params *protocol.InitializeParams) (*protocol.Initia
 	s.clientWatches = s.client.can.watchFiles
 	s.configure(params.InitializationOptions)
 	folders, _ := params.WorkspaceFolders.Get()
-	s.addFolders(append(folders, legacyRoot(params)...))
+	if len(folders) == 0 {
+		folders = legacyRoot(params)
+	}
+	s.addFolders(folders)
 
 	return &protocol.InitializeResult{
 		ServerInfo: protocol.ServerInfo{Name: serverName, Version: protocol.NewOptional(show.Version)},
@@ -294,10 +292,7 @@ func (s *server) initialize(params *protocol.InitializeParams) (*protocol.Initia
 //
 //nolint:staticcheck // the fields are deprecated, and still all that some clients send
 func legacyRoot(params *protocol.InitializeParams) []protocol.WorkspaceFolder {
-	folders, _ := params.WorkspaceFolders.Get()
 	switch path, _ := params.RootPath.Get(); {
-	case len(folders) > 0:
-		return nil
 	case params.RootURI != nil:
 		return []protocol.WorkspaceFolder{{URI: *params.RootURI}}
 	case path != "":
@@ -317,8 +312,8 @@ func (s *server) shutdown() {
 }
 
 // lockedUnlessStopped runs work under the lock, for a goroutine that handles no message.
-func (s *server) lockedUnlessStopped(name string, work func()) {
-	defer s.recoverFrom(name)
+func (s *server) lockedUnlessStopped(work func()) {
+	defer s.logPanic()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.phase != stopped {
@@ -326,10 +321,10 @@ func (s *server) lockedUnlessStopped(name string, work func()) {
 	}
 }
 
-// recoverFrom is deferred, so that a fault in background work is logged and the server carries on.
-func (s *server) recoverFrom(work string) {
+// logPanic is deferred, so that a fault in background work is logged and the server carries on.
+func (s *server) logPanic() {
 	if cause := recover(); cause != nil {
-		s.logPanic(work, cause)
+		s.log.Printf("panic: %v\n%s", cause, debug.Stack())
 	}
 }
 

@@ -37,7 +37,6 @@ type project struct {
 	usesStamps bool             // some skill has a stamp, so the others are expected to
 
 	forecast       forecast
-	pageRead       []string                   // the files that went into the last page of the start-up context
 	forecastWanted chan struct{}              // asks for a new forecast
 	findings       map[string][]skill.Finding // of the project as a whole, by path, as last published
 	published      []uri.URI                  // the closed files that it last had diagnostics for
@@ -58,9 +57,9 @@ func outsideScope(path string) scope {
 	folder := filepath.Dir(path)
 	root := catalog.FindRoot(nearestExisting(folder))
 	switch parent := filepath.Dir(folder); {
-	case exists(filepath.Join(root, catalog.ConfigName)):
+	case files.Exists(filepath.Join(root, catalog.ConfigName)):
 		return scope{root: root, isOutside: true}
-	case filepath.Base(parent) == "skills" && isFolder(parent):
+	case filepath.Base(parent) == "skills" && files.IsFolder(parent):
 		return scope{root: filepath.Dir(parent), only: parent, isOutside: true}
 	}
 	return scope{root: root, only: path, isOutside: true}
@@ -98,7 +97,7 @@ func (s *server) assignProject(d *document) {
 
 func (d *document) leaveProject() {
 	if p := d.project; p != nil {
-		d.track(nil)
+		p.scanner.track(d.uri, nil)
 		p.documents = slices.DeleteFunc(p.documents, func(other *document) bool { return other == d })
 	}
 }
@@ -134,16 +133,12 @@ func (p *project) overlay() {
 
 // hasStamps looks at the open documents too, since the catalog need not list them.
 func (p *project) hasStamps() bool {
-	return slices.ContainsFunc(p.view.Entries, hasStamp) || slices.ContainsFunc(p.documents, func(d *document) bool { return hasStamp(d.entry) })
+	return slices.ContainsFunc(p.view.Entries, (*catalog.Entry).HasStamp) || slices.ContainsFunc(p.documents, func(d *document) bool { return d.entry.HasStamp() })
 }
 
 // isOpen reports whether a real file is open under any of its names.
 func (p *project) isOpen(file string) bool {
 	return slices.ContainsFunc(p.documents, func(d *document) bool { return d.file == file })
-}
-
-func hasStamp(e *catalog.Entry) bool {
-	return e.Skill != nil && e.Skill.Placement() != ""
 }
 
 // firstScanPatience is how long a request that needs a new project's skills waits for them.
@@ -173,7 +168,7 @@ func (s *server) initialized() {
 	}
 	go func() {
 		if err := s.client.watchFiles(); err != nil {
-			s.lockedUnlessStopped("watching", func() {
+			s.lockedUnlessStopped(func() {
 				s.log.Printf("the editor does not watch files, so the server does: %v", err)
 				s.clientWatches = false
 				s.syncProjects()
@@ -219,9 +214,9 @@ func (s *server) syncProjects() {
 		p.overlay()
 		s.stopIfUnused(p)
 	}
-	s.publishProjects(s.everyProject())
-	for location, last := range s.published {
-		if last.round != s.round {
+	current := s.publishProjects(s.everyProject())
+	for location := range s.published {
+		if !current[location] {
 			s.retract(location)
 		}
 	}
@@ -271,7 +266,7 @@ func (s *server) project(sc scope) *project {
 
 // keepScanning keeps a project's catalog up to date with the disk, until ctx is done.
 func (s *server) keepScanning(ctx context.Context, p *project, setsWatches bool) {
-	var own *watches
+	own := new(watches)
 	if setsWatches {
 		own = startWatches(p.scanner, func(err error) {
 			message := fmt.Sprintf("cannot watch all of %s, and checks it every few seconds instead: %v", p.root, err)
@@ -280,7 +275,7 @@ func (s *server) keepScanning(ctx context.Context, p *project, setsWatches bool)
 		})
 	}
 	p.scanner.run(ctx, own, func(scan *catalog.Catalog) {
-		s.lockedUnlessStopped("a scan", func() { s.acceptScan(p, scan) })
+		s.lockedUnlessStopped(func() { s.acceptScan(p, scan) })
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
@@ -225,7 +225,7 @@ func (s *launch) projectFolders(name string) []string {
 	}
 	// A worktree without such a folder borrows that of its main checkout.
 	if main := s.MainCheckout(); main != s.Repository() {
-		if _, err := os.Stat(startup.Join(top, ".claude", name)); err != nil {
+		if !files.Exists(startup.Join(top, ".claude", name)) {
 			folders = append(folders, startup.Join(main, ".claude", name))
 		}
 	}

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -68,7 +67,7 @@ func (s *launch) findPlugins() []plugin {
 				p.Folder = cmp.Or(p.Folder, copied.Path)
 			}
 		}
-		if _, err := os.Stat(p.Folder); err != nil {
+		if !files.Exists(p.Folder) {
 			if s.user != "" && !strings.HasSuffix(id, skillsFolderMarket) {
 				s.Report(startup.Join(s.user, "plugins"), "does not hold the plugin %s, which the settings enable", id)
 			}
@@ -89,7 +88,7 @@ func (s *launch) pluginsAmongSkills() []plugin {
 	for _, folder := range slices.Compact(folders) {
 		for _, child := range s.ReadDir(folder) {
 			p := plugin{name: child.Name(), Plugin: catalog.Plugin{Folder: filepath.Join(folder, child.Name())}}
-			if _, err := os.Stat(p.ManifestFile()); err == nil && s.readManifest(&p) && !s.settings.Plugins.isOff(p.name+skillsFolderMarket) {
+			if files.Exists(p.ManifestFile()) && s.readManifest(&p) && !s.settings.Plugins.isOff(p.name+skillsFolderMarket) {
 				plugins = append(plugins, p)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/core/catalog"
+	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -39,14 +40,14 @@ Exit status: 0 if the baseline is written, 2 for invalid input.`,
 			if err != nil {
 				return err
 			}
-			audit := hosts.StartupRules().Audit(c)
+			audit := hosts.StartupRules().Audit(c, nil)
 			written, err := audit.WriteBaseline(tighten)
 			if err != nil {
 				return err
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), describeChanges(c, written))
 			for _, p := range slices.Concat(c.Problems(), audit.Problems) {
-				if p.Code == catalog.OutsideNote(p.Path).Code {
+				if p.Code == skill.BadFile {
 					fmt.Fprintln(cmd.ErrOrStderr(), show.OneLine(p.Path), show.OneLine(p.Message))
 				}
 			}

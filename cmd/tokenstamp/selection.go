@@ -70,7 +70,7 @@ func (s selection) check() (check report.Check, notes []string, err error) {
 	notes = report.SearchNotes(c)
 	switch {
 	case len(s.paths) == 0:
-		result := hosts.StartupRules().Audit(c)
+		result := hosts.StartupRules().Audit(c, nil)
 		check.OfHosts = result.Problems
 		if renamed := c.Renamed(); len(renamed) > 0 {
 			notes = append(notes, fmt.Sprintf("The baseline has an old path for %s, such as %s; run: %s",
@@ -85,7 +85,7 @@ func (s selection) check() (check report.Check, notes []string, err error) {
 		if err != nil {
 			return report.Check{}, nil, err
 		}
-		check.OfHosts = hosts.StartupRules().Check(whole, nil)
+		check.OfHosts = hosts.StartupRules().Audit(whole, nil).Problems
 	}
 	return check, notes, nil
 }

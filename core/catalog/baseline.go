@@ -81,11 +81,9 @@ func scan(line, format string, into ...any) bool {
 // WriteBaseline replaces the root's baseline. An empty one needs no file.
 func (c *Catalog) WriteBaseline(baseline Baseline) error {
 	file := filepath.Join(c.Root, BaselineName)
-	if c.baseline == nil {
-		// With a file in the way, the reader's problem says what is wrong with it.
-		if i := slices.IndexFunc(c.problems, func(p skill.Finding) bool { return p.Path == BaselineName }); i >= 0 {
-			return fmt.Errorf("%s: %s", BaselineName, c.problems[i].Message)
-		}
+	// With a file in the way that could not be read, the reader's problem says what is wrong with it.
+	if i := slices.IndexFunc(c.problems, func(p skill.Finding) bool { return p.Path == BaselineName }); i >= 0 && c.baseline == nil {
+		return fmt.Errorf("%s: %s", BaselineName, c.problems[i].Message)
 	}
 	if len(baseline) == 0 {
 		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {

@@ -69,7 +69,7 @@ func TestEveryBudgetCanBeFrozen(t *testing.T) {
 
 	// An editor sees growth before it is saved.
 	longer := strings.Replace(unstamped, "one", "one more", 1) + "More.\n"
-	edited := c.Edit(c.Entries[0].File, []byte(longer))
+	edited := c.Edit(c.Entries[0].File, longer)
 	view := c.With(map[string]*Entry{edited.File: edited})
 	expect(t, messages(view, skill.OverBudget)[:1], "skills/a/SKILL.md: the always-loaded text has 6 tokens, 1 over its baseline of 5 (the budget is 1)")
 

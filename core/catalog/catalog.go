@@ -3,10 +3,9 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -48,7 +47,8 @@ type Catalog struct {
 	ignore   *ignoreRules
 	counts   *sync.Map // path to fileCount, shared with reloads
 
-	index          map[string]int  // by File, the position in Entries followed by Instructions
+	all            []*Entry        // Entries, and then Instructions
+	index          map[string]int  // by File, the position in all
 	folders        []string        // that were searched
 	problems       []skill.Finding // that no edit of a skill can change
 	plugins        []plugin        // loaded only if a budget needs them
@@ -57,16 +57,13 @@ type Catalog struct {
 	always         int // the always-loaded tokens of all skills
 	stampTally     func() stampTally
 	peers          func() []*Entry // findPeers, once
-	// defaultListings are the children of skills/ and of each folder in it. They are
-	// nil unless the catalog took those skills by default, and so may have left others out.
-	defaultListings map[string][]fs.DirEntry
+	tookDefault    bool            // nothing said where to look, and skills/* had skills, so others may be left out
 }
 
 // Load finds and measures skills. A bad file does not fail it: the entry has an Err.
 func Load(options Options) (*Catalog, error) {
 	go skill.Count("") // loads the vocabulary while the files are found and read
-	empty := &Catalog{options: options}
-	return empty.Reload()
+	return (&Catalog{options: options}).Reload()
 }
 
 // Reload loads the catalog again, and counts only the files that changed.
@@ -89,6 +86,9 @@ func (c *Catalog) IsEmpty() bool {
 
 // SkillFiles returns the files of the skills that could be measured.
 func (c *Catalog) SkillFiles() []string { return filesOf(c.Entries) }
+
+// Everything returns the skills, and then the instruction files. The caller must not change it.
+func (c *Catalog) Everything() []*Entry { return c.all }
 
 // FindSkillFiles searches for the skills of a catalog that was only opened. It reads none, and so takes far less time than Load.
 func (c *Catalog) FindSkillFiles() []string { return filesOf(c.discover(nil).sorted()) }
@@ -135,22 +135,20 @@ func (c *Catalog) take(found *finder, earlier *Catalog) {
 			c.Entries = append(c.Entries, e)
 		}
 	}
-	all := slices.Concat(c.Entries, c.Instructions)
-	c.index = make(map[string]int, len(all))
-	for i, e := range all {
+	c.all = slices.Concat(c.Entries, c.Instructions)
+	c.index = make(map[string]int, len(c.all))
+	for i, e := range c.all {
 		c.index[e.File] = i
 	}
 	c.folders = found.folders
 	c.problems = append(c.problems, found.outsideNotes()...)
-	if found.tookDefault {
-		c.defaultListings = found.listings
-	}
-	eachOnAllCores(all, func(e *Entry) {
+	c.tookDefault = found.tookDefault
+	eachOnAllCores(c.all, func(e *Entry) {
 		e.read(earlier.Entry(e.File))
 		if e.Skill != nil && c.rulesFor(e.Path).needFiles() {
 			e.files = c.Files(e)
 		}
-		e.findings = c.check(e)
+		e.Findings = c.check(e)
 	})
 }
 
@@ -179,30 +177,23 @@ func eachOnAllCores(entries []*Entry, work func(*Entry)) {
 // Open reads the configuration under root and looks for no skills. The result
 // serves Edit, even for a root that does not exist.
 func Open(root string) *Catalog {
-	c, err := open(Options{Root: root})
-	if err != nil {
-		return newCatalog(root, Options{Root: root})
-	}
+	c, _ := open(Options{Root: root})
 	return c
 }
 
-func newCatalog(root string, options Options) *Catalog {
-	ignore := &ignoreRules{root: root, byFolder: map[string]map[string]bool{}}
-	c := &Catalog{Root: root, options: options, counts: new(sync.Map), ignore: ignore}
-	c.peers = sync.OnceValue(c.findPeers)
-	c.resetTally()
-	return c
-}
-
+// open returns a catalog even with an error.
 func open(options Options) (*Catalog, error) {
 	root, err := files.Resolve(options.Root)
+	c := &Catalog{Root: cmp.Or(root, options.Root), options: options, counts: new(sync.Map)}
+	c.ignore = &ignoreRules{root: c.Root, byFolder: map[string]map[string]bool{}}
+	c.peers = sync.OnceValue(c.findPeers)
+	c.resetTally()
 	if err != nil {
-		return nil, fmt.Errorf("root %s: %w", options.Root, files.Cause(err))
+		return c, fmt.Errorf("root %s: %w", options.Root, files.Cause(err))
 	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("root %s: not a folder", options.Root)
+	if !files.IsFolder(root) {
+		return c, fmt.Errorf("root %s: not a folder", options.Root)
 	}
-	c := newCatalog(root, options)
 	c.config, c.ConfigErrors = readConfig(root)
 	c.baseline, c.problems = readBaseline(root)
 	return c, nil
@@ -232,11 +223,12 @@ type Entry struct {
 	File  string       // absolute, with linked folders resolved
 	Skill *skill.Skill // nil if the file cannot be measured
 	Err   error        // why not
+	// Findings are all that is wrong with its text. The editor and the command line both report these.
+	Findings []skill.Finding
 
 	plainKind files.Kind // None for a skill
 	linkNames []string   // of the links to its folder
-	findings  []skill.Finding
-	files     []File // read at load time only if a budget needs them
+	files     []File     // read at load time only if a budget needs them
 }
 
 // Status is the skill's status, or Invalid if there is no skill.
@@ -246,6 +238,9 @@ func (e *Entry) Status() skill.Status {
 	}
 	return e.Skill.Status()
 }
+
+// HasStamp reports whether the file could be measured and has a stamp, be it right or not.
+func (e *Entry) HasStamp() bool { return e.Skill != nil && e.Skill.Placement() != "" }
 
 func (e *Entry) isPlain() bool { return e.plainKind != files.None }
 
@@ -277,33 +272,23 @@ func (e *Entry) parse(src string, earlier *Entry) {
 
 // Entry returns the skill or instruction file of the catalog with this File, or nil.
 func (c *Catalog) Entry(file string) *Entry {
-	if list, i, ok := c.locate(file); ok {
-		return list[i]
+	if i, ok := c.index[file]; ok {
+		return c.all[i]
 	}
 	return nil
 }
 
-func (c *Catalog) locate(file string) (list []*Entry, i int, ok bool) {
-	i, ok = c.index[file]
-	if i >= len(c.Entries) {
-		return c.Instructions, i - len(c.Entries), ok
-	}
-	return c.Entries, i, ok
-}
-
 // Edit returns the entry for a file whose unsaved text is src. The file need not be in the catalog.
 // An instruction file, a rule, a command or a sub-agent is measured by skill.ParsePlain.
-func (c *Catalog) Edit(file string, src []byte) *Entry {
-	saved := c.Entry(file)
+func (c *Catalog) Edit(file, src string) *Entry {
+	if saved := c.Entry(file); saved != nil {
+		return c.Revise(saved, src)
+	}
 	e := &Entry{Path: c.relative(file), File: file}
-	if saved != nil {
-		e = saved.unread()
-	} else if kind := files.KindOfFile(file); kind != files.Skill {
+	if kind := files.KindOfFile(file); kind != files.Skill {
 		e.plainKind = kind
 	}
-	e.parse(string(src), saved)
-	e.findings = c.check(e)
-	return e
+	return c.Revise(e, src)
 }
 
 // Revise is Edit for the next text of an entry that Edit returned.
@@ -311,7 +296,7 @@ func (c *Catalog) Edit(file string, src []byte) *Entry {
 func (c *Catalog) Revise(e *Entry, src string) *Entry {
 	now := e.unread()
 	now.parse(src, e)
-	now.findings = c.check(now)
+	now.Findings = c.check(now)
 	return now
 }
 
@@ -319,17 +304,18 @@ func (c *Catalog) Revise(e *Entry, src string) *Entry {
 func (c *Catalog) Reread(e *Entry) *Entry {
 	now := e.unread()
 	now.read(e)
-	now.findings = c.check(now)
+	now.Findings = c.check(now)
 	return now
 }
 
 // With returns a catalog in which edited entries, keyed by File, stand in for the saved ones.
 func (c *Catalog) With(edited map[string]*Entry) *Catalog {
 	view := *c
-	view.Entries, view.Instructions = slices.Clone(c.Entries), slices.Clone(c.Instructions)
+	view.all = slices.Clone(c.all)
+	view.Entries, view.Instructions = view.all[:len(c.Entries)], view.all[len(c.Entries):]
 	for file, e := range edited {
-		if list, i, ok := view.locate(file); ok {
-			list[i] = e
+		if i, ok := c.index[file]; ok {
+			view.all[i] = e
 		}
 	}
 	view.always = view.alwaysOfOthers + alwaysLoaded(view.Entries)

@@ -56,8 +56,8 @@ func expect(t *testing.T, got []string, want ...string) {
 // messages returns "path: message" for each finding with a code.
 func messages(c *Catalog, code skill.Code) []string {
 	findings := c.Problems()
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
-		findings = append(findings, c.Findings(e)...)
+	for _, e := range c.Everything() {
+		findings = append(findings, e.Findings...)
 	}
 	var list []string
 	for _, f := range findings {
@@ -91,7 +91,7 @@ func TestCatalogBudget(t *testing.T) {
 	files[ConfigName] = "budget.catalog = 15"
 	c := files.load(t, Options{})
 	expect(t, messages(c, skill.OverCatalogBudget))
-	edited := c.Edit(c.Entries[0].File, []byte(strings.Replace(unstamped, "one", "one more", 1)))
+	edited := c.Edit(c.Entries[0].File, strings.Replace(unstamped, "one", "one more", 1))
 	expect(t, messages(c.With(map[string]*Entry{edited.File: edited}), skill.OverCatalogBudget),
 		".tokenstamp.toml: the always-loaded text of all skills has 16 tokens, 1 over the budget of 15")
 }
@@ -106,11 +106,11 @@ func TestAnInvalidEntryHasNoBudgets(t *testing.T) {
 func TestEditMeasuresOtherKindsWithoutAStamp(t *testing.T) {
 	c := tree{"tool/.claude-plugin/plugin.json": "{}", ConfigName: "budget = {instructions = 3, file = 1}"}.load(t, Options{})
 	for path, want := range map[string]int{"sub/AGENTS.md": 1, ".claude/rules/a.md": 1, ".claude/agents/a.md": 0, "tool/commands/a.md": 0} {
-		e := c.Edit(filepath.Join(c.Root, path), []byte(unstamped))
+		e := c.Edit(filepath.Join(c.Root, path), unstamped)
 		e = c.Revise(e, unstamped+"More.\n")
 		fix, err := c.Restamp(e)
-		if !e.Skill.IsPlain() || e.Skill.OnUse != 4 || len(c.Findings(e)) != want || len(fix.Edits) > 0 || err != nil {
-			t.Errorf("%s: %v, %v, %v", path, c.Findings(e), fix, err)
+		if !e.Skill.IsPlain() || e.Skill.OnUse != 4 || len(e.Findings) != want || len(fix.Edits) > 0 || err != nil {
+			t.Errorf("%s: %v, %v, %v", path, e.Findings, fix, err)
 		}
 	}
 }

@@ -73,9 +73,6 @@ func (c *Catalog) check(e *Entry) []skill.Finding {
 
 func folderName(file string) string { return filepath.Base(filepath.Dir(file)) }
 
-// Findings returns all that is wrong with an entry. The editor and the command line both report these.
-func (c *Catalog) Findings(e *Entry) []skill.Finding { return e.findings }
-
 // findingAt returns a finding about a whole line of a file that is no entry, with its code's usual severity.
 func findingAt(path string, line int, code skill.Code, message string) skill.Finding {
 	return skill.Finding{Code: code, Severity: code.Kind().Severity, Message: message, Path: path, Line: line}
@@ -96,17 +93,16 @@ func ConfigNote(line int, message string) skill.Finding {
 // Problems returns the findings that belong to no entry: the faults of the configuration and
 // the baseline, the globs that match nothing, and the catalog or the plugins if they are over their budget.
 func (c *Catalog) Problems() []skill.Finding {
-	return slices.Concat(c.ConfigErrors, c.problems, c.checkTotal(), c.checkPlugins())
+	return slices.Concat(c.ConfigErrors, c.problems, c.checkTotals())
 }
 
 // idleGlobs finds the globs that had no effect on a search of the whole project.
 func (c *Catalog) idleGlobs(matched map[*glob]bool) []skill.Finding {
 	all := slices.Concat(c.config.globs.include, c.config.globs.exclude)
-	entries := slices.Concat(c.Entries, c.Instructions)
 	for _, o := range c.config.Overrides {
 		for _, g := range slices.Concat(o.globs.include, o.globs.exclude) {
 			all = append(all, g)
-			matched[g] = slices.ContainsFunc(entries, func(e *Entry) bool { return g.matches(e.Path) || g.excludes && g.covers(e.Path) })
+			matched[g] = slices.ContainsFunc(c.all, func(e *Entry) bool { return g.matches(e.Path) || g.excludes && g.covers(e.Path) })
 		}
 	}
 	var problems []skill.Finding
@@ -173,13 +169,6 @@ func (c *Catalog) spend(subject, key string, used, budget int) spending {
 
 func (s spending) isOver() bool { return s.limit.IsExceededBy(s.used) }
 
-// finding says that what is charged is over its limit.
-func (s spending) finding(e *Entry, code skill.Code, span skill.Span, what string) skill.Finding {
-	f := e.Skill.Finding(code, span, s.limit.Excess(what, s.used))
-	f.Path = e.Path
-	return f
-}
-
 // entrySpending returns the charges of an entry that could be measured, but for those of each other file.
 func (c *Catalog) entrySpending(e *Entry, r rules) []spending {
 	subject := c.relative(e.File)
@@ -215,25 +204,31 @@ func (c *Catalog) catalogSpending() spending {
 // checkFiles holds a skill's other files to their budgets. It reports on the skill's first line.
 func (c *Catalog) checkFiles(e *Entry, r rules) []skill.Finding {
 	var findings []skill.Finding
-	for i, s := range c.fileSpending(e, r) {
+	check := func(what string, s spending) {
 		if s.isOver() {
-			findings = append(findings, s.finding(e, skill.OverBudget, e.Skill.FirstLine(), strconv.Quote(e.files[i].Path)))
+			findings = append(findings, e.Skill.Finding(skill.OverBudget, e.Skill.FirstLine(), s.limit.Excess(what, s.used)))
 		}
 	}
-	if s := c.spend(c.relative(e.File), onDemandBudget, charged(e.files), r.onDemand); s.isOver() {
-		findings = append(findings, s.finding(e, skill.OverBudget, e.Skill.FirstLine(), "the on-demand text"))
+	for i, s := range c.fileSpending(e, r) {
+		check(strconv.Quote(e.files[i].Path), s)
 	}
+	check("the on-demand text", c.spend(c.relative(e.File), onDemandBudget, charged(e.files), r.onDemand))
 	return findings
 }
 
-// checkTotal reports on the budget's own line, since no one skill is at fault.
-func (c *Catalog) checkTotal() []skill.Finding {
-	s := c.catalogSpending()
-	if !s.isOver() || slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
-		return nil
+// checkTotals reports on the budget's own line, or on a plugin's in the marketplace, since no one skill is at fault.
+func (c *Catalog) checkTotals() []skill.Finding {
+	var findings []skill.Finding
+	check := func(path string, line int, whose string, s spending) {
+		if s.isOver() && !slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
+			findings = append(findings, findingAt(path, line, skill.OverCatalogBudget, s.limit.Excess("the always-loaded text of "+whose, s.used)))
+		}
 	}
-	message := s.limit.Excess("the always-loaded text of all skills", s.used)
-	return []skill.Finding{findingAt(ConfigName, c.config.lines.of("budget."+catalogBudget), skill.OverCatalogBudget, message)}
+	check(ConfigName, c.config.lines.of("budget."+catalogBudget), "all skills", c.catalogSpending())
+	for _, p := range c.plugins {
+		check(marketplacePath, p.line, "plugin "+strconv.Quote(p.name), c.pluginSpending(p))
+	}
+	return findings
 }
 
 func alwaysLoaded(entries []*Entry) int {
@@ -256,7 +251,7 @@ func (c *Catalog) Excess() Baseline {
 			}
 		}
 	}
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+	for _, e := range c.Everything() {
 		if r := c.rulesFor(e.Path); e.Skill != nil && !slices.Contains(r.disabled, skill.OverBudget) {
 			add(c.entrySpending(e, r)...)
 			add(c.fileSpending(e, r)...)

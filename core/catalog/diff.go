@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // A Size is a file's count and its tiers.
@@ -19,14 +19,21 @@ type Size struct {
 	Tiers
 }
 
+// Plus returns the sum of two sizes, or with a sign of -1 their difference.
+func (s Size) Plus(sign int, other Size) Size {
+	return Size{s.Tokens + sign*other.Tokens, Tiers{s.Always + sign*other.Always, s.OnUse + sign*other.OnUse, s.OnDemand + sign*other.OnDemand}}
+}
+
 // A Change is a skill, or another file that hosts load, whose size or path differs between two revisions.
 type Change struct {
-	Path   string
-	From   string // its earlier path, if it was renamed
-	Before *Size  // nil for an added file
-	After  *Size  // nil for a removed one
+	Path string `json:"path"`
+	From string `json:"from,omitzero"` // its earlier path, if it was renamed
 	// Kind is empty for a skill, and else instructions (which an import is too), rule, command or agent.
-	Kind string
+	Kind   files.Kind `json:"kind,omitzero"`
+	Status string     `json:"status"`
+	Before *Size      `json:"before"` // nil for an added file
+	After  *Size      `json:"after"`  // nil for a removed one
+	Delta  Size       `json:"delta"`
 }
 
 // A Comparison is what differs between two revisions.
@@ -151,130 +158,73 @@ func compare(before, after side) *Comparison {
 	}
 	var list []Change
 	for _, path := range slices.SortedFunc(maps.Keys(either), comparePaths) {
-		from := renamedFrom[path]
-		if b, a := before.files[cmp.Or(from, path)].size, after.files[path].size; from != "" || b == nil || a == nil || *b != *a {
-			list = append(list, Change{Path: path, From: from, Before: b, After: a, Kind: string(either[path].kind)})
+		c := Change{Path: path, From: renamedFrom[path], Kind: either[path].kind, Status: "changed"}
+		c.Before, c.After = before.files[cmp.Or(c.From, path)].size, after.files[path].size
+		c.Delta = cmp.Or(c.After, new(Size)).Plus(-1, *cmp.Or(c.Before, new(Size)))
+		switch {
+		case c.Before == nil:
+			c.Status = "added"
+		case c.After == nil:
+			c.Status = "removed"
+		case c.From != "":
+			c.Status = "renamed"
+		case *c.Before == *c.After:
+			continue
 		}
+		list = append(list, c)
 	}
 	outside := slices.Concat(before.outside, after.outside)
 	slices.Sort(outside)
 	return &Comparison{list, slices.Compact(outside)}
 }
 
-// commits returns the two sides of a comparison, written as for git diff. The second is empty for the working tree.
-func (r repository) commits(revision string) (from, to string, err error) {
-	left, right, isRange := strings.Cut(revision, "..")
-	if !isRange {
-		from, err = r.commit(revision)
-		return from, "", err
+// addImports adds to sizes the files that some instruction files pull in with @path. The last two arguments are those of sizes.
+func (c *Catalog) addImports(sizes *side, importers []*Entry, include func(file string) bool, fetch func(files []string) error) error {
+	seen := map[string]bool{}
+	for _, e := range importers {
+		seen[e.File] = true
 	}
-	right, sinceBranching := strings.CutPrefix(right, ".")
-	left, right = cmp.Or(left, "HEAD"), cmp.Or(right, "HEAD")
-	if from, err = r.commit(left); err != nil {
-		return "", "", err
-	}
-	if to, err = r.commit(right); err != nil || !sinceBranching {
-		return from, to, err
-	}
-	if from, err = r.git("", "merge-base", from, to); err != nil {
-		return "", "", fmt.Errorf("%q and %q have no commit in common; in a shallow clone, fetch more history first", left, right)
-	}
-	return from, to, nil
-}
-
-func (r repository) commit(revision string) (string, error) {
-	id, err := r.git("", "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-	if err != nil {
-		return "", fmt.Errorf("git knows no revision %q; in a shallow clone, fetch it first", revision)
-	}
-	return id, nil
-}
-
-// A snapshot is those files of a commit that hosts load, written to a scratch
-// folder. It leaves the working tree and the index alone.
-type snapshot struct {
-	repo    repository
-	tree    string          // where the top of the checkout is written
-	root    string          // where the catalog's root is, below that
-	pending map[string]bool // the commit's files that have not been written, by path from the root
-}
-
-// export writes a commit under scratch. The prefix is the root's path in the checkout.
-func (r repository) export(commit, prefix, scratch string) (*snapshot, error) {
-	r.index = filepath.Join(scratch, "index")
-	s := &snapshot{repo: r, tree: filepath.Join(scratch, "tree"), pending: map[string]bool{}}
-	s.root = filepath.Join(s.tree, prefix)
-	if err := os.MkdirAll(s.root, 0o700); err != nil {
-		return nil, err
-	}
-	if _, err := r.git("", "read-tree", commit); err != nil {
-		return nil, err
-	}
-	listing, err := r.git("", "ls-files", "--stage", "-z")
-	if err != nil {
-		return nil, err
-	}
-	links, found := splitListing(listing)
-	for _, file := range slices.Concat(links, found) {
-		s.pending[file] = true
-	}
-	if err := s.write(append(loadedFiles(found), links...)); err != nil {
-		return nil, err
-	}
-	var targets []string
-	for _, link := range links {
-		if target, err := os.Readlink(filepath.Join(s.root, link)); err == nil && files.KindOf(link) != files.None {
-			targets = append(targets, path.Join(path.Dir(link), filepath.ToSlash(target)))
+	for range markdown.MaxImportHops {
+		paths, outside := c.importsOf(importers)
+		sizes.outside = append(sizes.outside, outside...)
+		paths = slices.DeleteFunc(paths, func(file string) bool { return !include(file) })
+		if err := fetch(paths); err != nil {
+			return err
+		}
+		found := c.newFinder()
+		for _, file := range paths {
+			found.addPlain(filepath.Join(c.Root, file), files.Instructions)
+		}
+		sizes.outside = append(sizes.outside, found.outside...)
+		importers = nil
+		for _, e := range found.sorted() {
+			if known := c.Entry(e.File); seen[e.File] || known != nil && !known.isPlain() {
+				continue
+			}
+			seen[e.File] = true
+			if e.read(nil); e.Skill != nil {
+				sizes.files[e.Path] = sizedFile{&Size{e.Skill.Tokens, Tiers{Always: e.Skill.Tokens}}, files.Instructions, e.Skill.Source}
+				importers = append(importers, e)
+			}
 		}
 	}
-	return s, s.write(targets)
+	return nil
 }
 
-// write adds files to the snapshot, if the commit has them.
-func (s *snapshot) write(files []string) error {
-	var wanted []string
-	for _, file := range files {
-		if s.pending[file] {
-			delete(s.pending, file)
-			wanted = append(wanted, file)
+// importsOf returns the paths that some instruction files import, under the root and outside it.
+func (c *Catalog) importsOf(entries []*Entry) (paths, outside []string) {
+	for _, e := range entries {
+		for _, imported := range markdown.Imports(e.Skill.Source[e.Skill.Body().Start:]) {
+			file := path.Join(path.Dir(c.relative(e.File)), imported.Path)
+			switch {
+			case strings.HasPrefix(imported.Path, "~") || path.IsAbs(imported.Path):
+				outside = append(outside, imported.Path)
+			case !filepath.IsLocal(file) || files.Leaves(c.Root, filepath.Join(c.Root, file)):
+				outside = append(outside, file)
+			default:
+				paths = append(paths, file)
+			}
 		}
 	}
-	if len(wanted) == 0 {
-		return nil
-	}
-	_, err := s.repo.git(strings.Join(wanted, "\x00"), "checkout-index", "-z", "--stdin", "--prefix="+filepath.ToSlash(s.tree)+"/")
-	return err
-}
-
-// splitListing reads the records of "git ls-files --stage -z".
-func splitListing(listing string) (links, files []string) {
-	const linkMode = "120000"
-	for record := range strings.SplitSeq(listing, "\x00") {
-		if info, file, _ := strings.Cut(record, "\t"); strings.HasPrefix(info, linkMode) {
-			links = append(links, file)
-		} else if file != "" {
-			files = append(files, file)
-		}
-	}
-	return links, files
-}
-
-// loadedFiles picks the files that have a kind, and all that is in the folder of a skill or a plugin's manifest.
-func loadedFiles(found []string) []string {
-	whole, plugins := map[string]bool{}, map[string]bool{}
-	for _, file := range found {
-		switch folder := path.Dir(file); {
-		case files.KindOf(file) == files.Skill:
-			whole[folder] = true
-		case path.Base(folder) == files.PluginMark:
-			whole[folder], plugins[path.Dir(folder)] = true, true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(found), func(file string) bool {
-		folder := path.Dir(file)
-		for !whole[folder] && folder != "." {
-			folder = path.Dir(folder)
-		}
-		return !whole[folder] && files.KindAmong(file, func(folder string) bool { return plugins[folder] }) == files.None
-	})
+	return paths, outside
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,13 +40,12 @@ type finder struct {
 	entries     map[string]*Entry // by File
 	folders     []string
 	outside     []string // the paths from the root that were not followed, since they lead out of it
-	listings    map[string][]fs.DirEntry
 	matched     map[*glob]bool
 	tookDefault bool // nothing said where to look, and skills/* had skills
 }
 
 func (c *Catalog) newFinder(kinds ...files.Kind) *finder {
-	return &finder{catalog: c, kinds: kinds, entries: map[string]*Entry{}, listings: map[string][]fs.DirEntry{}, matched: map[*glob]bool{}}
+	return &finder{catalog: c, kinds: kinds, entries: map[string]*Entry{}, matched: map[*glob]bool{}}
 }
 
 func (f *finder) wants(kind files.Kind) bool { return slices.Contains(f.kinds, kind) }
@@ -69,7 +69,7 @@ func (c *Catalog) discover(paths []string) *finder {
 		f.addDefaultFolders()
 		return f
 	}
-	f.addGlob(defaultGlob())
+	f.addGlob(defaultGlob)
 	if f.tookDefault = len(f.entries) > 0; !f.tookDefault {
 		f.start(wholeTree, c.Root)
 	}
@@ -86,30 +86,29 @@ var hostFolders = []string{".claude", ".agents", ".codex", ".opencode", ".pi", "
 func (f *finder) addHostFolders() {
 	for _, folder := range hostFolders {
 		folder = filepath.Join(f.catalog.Root, folder, skillsFolder)
-		if _, err := os.Stat(folder); err == nil && !files.Leaves(f.catalog.Root, folder) {
+		if files.Exists(folder) && !files.Leaves(f.catalog.Root, folder) {
 			f.start(search{depth: 1, links: -1, takesIgnored: true, glob: anyGlob}, folder)
 		}
 	}
 }
 
-var anyGlob = &glob{pattern: "**", alternatives: []string{"**"}}
+var (
+	anyGlob     = &glob{pattern: "**", alternatives: []string{"**"}}
+	defaultGlob = &glob{pattern: defaultPattern, alternatives: []string{defaultPattern}}
+)
 
 // addDefaultFolders adds the real folders of skills/*, which count even if git ignores them or they are checkouts.
 func (f *finder) addDefaultFolders() {
 	folder := filepath.Join(f.catalog.Root, skillsFolder)
 	if info, err := os.Lstat(folder); err == nil && info.IsDir() {
-		f.start(search{depth: 1, links: -1, glob: defaultGlob(), takesAll: true}, folder)
+		f.start(search{depth: 1, links: -1, glob: defaultGlob, takesAll: true}, folder)
 	}
-}
-
-func defaultGlob() *glob {
-	return &glob{pattern: defaultPattern, alternatives: []string{defaultPattern}}
 }
 
 // LeftOut returns the paths of the skills that the catalog lacks only because skills/* had
 // some, and nothing asked for more. It searches the root, up to 10,000 folders.
 func (c *Catalog) LeftOut() []string {
-	if c.defaultListings == nil {
+	if !c.tookDefault {
 		return nil
 	}
 	return c.searchOthers(wholeTree)
@@ -145,7 +144,7 @@ func (f *finder) addPath(p string) {
 		listed = filepath.Join(f.catalog.Root, p)
 	}
 	listed = f.underRoot(listed)
-	if info, err := os.Stat(listed); err == nil && info.IsDir() {
+	if files.IsFolder(listed) {
 		f.start(search{depth: anyDepth, links: 1}, listed)
 		return
 	}
@@ -153,12 +152,8 @@ func (f *finder) addPath(p string) {
 		return
 	}
 	info, err := os.Lstat(listed)
-	if err != nil {
-		f.add(listed, listed, files.Cause(err))
-		return
-	}
-	folder, err := files.Resolve(filepath.Dir(listed))
-	if err != nil {
+	folder, folderErr := files.Resolve(filepath.Dir(listed))
+	if err := cmp.Or(err, folderErr); err != nil {
 		f.add(listed, listed, files.Cause(err))
 		return
 	}
@@ -175,7 +170,7 @@ func hasStamp(file string) bool {
 	}
 	e := &Entry{File: file}
 	e.read(nil)
-	return e.Skill != nil && e.Skill.Placement() != ""
+	return e.HasStamp()
 }
 
 // underRoot respells a path that reaches the root through a link, as /tmp does on macOS.
@@ -186,6 +181,17 @@ func (f *finder) underRoot(listed string) string {
 		}
 	}
 	return listed
+}
+
+// addInstructions searches for instruction files and rules wherever skills could be, and in the root.
+func (f *finder) addInstructions(paths []string) {
+	f.kinds = []files.Kind{files.Instructions, files.Rule}
+	if len(paths) == 0 {
+		f.start(wholeTree, f.catalog.Root)
+	}
+	for _, p := range paths {
+		f.addPath(p)
+	}
 }
 
 func (f *finder) addGlob(g *glob) {
@@ -327,7 +333,7 @@ func (f *finder) walk(s search, listed, actual string, level int) {
 		f.refuseFolder(s, listed, actual, level)
 		return
 	}
-	children, err := f.readFolder(s, actual)
+	children, err := os.ReadDir(actual)
 	if errors.Is(err, fs.ErrPermission) && f.wants(files.Skill) {
 		f.add(listed, actual, fmt.Errorf("cannot look for skills in this folder: %w", files.Cause(err)))
 	}
@@ -383,18 +389,6 @@ func (f *finder) walkLink(s search, listed, link string, level int) {
 	f.walk(s, listed, target, level)
 }
 
-// readFolder returns a folder's children. It remembers those of skills/*, which LeftOut would read again.
-func (f *finder) readFolder(s search, folder string) ([]fs.DirEntry, error) {
-	if children, known := f.catalog.defaultListings[folder]; known {
-		return children, nil
-	}
-	children, err := os.ReadDir(folder)
-	if err == nil && s.takesAll {
-		f.listings[folder] = children
-	}
-	return children, err
-}
-
 func holds(children []fs.DirEntry, name string) bool {
 	return slices.ContainsFunc(children, func(d fs.DirEntry) bool { return d.Name() == name })
 }
@@ -427,8 +421,12 @@ func (f *finder) enters(s search, listed, actual string) bool {
 
 // isIgnored does not ask git about what the catalog has taken already, so a project of nothing but skills/* never runs it.
 func (f *finder) isIgnored(s search, actual string) bool {
-	isTaken := f.catalog.defaultListings[actual] != nil || f.catalog.Entry(actual) != nil
-	return !s.takesAll && !s.takesIgnored && !isTaken && s.ignored()[actual]
+	c := f.catalog
+	if s.takesAll || s.takesIgnored || c.Entry(actual) != nil {
+		return false
+	}
+	isDefault := c.tookDefault && defaultGlob.leadsThrough(c.relative(actual))
+	return !isDefault && s.ignored()[actual]
 }
 
 func (f *finder) takes(s search, listed, actual string) bool {

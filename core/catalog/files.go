@@ -107,22 +107,6 @@ func (c *Catalog) readText(file string) (string, bool) {
 	return string(data), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
 }
 
-// addInstructions searches for instruction files and rules wherever skills could be, and in the root.
-func (f *finder) addInstructions(paths []string) {
-	f.kinds = []files.Kind{files.Instructions, files.Rule}
-	if len(paths) == 0 {
-		f.start(wholeTree, f.catalog.Root)
-	}
-	for _, p := range paths {
-		f.addPath(p)
-	}
-}
-
-func (c config) hasInstructionsBudget() bool {
-	isSet := func(b budgets) bool { return b.Instructions != nil && *b.Instructions > 0 }
-	return isSet(c.Budget.budgets) || slices.ContainsFunc(c.Overrides, func(o override) bool { return isSet(o.Budget) })
-}
-
 // Tiers adds up an entry that could be measured, and its other files. An instruction file is always
 // loaded if it applies in the root, and is otherwise loaded on use of the files that it is about.
 func (e *Entry) Tiers(files []File) Tiers {

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -77,7 +78,7 @@ func (c *Catalog) readManifest(file string, into any) (string, error) {
 
 // pluginEntries reads a plugin's own manifest, and measures the files that it and the marketplace name.
 func (c *Catalog) pluginEntries(p Plugin) ([]*Entry, error) {
-	if _, err := os.Stat(p.Folder); err != nil || !files.Within(c.Root, p.Folder) || files.Leaves(c.Root, p.Folder) {
+	if !files.Exists(p.Folder) || !files.Within(c.Root, p.Folder) || files.Leaves(c.Root, p.Folder) {
 		return nil, fmt.Errorf("its source, %s, is not a folder under the root", c.relative(p.Folder))
 	}
 	if _, err := c.readManifest(p.ManifestFile(), &p.Manifest); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -122,13 +123,108 @@ func (c *Catalog) pluginSpending(p plugin) spending {
 	return c.spend(p.name, pluginBudget, alwaysLoaded(entries), c.config.Budget.PluginCatalog)
 }
 
-func (c *Catalog) checkPlugins() []skill.Finding {
-	var problems []skill.Finding
-	for _, p := range c.plugins {
-		if s := c.pluginSpending(p); s.isOver() && !slices.Contains(c.config.Disable, skill.OverCatalogBudget) {
-			message := s.limit.Excess(fmt.Sprintf("the always-loaded text of plugin %q", p.name), s.used)
-			problems = append(problems, findingAt(marketplacePath, p.line, skill.OverCatalogBudget, message))
+// A Manifest is a plugin.json, or a plugin's entry in a marketplace.json. Each part is a path or a list of paths.
+type Manifest struct {
+	Name     string          `json:"name"`
+	Skills   json.RawMessage `json:"skills"`
+	Commands json.RawMessage `json:"commands"` // or an object, by the commands' names
+	Agents   json.RawMessage `json:"agents"`
+	Servers  json.RawMessage `json:"mcpServers"` // or an object, by the servers' names
+
+	// Only an entry has these.
+	Source   any   `json:"source"` // a path, if the plugin lies in its marketplace
+	IsStrict *bool `json:"strict"`
+}
+
+// A Marketplace is a marketplace.json.
+type Marketplace struct {
+	Plugins  []Manifest `json:"plugins"`
+	Metadata struct {
+		PluginRoot string `json:"pluginRoot"`
+	} `json:"metadata"`
+}
+
+// FolderOf returns where an entry's plugin lies, from the marketplace's folder. It reports false for one that is fetched from elsewhere.
+func (m Marketplace) FolderOf(entry Manifest) (string, bool) {
+	source, isPath := entry.Source.(string)
+	if !strings.HasPrefix(source, ".") {
+		source = filepath.Join(m.Metadata.PluginRoot, source)
+	}
+	return source, isPath
+}
+
+// PathsOf returns the paths in a part of a manifest.
+func PathsOf(part json.RawMessage) []string {
+	var paths []string
+	for _, value := range gjson.ParseBytes(part).Array() {
+		if value.Type == gjson.String {
+			paths = append(paths, value.Str)
 		}
 	}
-	return problems
+	return paths
+}
+
+// Fault says why a manifest is refused, or is "".
+func (m Manifest) Fault() string {
+	if m.Name == "" {
+		return "it needs a name"
+	}
+	for _, listed := range slices.Concat(PathsOf(m.Skills), PathsOf(m.Commands), PathsOf(m.Agents)) {
+		if listed != "." && !strings.HasPrefix(listed, "./") {
+			return fmt.Sprintf("the path %q must begin with ./", listed)
+		}
+	}
+	for _, listed := range PathsOf(m.Agents) {
+		if path.Ext(listed) != ".md" {
+			return fmt.Sprintf("agents must name .md files, and %q is none", listed)
+		}
+	}
+	return ""
+}
+
+// A Plugin is a folder of skills, commands and sub-agents. Its entry in a marketplace adds to what its own manifest lists.
+type Plugin struct {
+	Folder          string
+	Manifest, Entry Manifest
+}
+
+// ManifestFile returns the path of the plugin's own manifest, which it need not have.
+func (p Plugin) ManifestFile() string { return filepath.Join(p.Folder, manifestPath) }
+
+// Fault is the Fault of the plugin's own manifest, or its conflict with the entry.
+func (p Plugin) Fault() string {
+	if e := p.Entry; e.IsStrict != nil && !*e.IsStrict && (e.Skills != nil || e.Commands != nil || e.Agents != nil) {
+		return `its entry in the marketplace lists files too, and has "strict": false`
+	}
+	return p.Manifest.Fault()
+}
+
+// SkillPaths returns where the plugin's skills are, from its folder. Each path is one skill, or a folder of them.
+func (p Plugin) SkillPaths() []string {
+	ofEntry := PathsOf(p.Entry.Skills)
+	if source, isPath := p.Entry.Source.(string); isPath && path.Clean(source) == "." && len(ofEntry) > 0 {
+		return ofEntry // the marketplace's plugins share its folder, and each picks its own
+	}
+	listed := append(PathsOf(p.Manifest.Skills), ofEntry...)
+	if !files.Exists(filepath.Join(p.Folder, skillsFolder)) && len(listed) == 0 && isSkillFolder(p.Folder) {
+		return []string{"."}
+	}
+	return append([]string{skillsFolder}, listed...)
+}
+
+// CommandParts returns the parts that name the plugin's commands. The manifest's replaces the usual folder, and the entry's adds to it.
+func (p Plugin) CommandParts() []json.RawMessage {
+	return []json.RawMessage{orFolder(p.Manifest.Commands, "commands"), p.Entry.Commands}
+}
+
+// AgentParts is CommandParts for sub-agents.
+func (p Plugin) AgentParts() []json.RawMessage {
+	return []json.RawMessage{orFolder(p.Manifest.Agents, "agents"), p.Entry.Agents}
+}
+
+func orFolder(part json.RawMessage, usual string) json.RawMessage {
+	if part == nil {
+		return json.RawMessage(strconv.Quote(usual))
+	}
+	return part
 }

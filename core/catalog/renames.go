@@ -128,8 +128,8 @@ func (c *Catalog) followRenames() {
 			}
 		}
 	}
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
-		e.findings = c.check(e)
+	for _, e := range c.Everything() {
+		e.Findings = c.check(e)
 	}
 }
 
@@ -185,16 +185,4 @@ func (c *Catalog) guessRenames(gone []string, added map[string]fingerprint, exce
 		c.problems = append(c.problems, note)
 	}
 	return guesses
-}
-
-// lastText returns a file as the newest commit that has it does.
-func (r repository) lastText(path string) (string, error) {
-	if text, err := r.git("", "cat-file", "blob", "HEAD:./"+path); err == nil {
-		return text, nil
-	}
-	removal, err := r.git("", "rev-list", "-1", "HEAD", "--", ":(literal)"+path)
-	if err != nil {
-		return "", err
-	}
-	return r.git("", "cat-file", "blob", removal+"^:./"+path)
 }

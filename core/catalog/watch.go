@@ -3,7 +3,6 @@ package catalog
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -88,8 +87,7 @@ func (c *Catalog) Matters(changed string) bool {
 	if changed == c.Root || isRead(changed) || c.touchesSkill(changed) {
 		return true
 	}
-	info, err := os.Stat(changed)
-	return err == nil && info.IsDir() && (c.isPlaceForSkills(changed) || holdsFileToRead(changed))
+	return files.IsFolder(changed) && (c.isPlaceForSkills(changed) || holdsFileToRead(changed))
 }
 
 func isNeverSearched(folder string) bool { return folder == ".git" || folder == "node_modules" }
@@ -110,9 +108,8 @@ func (c *Catalog) touchesSkill(changed string) bool {
 		}
 	}
 	listed, actual := c.relative(changed)+"/", changed+string(filepath.Separator)
-	info, err := os.Stat(changed)
-	isFolder, parent := err == nil && info.IsDir(), filepath.Dir(changed)
-	return slices.ContainsFunc(slices.Concat(c.Entries, c.Instructions), func(e *Entry) bool {
+	isFolder, parent := files.IsFolder(changed), filepath.Dir(changed)
+	return slices.ContainsFunc(c.Everything(), func(e *Entry) bool {
 		isBeside := isFolder && !e.isPlain() && filepath.Dir(filepath.Dir(e.File)) == parent
 		return isBeside || strings.HasPrefix(e.Path, listed) || strings.HasPrefix(e.File, actual)
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -19,16 +18,16 @@ import (
 // Restamp returns the fix for a skill's stamp. It has no edits if there is
 // nothing to mend, or if the configuration switches that finding off.
 func (c *Catalog) Restamp(e *Entry) (skill.Fix, error) {
-	if slices.ContainsFunc(e.findings, func(f skill.Finding) bool { return f.Code == skill.BadFile }) {
+	if slices.ContainsFunc(e.Findings, func(f skill.Finding) bool { return f.Code == skill.BadFile }) {
 		return skill.Fix{}, e.Err
 	}
-	if !slices.ContainsFunc(e.findings, func(f skill.Finding) bool { return f.Code.IsAboutStamp() }) {
+	if !slices.ContainsFunc(e.Findings, func(f skill.Finding) bool { return f.Code.IsAboutStamp() }) {
 		return skill.Fix{}, nil
 	}
 	// A fault of the configuration may be in the placement, so a stamp is then neither added nor moved.
 	switch isNew, isSound := e.Status() == skill.Missing, len(c.ConfigErrors) == 0; {
 	case isNew && isSound:
-		return e.Skill.Restamp(c.placementFor(e.Skill))
+		return e.Skill.Restamp(c.PlacementFor(e.Skill))
 	case isNew:
 		return skill.Fix{}, fmt.Errorf("not stamped until %s is mended", ConfigName)
 	case isSound:
@@ -93,13 +92,9 @@ func (c *Catalog) chosenPlacement() skill.Placement {
 	return cmp.Or(c.options.Placement, c.config.Placement)
 }
 
-// Placement returns where a new stamp goes: where it was asked for, or else where it suits the project's skills.
-func (c *Catalog) Placement() skill.Placement {
-	return c.placementFor(nil)
-}
-
-// placementFor takes one more skill into account, which an editor may hold and the catalog not.
-func (c *Catalog) placementFor(s *skill.Skill) skill.Placement {
+// PlacementFor returns where a new stamp goes: where it was asked for, or else where it suits the project's
+// skills. It takes the skill into account too, which an editor may hold and the catalog not.
+func (c *Catalog) PlacementFor(s *skill.Skill) skill.Placement {
 	if chosen := c.chosenPlacement(); chosen != "" {
 		return chosen
 	}
@@ -162,7 +157,7 @@ func (c *Catalog) findPeers() []*Entry {
 		return nil
 	}
 	f := c.newFinder(files.Skill)
-	if _, err := os.Stat(filepath.Join(c.Root, ConfigName)); err == nil || files.IsCheckout(c.Root) {
+	if files.Exists(filepath.Join(c.Root, ConfigName)) || files.IsCheckout(c.Root) {
 		f = c.discover(nil)
 	}
 	searched := map[string]bool{}

@@ -115,10 +115,10 @@ func TestNewStampsFollowTheOthers(t *testing.T) {
 func TestFirstStampsGoToTheTopOnlyIfNoSkillIsValid(t *testing.T) {
 	const extended = "---\nname: a\nwhen_to_use: Never.\n---\n"
 	c := tree{"skills/a/SKILL.md": extended, "skills/b/SKILL.md": "No frontmatter."}.load(t, Options{})
-	if got := c.Placement(); got != skill.Top {
+	if got := c.PlacementFor(nil); got != skill.Top {
 		t.Errorf("got %s", got)
 	}
-	unsaved := c.Edit(filepath.Join(c.Root, "skills/new/SKILL.md"), []byte(unstamped))
+	unsaved := c.Edit(filepath.Join(c.Root, "skills/new/SKILL.md"), unstamped)
 	if fix, err := c.Restamp(unsaved); err != nil || !strings.Contains(skill.Apply(unstamped, fix.Edits), "metadata:\n  measured") {
 		t.Errorf("a valid skill in an editor gets %+v, %v", fix, err)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -35,7 +34,7 @@ type corpusCase struct {
 func findCorpus(root string) (string, error) {
 	for _, place := range corpusPlaces {
 		path := filepath.Join(root, place)
-		if _, err := os.Stat(path); err == nil {
+		if files.Exists(path) {
 			return path, nil
 		}
 	}

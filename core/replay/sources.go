@@ -27,8 +27,8 @@ func openProject(root string) (project, error) {
 	}
 	p := project{root: resolved}
 	// Records can be summarised from any folder, which is not searched unless it is a project.
-	if _, err := os.Stat(filepath.Join(resolved, catalog.ConfigName)); err != nil {
-		return p, nil //nolint:nilerr // no configuration
+	if !files.Exists(filepath.Join(resolved, catalog.ConfigName)) {
+		return p, nil
 	}
 	c, err := catalog.Load(catalog.Options{Root: resolved})
 	if err != nil {

@@ -42,7 +42,7 @@ func (c Check) OfProject() []skill.Finding {
 
 // OfEntry returns the findings about one file's text.
 func (c Check) OfEntry(e *catalog.Entry) []skill.Finding {
-	findings := c.judge(slices.Clone(c.Catalog.Findings(e)))
+	findings := c.judge(slices.Clone(e.Findings))
 	for i, f := range findings {
 		if f.Fixable && c.FixCommand != nil {
 			findings[i].Message += "; run: " + c.FixCommand(e)
@@ -61,21 +61,18 @@ func (c Check) judge(findings []skill.Finding) []skill.Finding {
 	return slices.DeleteFunc(findings, func(f skill.Finding) bool { return c.Quiet && !f.Severity.Fails() })
 }
 
-// all yields every finding: first those of the project, with a nil entry, and then those of each file.
-func (c Check) all(yield func(skill.Finding, *catalog.Entry) bool) {
-	for _, e := range slices.Concat([]*catalog.Entry{nil}, c.Catalog.Entries, c.Catalog.Instructions) {
-		var findings []skill.Finding
-		if e == nil {
-			findings = c.OfProject()
-		} else {
-			findings = c.OfEntry(e)
-		}
-		for _, f := range findings {
-			if !yield(f, e) {
-				return
-			}
+// all returns every finding: first those of the project, and then those of each file.
+func (c Check) all() []row {
+	var rows []row
+	for _, f := range c.OfProject() {
+		rows = append(rows, row{Finding: f})
+	}
+	for _, e := range c.Catalog.Everything() {
+		for _, f := range c.OfEntry(e) {
+			rows = append(rows, row{Finding: f, entry: e})
 		}
 	}
+	return rows
 }
 
 // level is what the outputs call a finding.
@@ -90,7 +87,7 @@ func level(f skill.Finding) string {
 func (c Check) Summary() (summary string, worst skill.Severity) {
 	c.Quiet, c.FixCommand = false, nil // the notes are counted even if they are not shown
 	errors, notes, total := 0, 0, 0
-	for f := range c.all {
+	for _, f := range c.all() {
 		worst = max(worst, f.Severity)
 		if f.Severity.Fails() {
 			errors++
@@ -98,7 +95,7 @@ func (c Check) Summary() (summary string, worst skill.Severity) {
 			notes++
 		}
 	}
-	for _, e := range slices.Concat(c.Catalog.Entries, c.Catalog.Instructions) {
+	for _, e := range c.Catalog.Everything() {
 		if e.Skill != nil {
 			total += e.Skill.Tokens
 		}
@@ -117,19 +114,19 @@ func (c Check) Summary() (summary string, worst skill.Severity) {
 // Invalid returns the findings that make the input invalid.
 func (c Check) Invalid() []error {
 	var invalid []error
-	for f := range c.all {
-		if f.Severity == skill.Fatal {
-			invalid = append(invalid, f)
+	for _, r := range c.all() {
+		if r.Severity == skill.Fatal {
+			invalid = append(invalid, r.Finding)
 		}
 	}
 	return invalid
 }
 
-// A row is a finding as text and annotations show it.
+// A row is a finding as the outputs show it.
 type row struct {
 	skill.Finding
-	entry *catalog.Entry
-	alike int // how many later notes of the same code it stands for
+	entry *catalog.Entry // nil for a finding of the project
+	alike int            // how many later notes of the same code it stands for
 }
 
 // minGroup is how many notes of one code are shown as one.
@@ -137,30 +134,27 @@ const minGroup = 3
 
 // rows returns every error, and the notes with each group as its first.
 func (c Check) rows() (errors, notes []row) {
-	count := map[skill.Code]int{}
-	for f, e := range c.all {
-		if f.Severity.Fails() {
-			errors = append(errors, row{Finding: f, entry: e})
-			continue
-		}
-		notes = append(notes, row{Finding: f, entry: e})
-		// The project's own notes are few, and each says something else.
-		if e != nil && !c.Verbose {
-			count[f.Code]++
+	all, count := c.all(), map[skill.Code]int{}
+	// The project's own notes are few, and each says something else.
+	mayGroup := func(r row) bool { return !r.Severity.Fails() && r.entry != nil && !c.Verbose }
+	for _, r := range all {
+		if mayGroup(r) {
+			count[r.Code]++
 		}
 	}
-	var grouped []row
 	isShown := map[skill.Code]bool{}
-	for _, note := range notes {
-		if note.entry != nil && count[note.Code] >= minGroup {
-			if isShown[note.Code] {
-				continue
-			}
-			isShown[note.Code], note.alike = true, count[note.Code]-1
+	for _, r := range all {
+		switch {
+		case r.Severity.Fails():
+			errors = append(errors, r)
+		case !mayGroup(r) || count[r.Code] < minGroup:
+			notes = append(notes, r)
+		case !isShown[r.Code]:
+			isShown[r.Code], r.alike = true, count[r.Code]-1
+			notes = append(notes, r)
 		}
-		grouped = append(grouped, note)
 	}
-	return errors, grouped
+	return errors, notes
 }
 
 func (r row) more() string {
@@ -193,7 +187,7 @@ func (c Check) GitHub(w io.Writer) error {
 		if !r.Severity.Fails() {
 			level = "notice"
 		}
-		file := c.checkoutPath(r.Finding, r.entry)
+		file := c.checkoutPath(r)
 		placed := fmt.Sprintf("%s:%d: %s%s", show.OneLine(file), r.Line, r.Message, r.more())
 		fmt.Fprintf(&text, "::%s file=%s,line=%d,title=%s::%s\n", level, property.Replace(escapeControls(file)), r.Line, r.Code, message.Replace(escapeControls(placed)))
 	}
@@ -202,17 +196,17 @@ func (c Check) GitHub(w io.Writer) error {
 }
 
 // checkoutPath returns the path by which git knows a finding's file, which is not the one through a link.
-func (c Check) checkoutPath(f skill.Finding, e *catalog.Entry) string {
-	file := filepath.Join(c.Catalog.Root, f.Path)
-	if e != nil {
-		file = e.File
+func (c Check) checkoutPath(r row) string {
+	file := filepath.Join(c.Catalog.Root, r.Path)
+	if r.entry != nil {
+		file = r.entry.File
 	}
 	for _, base := range []string{c.Checkout, c.Catalog.Root} {
 		if rel, err := filepath.Rel(base, file); err == nil && filepath.IsLocal(rel) {
 			return filepath.ToSlash(rel)
 		}
 	}
-	return f.Path
+	return r.Path
 }
 
 // SearchNotes returns a sentence for each way in which the search may not have found what the user expects.

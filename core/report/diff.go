@@ -13,60 +13,30 @@ import (
 
 // A Diff is the change in a catalog since a revision.
 type Diff struct {
-	Encoding string       `json:"encoding"`
-	Revision string       `json:"revision"`
-	Skills   []diffRow    `json:"skills"`
-	Total    catalog.Size `json:"total"` // the net change of the skills
+	Encoding string           `json:"encoding"`
+	Revision string           `json:"revision"`
+	Skills   []catalog.Change `json:"skills"`
+	Total    catalog.Size     `json:"total"` // the net change of the skills
 	// Files are the instruction files, rules, commands and sub-agents.
-	Files      []diffRow    `json:"files,omitzero"`
-	FilesTotal catalog.Size `json:"filesTotal,omitzero"`
-}
-
-type diffRow struct {
-	Path   string        `json:"path"`
-	From   string        `json:"from,omitzero"`
-	Kind   string        `json:"kind,omitzero"`
-	Status string        `json:"status"`
-	Before *catalog.Size `json:"before"`
-	After  *catalog.Size `json:"after"`
-	Delta  catalog.Size  `json:"delta"`
+	Files      []catalog.Change `json:"files,omitzero"`
+	FilesTotal catalog.Size     `json:"filesTotal,omitzero"`
 }
 
 // NewDiff adds up the changes since a revision.
 func NewDiff(revision string, changes []catalog.Change) Diff {
-	d := Diff{Encoding: tokens.Encoding, Revision: revision, Skills: []diffRow{}}
+	d := Diff{Encoding: tokens.Encoding, Revision: revision, Skills: []catalog.Change{}}
 	for _, c := range changes {
-		r := diffRow{Path: c.Path, From: c.From, Kind: c.Kind, Status: "changed", Before: c.Before, After: c.After}
-		if c.From != "" {
-			r.Status = "renamed"
-		}
-		if c.Before == nil {
-			r.Status = "added"
-		} else {
-			add(&r.Delta, *c.Before, -1)
-		}
-		if c.After == nil {
-			r.Status = "removed"
-		} else {
-			add(&r.Delta, *c.After, +1)
-		}
 		if c.Kind == "" {
-			add(&d.Total, r.Delta, +1)
-			d.Skills = append(d.Skills, r)
+			d.Skills, d.Total = append(d.Skills, c), d.Total.Plus(1, c.Delta)
 		} else {
-			add(&d.FilesTotal, r.Delta, +1)
-			d.Files = append(d.Files, r)
+			d.Files, d.FilesTotal = append(d.Files, c), d.FilesTotal.Plus(1, c.Delta)
 		}
 	}
 	return d
 }
 
 // Sum returns the net change of the skills and the other files together.
-func (d Diff) Sum() catalog.Size {
-	sum := d.Total
-	add(&sum, d.FilesTotal, +1)
-	return sum
-}
+func (d Diff) Sum() catalog.Size { return d.Total.Plus(1, d.FilesTotal) }
 
 // span words the revision: a range is not something that a change comes after.
 func (d Diff) span() show.Text {
@@ -74,13 +44,6 @@ func (d Diff) span() show.Text {
 		return show.Join("in ", d.Revision)
 	}
 	return show.Join("since ", d.Revision)
-}
-
-func add(sum *catalog.Size, size catalog.Size, sign int) {
-	sum.Tokens += sign * size.Tokens
-	sum.Always += sign * size.Always
-	sum.OnUse += sign * size.OnUse
-	sum.OnDemand += sign * size.OnDemand
 }
 
 // JSON writes the diff for a program.
@@ -116,9 +79,9 @@ func (d Diff) page(standsAlone bool) *show.Page {
 	}
 	table := section.Table(headings...)
 	for _, s := range slices.Concat(d.Skills, d.Files) {
-		name := show.Join(Name(s.Path))
+		name := show.Join(shortName(s.Path))
 		if s.From != "" {
-			name = show.Join(Name(s.From), " → ", name)
+			name = show.Join(shortName(s.From), " → ", name)
 		}
 		table.Row(append([]any{name, s.Status, count(s.Before), count(s.After)}, deltas(s.Delta)...)...)
 	}

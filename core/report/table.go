@@ -35,14 +35,9 @@ type tableRow struct {
 }
 
 // Table returns the table of counts. Its links suit a page one folder below the root.
-func Table(c *catalog.Catalog, options TableOptions) *show.Page {
+func Table(c *catalog.Catalog, o TableOptions) *show.Page {
 	var page show.Page
-	options.AddTo(page.Section(), c)
-	return &page
-}
-
-// AddTo adds the table of counts to a section.
-func (o TableOptions) AddTo(section *show.Section, c *catalog.Catalog) {
+	section := page.Section()
 	section.Line("Tokenizer: ", show.Code(tokens.Encoding), ", as OpenAI's tiktoken counts; other models' tokenizers give other numbers.")
 	section.Line("Method: the whole file as UTF-8 with LF line endings, less its ", show.Code("measured_tokens:"), " line.")
 	headings := []any{"Skill file", show.Right("Measured tokens")}
@@ -52,9 +47,9 @@ func (o TableOptions) AddTo(section *show.Section, c *catalog.Catalog) {
 	table := section.Table(headings...)
 	var total counts
 	for _, r := range o.rows(c) {
-		name := show.Link(Name(r.entry.Path), "../"+escapePath(r.entry.Path))
+		name := show.Link(shortName(r.entry.Path), "../"+escapePath(r.entry.Path))
 		if o.ForEditor {
-			name = show.Join(Name(r.entry.Path))
+			name = show.Join(shortName(r.entry.Path))
 		}
 		cells := o.cells(name, r.counts)
 		if o.Tiers {
@@ -68,12 +63,13 @@ func (o TableOptions) AddTo(section *show.Section, c *catalog.Catalog) {
 	if o.Totals {
 		table.Row(o.cells(show.Bold("Total"), total)...)
 	}
+	return &page
 }
 
 // rows measures the skills, and sorts them with the largest first.
 func (o TableOptions) rows(c *catalog.Catalog) []tableRow {
 	var rows []tableRow
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+	for _, e := range c.Everything() {
 		if e.Skill == nil {
 			continue
 		}
@@ -120,8 +116,8 @@ func budgetsCell(budgets []catalog.Budget) string {
 	return strings.Join(shares, ", ")
 }
 
-// Name returns what a table calls the skill at a path: its folder, without a leading skills/.
-func Name(file string) string {
+// shortName returns what a table calls the skill at a path: its folder, without a leading skills/.
+func shortName(file string) string {
 	if files.KindOf(file) != files.Skill || path.Dir(file) == "." {
 		return file
 	}
@@ -166,7 +162,7 @@ func Breakdown(c *catalog.Catalog, e *catalog.Entry) *show.Page {
 // Sections lists the sections of each file, the largest first.
 func Sections(c *catalog.Catalog) *show.Page {
 	var page show.Page
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+	for _, e := range c.Everything() {
 		if e.Skill == nil {
 			continue
 		}

@@ -37,13 +37,13 @@ func (w Write) Text(out io.Writer) error {
 // remark says what else a new stamp did, or left for the user to do.
 func (w Write) remark(o catalog.Outcome) string {
 	before := o.Entry.Skill
-	isConflicted := slices.ContainsFunc(w.Catalog.Findings(o.Entry), func(f skill.Finding) bool { return f.Code == skill.ConflictedStamp })
+	isConflicted := slices.ContainsFunc(o.Entry.Findings, func(f skill.Finding) bool { return f.Code == skill.ConflictedStamp })
 	switch {
 	case isConflicted && strings.Contains(before.Source[before.Body().Start-1:], "\n<<<<<<< "):
 		return ", but the body has a merge conflict too; resolve that, then restamp"
 	case isConflicted:
 		return ", which resolves its merge conflict"
-	case before.Status() == skill.Missing && w.Catalog.Placement() == skill.Metadata && placementAfter(before, o.Fix) == skill.Top:
+	case before.Status() == skill.Missing && w.Catalog.PlacementFor(before) == skill.Metadata && placementAfter(before, o.Fix) == skill.Top:
 		return ", at the top level, because its metadata: is not a mapping"
 	}
 	return ""
@@ -86,22 +86,10 @@ func (w Write) Errors() []error {
 			continue
 		}
 		line := 1
-		if s := o.Entry.Skill; s != nil {
-			line = stampFaultLine(s)
+		if i := slices.IndexFunc(o.Entry.Findings, func(f skill.Finding) bool { return f.Code.IsAboutStamp() }); i >= 0 {
+			line = o.Entry.Findings[i].Line
 		}
 		errs = append(errs, skill.Finding{Path: o.Entry.Path, Line: line, Message: o.Err.Error()})
 	}
 	return errs
-}
-
-// stampFaultLine returns the line where a merge conflict begins, or else that of the stamp.
-func stampFaultLine(s *skill.Skill) int {
-	span, _ := s.StampLine()
-	for _, f := range s.Check(skill.Rules{}) {
-		if f.Code == skill.MergeConflict {
-			span = f.Span
-		}
-	}
-	line, _ := s.Position(span.Start)
-	return line
 }

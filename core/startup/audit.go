@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,19 +29,12 @@ type Audit struct {
 	hosts   Hosts
 }
 
-// Audit audits a project. The catalog must be of all of it, and not of some paths.
-func (hosts Hosts) Audit(c *catalog.Catalog) Audit {
+// Audit audits a project, with unsaved texts in place of the files at some real paths. The catalog must
+// be of all of it, and not of some paths. It reads nothing unless the configuration asks something of hosts.
+func (hosts Hosts) Audit(c *catalog.Catalog, unsaved map[string]string) Audit {
 	a := Audit{Excess: c.Excess(), catalog: c, hosts: hosts}
-	a.checkHosts(nil)
-	return a
-}
-
-// Check returns the Problems of Audit, with unsaved texts in place of the files at some real
-// paths. It reads nothing unless the configuration asks something of hosts.
-func (hosts Hosts) Check(c *catalog.Catalog, unsaved map[string]string) []skill.Finding {
-	a := Audit{Excess: catalog.Baseline{}, catalog: c, hosts: hosts}
 	a.checkHosts(unsaved)
-	return a.Problems
+	return a
 }
 
 // IsAskedFor reports whether the configuration asks anything of what hosts load.
@@ -63,10 +55,7 @@ func (a *Audit) checkHosts(unsaved map[string]string) {
 			if rules.Startup == 0 && !failsOnLosses(c) {
 				continue
 			}
-			options.Hosts = slices.DeleteFunc(slices.Clone(a.hosts), func(h Rules) bool {
-				_, err := os.Lstat(filepath.Join(c.Root, h.ProjectMark))
-				return err != nil
-			})
+			options.Hosts = slices.DeleteFunc(slices.Clone(a.hosts), func(h Rules) bool { return !files.Exists(filepath.Join(c.Root, h.ProjectMark)) })
 		}
 		for _, h := range predict(options).Hosts {
 			a.addNotes(h, rules)
@@ -173,24 +162,13 @@ func (a *Audit) checkLosses(options Options) {
 // entryOf measures a file that the catalog may not hold.
 func (a *Audit) entryOf(file string, unsaved map[string]string) *catalog.Entry {
 	if text, ok := unsaved[file]; ok {
-		return a.catalog.Edit(file, []byte(text))
+		return a.catalog.Edit(file, text)
 	}
 	if e := a.catalog.Entry(file); e != nil {
 		return e
 	}
 	src, _ := files.Read(file, skill.MaxSize) // a file that cannot be read has its loss on the first line
-	return a.catalog.Edit(file, src)
-}
-
-// tightened returns the baseline with each size lowered to today's, and without what is no longer over its budget.
-func (a Audit) tightened() catalog.Baseline {
-	tight := catalog.Baseline{}
-	for charge, allowed := range a.catalog.Baseline() {
-		if used, isOver := a.Excess[charge]; isOver {
-			tight[charge] = min(allowed, used)
-		}
-	}
-	return tight
+	return a.catalog.Edit(file, string(src))
 }
 
 // Slack returns how many lines of the baseline allow more than is used.
@@ -211,7 +189,12 @@ func (a Audit) WriteBaseline(onlyTighten bool) (catalog.Baseline, error) {
 	}
 	baseline := a.Excess
 	if onlyTighten {
-		baseline = a.tightened()
+		baseline = catalog.Baseline{}
+		for charge, allowed := range a.catalog.Baseline() {
+			if used, isOver := a.Excess[charge]; isOver {
+				baseline[charge] = min(allowed, used)
+			}
+		}
 	}
 	return baseline, a.catalog.WriteBaseline(baseline)
 }
@@ -229,10 +212,10 @@ func (a Audit) firstUnmeasured() error {
 	c := a.catalog
 	for _, p := range slices.Concat(c.Problems(), a.Problems) {
 		if p.Severity == skill.Fatal && p.Path != catalog.BaselineName {
-			return fmt.Errorf("%s:%d: %s", p.Path, p.Line, show.OneLine(p.Message))
+			return p
 		}
 	}
-	for _, e := range slices.Concat(c.Entries, c.Instructions) {
+	for _, e := range c.Everything() {
 		if e.Err != nil && !c.IsDisabled(skill.BadFile, e.Path) {
 			return fmt.Errorf("%s: %s", show.OneLine(e.Path), show.OneLine(e.Err.Error()))
 		}

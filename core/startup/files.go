@@ -33,8 +33,11 @@ type Files struct {
 	// OnRead, if set, is told of each path the first time that it is asked for.
 	OnRead func(path string)
 
-	read map[string]readResult
+	read map[place]readResult
 }
+
+// A place is a path, and the folder in which its file must lie, if any.
+type place struct{ path, within string }
 
 type readResult struct {
 	doc *Document
@@ -50,23 +53,18 @@ type Document struct {
 	IsForeign bool
 }
 
-// open refuses a file that does not lie within a folder, unless that is empty.
-func (f *Files) open(path, within string) (*Document, error) {
-	known, ok := f.read[path]
+// open is load, once for each place.
+func (f *Files) open(at place) (*Document, error) {
+	known, ok := f.read[at]
 	if !ok {
 		if f.read == nil {
-			f.read = map[string]readResult{}
+			f.read = map[place]readResult{}
 		}
 		if f.OnRead != nil {
-			f.OnRead(path)
+			f.OnRead(at.path)
 		}
-		known.doc, known.err = f.load(path, within)
-		if !errors.Is(known.err, files.ErrOutside) {
-			f.read[path] = known
-		}
-	}
-	if known.doc != nil && within != "" && !files.Within(within, known.doc.File) {
-		return nil, files.ErrOutside
+		known.doc, known.err = f.load(at.path, at.within)
+		f.read[at] = known
 	}
 	return known.doc, known.err
 }
@@ -108,7 +106,7 @@ func (s *Scan) Read(path string) *Document {
 	if path == "" || within != "" && !files.Within(within, path) {
 		return nil
 	}
-	shared, err := s.Files.open(path, within)
+	shared, err := s.Files.open(place{path, within})
 	if err != nil {
 		s.reportUnreadable(path, err)
 		return nil

@@ -23,22 +23,14 @@ type Scan struct {
 	// Home is the user's home folder. If it is empty, the scan is of the project alone, and
 	// gives the same on every machine: it reads no variable, and opens nothing outside Project.
 	Home string
-	// Model is the one asked for, if any. The rules set it to the one that they assumed.
-	Model string
 	// Installed are the files of more skills, to be listed as if they stood in the host's own folder of the project.
 	Installed []string
 	Files     *Files
 
-	// Window is the model's in tokens, as the rules took it. It is 0 if nothing depends on it.
-	Window int
+	// Prediction is what the rules fill in. At first its Model is the one asked for, if any.
+	Prediction
 	// IsWindowGiven says that a setting gives the window, so that nothing was assumed of the model.
 	IsWindowGiven bool
-
-	Items    []Item
-	Problems []Problem
-	// Servers are the names of the MCP servers that the host would start.
-	Servers     []string
-	NotModelled []Setting
 
 	pointedAt       map[string]bool // the places outside Project that its files name
 	foreignSettings []string        // the texts of the foreign documents that were decoded
@@ -136,17 +128,6 @@ func Join(folder string, names ...string) string {
 	return filepath.Join(folder, filepath.Join(names...))
 }
 
-// absolute returns the absolute form of a path that is written in some folder, and may begin with "~/".
-func (s *Scan) absolute(folder, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return Join(s.Home, rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return Join(folder, path)
-}
-
 // Root returns the nearest folder, from the working one upwards, that holds one of the marks.
 func (s *Scan) Root(marks ...string) (root string, found bool) {
 	for folder := range files.Upwards(s.Folder) {
@@ -226,7 +207,12 @@ func (s *Scan) Follow(from, folder, path string) string {
 	if folder == "" {
 		return ""
 	}
-	target := s.absolute(folder, path)
+	target := filepath.Join(folder, path)
+	if rest, isInHome := strings.CutPrefix(path, "~/"); isInHome {
+		target = Join(s.Home, rest)
+	} else if filepath.IsAbs(path) {
+		target = filepath.Clean(path)
+	}
 	switch {
 	case target != "" && files.Within(s.Project, target):
 	case s.Home == "":

@@ -53,8 +53,8 @@ type Report struct {
 type Prediction struct {
 	Name    string `json:"-"`
 	Title   string `json:"title"`
-	Version string `json:"version"` // of the host, whose rules were applied
-	Model   string `json:"model"`
+	Version string `json:"version"`         // of the host, whose rules were applied
+	Model   string `json:"model"`           // as the rules assumed it
 	Window  int    `json:"window,omitzero"` // in tokens, if the listing's room depends on it
 	// Assumption says what was taken for a model that the rules do not know.
 	Assumption string `json:"assumption,omitempty"`
@@ -63,7 +63,7 @@ type Prediction struct {
 	BilledTokens int       `json:"billedTokens,omitzero"`
 	Items        []Item    `json:"items"`
 	Problems     []Problem `json:"problems"`
-	Servers      []string  `json:"mcpServers,omitempty"`
+	Servers      []string  `json:"mcpServers,omitempty"` // the names of those that the host would start
 	// NotModelled are the settings for which the real figures may differ.
 	NotModelled []Setting `json:"notModelled,omitempty"`
 }
@@ -93,11 +93,10 @@ func predict(options Options) *Report {
 		if !hasFile && len(scan.Problems)+len(scan.Servers) == 0 && options.Host == "" {
 			continue
 		}
-		slices.Sort(scan.Servers)
-		found := Prediction{
-			Name: h.Name, Title: h.Title, Version: h.Version, Model: scan.Model, Window: scan.Window, Tokens: tokensOf(scan.Items),
-			Items: scan.Items, Problems: scan.Problems, Servers: slices.Compact(scan.Servers), NotModelled: scan.NotModelled,
-		}
+		found := scan.Prediction
+		found.Name, found.Title, found.Version = h.Name, h.Title, h.Version
+		found.Tokens = tokensOf(found.Items)
+		found.Servers = slices.Compact(slices.Sorted(slices.Values(found.Servers)))
 		if found.Window > 0 && !isKnown {
 			found.Assumption = fmt.Sprintf("the rules for %s know no model %q, and assume a window of %s", h.Title, found.Model, show.Plural(found.Window, "token"))
 		}
@@ -110,7 +109,7 @@ func predict(options Options) *Report {
 func (o Options) NewScan() *Scan {
 	s := &Scan{
 		Folder: o.Folder, Home: o.Home, Installed: o.Installed, Files: o.Files,
-		Items: []Item{}, Problems: []Problem{}, pointedAt: map[string]bool{},
+		Prediction: Prediction{Items: []Item{}, Problems: []Problem{}}, pointedAt: map[string]bool{},
 	}
 	// Some people keep their home folder in git, which does not make all of it one project.
 	top, inCheckout := s.Root(".git")
@@ -156,9 +155,7 @@ type Request struct {
 	ProjectOnly bool
 	// AsInstalled counts the catalog's skills that stand in no host's folder.
 	AsInstalled bool
-	// Unsaved and OnRead are as in Files.
-	Unsaved map[string]string
-	OnRead  func(path string)
+	Files       Files
 }
 
 // FindSkills returns a project's skills for Answer. A home folder holds many projects
@@ -197,7 +194,7 @@ func (q Request) Options(c *catalog.Catalog) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	options := Options{Hosts: q.Hosts, Folder: folder, Root: c.Root, Host: q.Host, Models: configuredModels(c), Files: &Files{Unsaved: q.Unsaved, OnRead: q.OnRead}}
+	options := Options{Hosts: q.Hosts, Folder: folder, Root: c.Root, Host: q.Host, Models: configuredModels(c), Files: &q.Files}
 	if !q.ProjectOnly {
 		options.Home = homeFolder() // without one there is only the project, and the report says so
 	}

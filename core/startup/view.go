@@ -150,7 +150,7 @@ func (v View) addLosses(s *show.Section, h Prediction, namesAll bool) {
 		s.Item(more, " more reasons that text is missing; --all shows them")
 	}
 	if unused := h.sent(func(item Item) bool { return item.Unused }); len(unused) > 0 {
-		s.Item(countOf(len(unused), Skill), " offered but not used in ", v.usage.Days(), " days, for ", show.Plural(tokensOf(unused), "token"), ": ", someNames(unused, false))
+		s.Item(show.Plural(len(unused), "skill"), " offered but not used in ", v.usage.Days(), " days, for ", show.Plural(tokensOf(unused), "token"), ": ", someNames(unused, false))
 	}
 	if len(h.Servers) > 0 {
 		s.Item("Not counted, since only a running server tells its tools: ", show.Plural(len(h.Servers), "MCP server"), " (", strings.Join(h.Servers, ", "), ")")
@@ -200,7 +200,7 @@ func (h Prediction) shares() string {
 	for _, kind := range []Kind{Instructions, Skill, Command, Agent} {
 		items := h.sent(func(item Item) bool { return item.Kind == kind && item.Path != "" })
 		if len(items) > 0 {
-			parts = append(parts, show.Comma(tokensOf(items))+" for "+countOf(len(items), kind))
+			parts = append(parts, show.Comma(tokensOf(items))+" for "+show.Plural(len(items), kindName(kind)))
 		}
 	}
 	if own := h.sent(func(item Item) bool { return item.Path == "" }); len(own) > 0 {
@@ -282,37 +282,39 @@ func (r *Report) closing() []string {
 // namesRoom is the part of a line, in bytes, that the names of a group's items may fill.
 const namesRoom = 45
 
-// A loss is the items of one kind that a host cuts in one way, for one reason.
-type loss struct {
+// A treatment is how a host cuts one kind of item, and why.
+type treatment struct {
 	Cause
 	kind  Kind
 	state State
+}
 
+// A loss is the items that get one treatment.
+type loss struct {
+	treatment
 	items []Item
 }
 
 // losses groups what the host sends less than all of, the unintended first.
 func (h Prediction) losses() []*loss {
-	type key struct {
-		Cause
-		kind  Kind
-		state State
-	}
-	var losses []*loss
-	groups := map[key]*loss{}
+	var unintended, intended []*loss
+	groups := map[treatment]*loss{}
 	for _, item := range h.Items {
 		if item.State == Full || item.Path == "" {
 			continue
 		}
-		k := key{item.Cause, item.Kind, item.State}
-		if groups[k] == nil {
-			groups[k] = &loss{Cause: item.Cause, kind: item.Kind, state: item.State}
-			losses = append(losses, groups[k])
+		t := treatment{item.Cause, item.Kind, item.State}
+		if groups[t] == nil {
+			groups[t] = &loss{treatment: t}
+			if t.Intended {
+				intended = append(intended, groups[t])
+			} else {
+				unintended = append(unintended, groups[t])
+			}
 		}
-		groups[k].items = append(groups[k].items, item)
+		groups[t].items = append(groups[t].items, item)
 	}
-	unintended := slices.DeleteFunc(slices.Clone(losses), func(l *loss) bool { return l.Intended })
-	return append(unintended, slices.DeleteFunc(losses, func(l *loss) bool { return !l.Intended })...)
+	return append(unintended, intended...)
 }
 
 // headline names the items and what becomes of them.
@@ -327,7 +329,7 @@ func (l *loss) headline(namesAll bool) string {
 	}
 	switch {
 	case len(l.items) > 1:
-		return fmt.Sprintf("%s are %s: %s", countOf(len(l.items), l.kind), outcome, someNames(l.items, namesAll))
+		return fmt.Sprintf("%s are %s: %s", show.Plural(len(l.items), kindName(l.kind)), outcome, someNames(l.items, namesAll))
 	case l.kind == Instructions:
 		return fmt.Sprintf("%s is %s", first.Name, outcome)
 	}
@@ -345,11 +347,6 @@ func someNames(items []Item, all bool) string {
 		names = append(names, item.Name)
 	}
 	return strings.Join(names, ", ")
-}
-
-// countOf writes "2 instruction files" and the like.
-func countOf(n int, kind Kind) string {
-	return show.Plural(n, kindName(kind))
 }
 
 func kindName(kind Kind) string {

@@ -73,10 +73,7 @@ func KindAmong(file string, isPlugin func(folder string) bool) Kind {
 }
 
 // IsPlugin reports whether a folder on this machine holds the PluginMark.
-func IsPlugin(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, PluginMark))
-	return err == nil
-}
+func IsPlugin(folder string) bool { return Exists(filepath.Join(folder, PluginMark)) }
 
 // IsCheckout reports whether a folder on this machine is the top of a git repository, a worktree or a submodule.
 func IsCheckout(folder string) bool {

@@ -18,6 +18,18 @@ func Cause(err error) error {
 	return err
 }
 
+// Exists reports whether a path leads to a file or a folder.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // Within reports whether path is a folder or lies below it. It follows no links.
 func Within(folder, path string) bool {
 	rel, err := filepath.Rel(folder, path)

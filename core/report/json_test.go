@@ -47,7 +47,7 @@ func TestSARIFFixMakesTheStampCurrent(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			fixed := c.Edit(c.Entries[0].File, []byte(apply(src, firstFix(t, c))))
+			fixed := c.Edit(c.Entries[0].File, apply(src, firstFix(t, c)))
 			if fixed.Status() != skill.Current {
 				t.Errorf("%q became %q, which is %s", src, fixed.Skill.Source, fixed.Status())
 			}
