@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -23,12 +22,15 @@ var (
 
 // Check returns an error that names a line unless data is one JSON value in UTF-8.
 func Check(data []byte) error {
-	return check(new(jsontext.Decoder), data, 1)
+	if new(Record).scan(trim(data)) {
+		return nil
+	}
+	return explain(data, 1)
 }
 
-// check is Check for data that starts on the given line.
-func check(decoder *jsontext.Decoder, data []byte, line int) error {
-	offset, err := findFault(decoder, data)
+// explain says what is wrong with data, which starts on the given line. It is much slower than a scan, which can only say that something is.
+func explain(data []byte, line int) error {
+	offset, err := findFault(data)
 	if err == nil {
 		return nil
 	}
@@ -37,11 +39,16 @@ func check(decoder *jsontext.Decoder, data []byte, line int) error {
 }
 
 // findFault returns the first thing that is wrong with data, and an offset on the line where it is.
-func findFault(decoder *jsontext.Decoder, data []byte) (offset int, err error) {
+func findFault(data []byte) (offset int, err error) {
 	// Hosts write lone surrogates as escapes, and JSON itself allows a repeated name.
-	lenient := jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	decoder.Reset(bytes.NewBuffer(data), lenient)
-	err = skipValue(decoder, data)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	_, err = decoder.ReadToken()
+	for err == nil && decoder.StackDepth() > 0 {
+		if decoder.StackDepth() > maxDepth {
+			return int(decoder.InputOffset()), fmt.Errorf("%w of %d levels", errTooDeep, maxDepth)
+		}
+		_, err = decoder.ReadToken()
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return int(syntax.ByteOffset), fmt.Errorf("broken JSON: %w", syntax.Err)
 	}
@@ -59,21 +66,4 @@ func findFault(decoder *jsontext.Decoder, data []byte) (offset int, err error) {
 		offset += len(line)
 	}
 	return 0, nil
-}
-
-// skipValue reads the first value of data. Going token by token
-// is slower, and needed only where there are brackets enough to nest too deep.
-func skipValue(decoder *jsontext.Decoder, data []byte) error {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
-		_, err := decoder.ReadValue()
-		return err
-	}
-	for {
-		if _, err := decoder.ReadToken(); err != nil || decoder.StackDepth() == 0 {
-			return err
-		}
-		if decoder.StackDepth() > maxDepth {
-			return fmt.Errorf("%w of %d levels", errTooDeep, maxDepth)
-		}
-	}
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Lines calls visit with each record of a JSON Lines log. It skips blank lines, and a last line
@@ -19,7 +17,7 @@ import (
 //
 // Unread names bulky members that the caller never looks at. Only their brackets and quotes are checked, which is much quicker.
 func Lines(data []byte, visit func(record *Record), unread ...string) (notes []string, err error) {
-	decoder, record := new(jsontext.Decoder), &Record{unread: unread}
+	record := &Record{unread: unread}
 	var torn []int
 	hasRecord := false
 	for number := 1; len(data) > 0; number++ {
@@ -33,7 +31,7 @@ func Lines(data []byte, visit func(record *Record), unread ...string) (notes []s
 			visit(record)
 			continue
 		}
-		err := check(decoder, line, number)
+		err := explain(line, number)
 		isCutShort := errors.Is(err, io.ErrUnexpectedEOF)
 		switch {
 		case isCutShort && len(trim(data)) == 0:

@@ -68,7 +68,7 @@ func unquote(raw string) string {
 	return View(text)
 }
 
-// scan makes r the record in data, which has no space around it. Unread members aside, it accepts what check accepts, but cannot say what is wrong.
+// scan makes r the record in data, which has no space around it. Unread members aside, it accepts all that explain finds no fault in.
 func (r *Record) scan(data []byte) bool {
 	r.Result, r.data, r.members = gjson.Result{Raw: View(data)}, data, r.members[:0]
 	if r.skipValue(0, 0, true) != len(data) || !utf8.Valid(data) {

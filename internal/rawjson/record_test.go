@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func FuzzARecordAgreesWithCheck(f *testing.F) {
+func FuzzARecordAgreesWithTheDecoder(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":"x"}`, `{ "b" : [1, {"a":2}, "]\"\\"] , "a" : { "c": "}", "a": [{"a":3}] } }`, `{"\u0061":{"a":"\ud83d\n and more than a word"}}`,
 		`{"a":-1.5e+3,"b":0,"c":null,"d":true,"e":{}}`, `[{"a":1}]`, `"a"`, `{"a":"日本語 ! # 日本語"}`,
@@ -20,8 +20,8 @@ func FuzzARecordAgreesWithCheck(f *testing.F) {
 		data = trim(data)
 		var record Record
 		isValid := record.scan(data)
-		if err := Check(data); isValid != (err == nil) {
-			t.Fatalf("scan says %v, and Check %v", isValid, err)
+		if err := explain(data, 1); isValid != (err == nil) {
+			t.Fatalf("scan says %v, and the decoder %v", isValid, err)
 		}
 		if !isValid {
 			return
