@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -21,29 +23,28 @@ const MaxSize = 512 * files.MiB
 // ErrUnknown is wrapped by the error for input that is in none of the formats.
 var ErrUnknown = errors.New("the transcript is in an unknown format")
 
-// documents are the formats that hold a list of messages in one JSON value.
-// Of two that fit equally well, the earlier one is chosen.
-func documents() []document {
-	return []document{generic{}, openAIChat{}, anthropic{}, openAIResponses{}, gemini{}, bedrock{}, vercel{}, openCode{}}
+// A format is a document, whose messages are the items of one JSON array, or a log, to which a host appends a record per line.
+type format struct {
+	name       string
+	vocabulary vocabulary
+
+	// A document has fit, which says how well one item fits it. A log has isLog, which need not check all of the data.
+	fit   func(item gjson.Result) fit
+	isLog func(data []byte) bool
+
+	// A request has an api, and can be written back. What a host keeps has read.
+	api  *api
+	read func(in input) (*Transcript, error)
 }
 
-// logs are the formats in which a host appends one record per line.
-func logs() []logFormat {
-	return []logFormat{
-		{name: "codex-jsonl", fits: isRollout, read: readCodex, vocabulary: codexVocabulary},
-		{name: "claude-jsonl", fits: isClaudeLog, read: readClaude},
-		{name: "pi-jsonl", fits: isPiLog, read: readPi, vocabulary: piVocabulary},
-	}
-}
+// formats are the built-in ones. Of two that fit equally well, the earlier one is chosen.
+var formats = []*format{&generic, &openAIChat, &anthropic, &openAIResponses, &gemini, &bedrock, &vercel, &openCode, &codexLog, &claudeLog, &piSession}
 
 // Formats returns the names of the built-in formats.
 func Formats() []string {
 	var names []string
-	for _, format := range documents() {
-		names = append(names, format.name())
-	}
-	for _, format := range logs() {
-		names = append(names, format.name)
+	for _, f := range formats {
+		names = append(names, f.name)
 	}
 	return names
 }
@@ -84,36 +85,31 @@ type Transcript struct {
 // Extra adapters come before the built-in formats. Data is UTF-8, or UTF-16 with a byte order mark,
 // and may be compressed with gzip, or with zstd as Codex does with an idle log.
 func Decode(data []byte, format string, extra ...Adapter) (*Transcript, error) {
-	return input{data: data, format: format, extra: extra, liveOnly: true}.read()
+	return input{data: data, format: format, extra: extra}.read()
 }
 
-// DecodeFile is Decode for a file. One of more than MaxSize is refused unread.
+// DecodeFrom is Decode for data that came from the file at path, if that is not empty.
 // A Codex thread that was forked or reverted gets its earlier turns from the files nearby.
-func DecodeFile(path, format string) (*Transcript, error) {
-	data, err := files.Read(path, MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	transcript, err := input{data: data, path: path, format: format, liveOnly: true}.read()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return transcript, nil
+func DecodeFrom(data []byte, path, format string) (*Transcript, error) {
+	return input{data: data, path: path, format: format}.read()
 }
 
-// Read is Decode with all the events of a session, which are most of the work on a long log.
-// Path is the file that data came from, if any.
+// Read is DecodeFrom with all the events of a session, which are most of the work on a long log.
 func Read(data []byte, path, format string) (*Transcript, error) {
-	return input{data: data, path: path, format: format}.read()
+	return input{data: data, path: path, format: format, wantsEvents: true}.read()
 }
 
 // An input is a transcript, and how to read it.
 type input struct {
-	data     []byte
-	path     string // the file that data came from, if any
-	format   string
-	extra    []Adapter
-	liveOnly bool // Transcript.Events is not wanted
+	data        []byte
+	path        string // the file that data came from, if any
+	format      string
+	extra       []Adapter
+	wantsEvents bool
+
+	// list and items are the messages of a document, once those have been found.
+	list  gjson.Result
+	items []gjson.Result
 }
 
 func (in input) read() (*Transcript, error) {
@@ -144,7 +140,7 @@ func (in input) read() (*Transcript, error) {
 	if auto {
 		transcript, err = in.detect()
 	} else {
-		transcript, err = in.readAs(in.format)
+		transcript, err = in.readNamed(formats[slices.Index(known, in.format)])
 	}
 	if err != nil {
 		if bare := in.readBareRequest(auto); bare != nil {

@@ -8,12 +8,11 @@ import (
 )
 
 // anthropic is the Messages API.
-type anthropic struct{}
-
-func (anthropic) name() string { return "anthropic" }
-
-func (anthropic) vocabulary() vocabulary {
-	return vocabulary{
+var anthropic = format{
+	name: "anthropic",
+	fit:  anthropicFit,
+	api:  &api{read: readAnthropic, write: inBlocks("content", cutAnthropicResult), mark: chatMark, joinMark: joinAnthropicMark},
+	vocabulary: vocabulary{
 		carried:  []selector{"*_tool_use", "*_tool_result", "mcp_*", "compaction", "container_upload", "search_result", "tool_addition", "tool_removal"},
 		thinking: []selector{"thinking", "redacted_thinking"},
 		attachments: []attachmentKind{
@@ -25,12 +24,10 @@ func (anthropic) vocabulary() vocabulary {
 		breakpoints: []string{"cache_control"},
 		unread:      []string{"cachecontrol", "caller"},
 		structured:  []string{"inputschema"},
-	}
+	},
 }
 
-func (anthropic) mark(text string) string { return chatMark(text) }
-
-func (anthropic) joinMark(item gjson.Result, text string, hadResults bool) string {
+func joinAnthropicMark(item gjson.Result, text string, hadResults bool) string {
 	if !hadResults || !item.Get("content").IsArray() {
 		return ""
 	}
@@ -38,7 +35,7 @@ func (anthropic) joinMark(item gjson.Result, text string, hadResults bool) strin
 	return insertBlock(item, int(results), `{"type":"text","text":`+rawjson.Quote(text)+`}`)
 }
 
-func (anthropic) fit(item gjson.Result) fit {
+func anthropicFit(item gjson.Result) fit {
 	switch content := rawjson.Spelled(item, "content"); {
 	case hasBlock(content, "tool_use", "tool_result"):
 		return certain
@@ -48,7 +45,7 @@ func (anthropic) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func (anthropic) read(items []gjson.Result) []*compaction.Message {
+func readAnthropic(items []gjson.Result) []*compaction.Message {
 	byCode := map[string]bool{}
 	running := map[string][]*compaction.Part{} // the results so far of each call that has not ended
 	var cited citations
@@ -159,8 +156,6 @@ func pinAt(parts []*compaction.Part, index gjson.Result) {
 	}
 }
 
-func (anthropic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
-	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		return setOutput(block, "content", cut.Output)
-	})
+func cutAnthropicResult(block gjson.Result, cut *compaction.Part) string {
+	return setOutput(block, "content", cut.Output)
 }

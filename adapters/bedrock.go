@@ -12,12 +12,14 @@ import (
 )
 
 // bedrock is Amazon Bedrock's Converse API. A block has no type, but one member that is named for it.
-type bedrock struct{}
-
-func (bedrock) name() string { return "bedrock" }
-
-func (bedrock) vocabulary() vocabulary {
-	return vocabulary{
+var bedrock = format{
+	name: "bedrock",
+	fit:  bedrockFit,
+	api: &api{
+		read: readBedrock, write: inBlocks("content", cutBedrockResult),
+		mark: `{"role":"user","content":[{"text":%s}]}`, joinMark: joinBedrockMark,
+	},
+	vocabulary: vocabulary{
 		bareRequests: []selector{".promptVariables"},
 		carried:      []selector{".citationsContent", ".guardContent", ".searchResult", ".toolUse.type", ".audio"},
 		thinking:     []selector{".reasoningContent"},
@@ -31,15 +33,11 @@ func (bedrock) vocabulary() vocabulary {
 		unread:      []string{"cachepoint", "redactedcontent"},
 		structured:  []string{"json"},
 		textMedia:   []string{"txt", "md", "csv", "html"},
-	}
+	},
 }
 
-func (bedrock) mark(text string) string {
-	return `{"role":"user","content":[{"text":` + rawjson.Quote(text) + `}]}`
-}
-
-// joinMark keeps the roles alternating. Some models refuse a text beside a result, so the mark then ends the last result.
-func (bedrock) joinMark(item gjson.Result, text string, hadResults bool) string {
+// joinBedrockMark keeps the roles alternating. Some models refuse a text beside a result, so the mark then ends the last result.
+func joinBedrockMark(item gjson.Result, text string, hadResults bool) string {
 	mark, blocks := `{"text":`+rawjson.Quote(text)+`}`, item.Get("content").Array()
 	for i, block := range slices.Backward(blocks) {
 		if block.Get("toolResult.content").IsArray() {
@@ -55,7 +53,7 @@ func (bedrock) joinMark(item gjson.Result, text string, hadResults bool) string 
 	return insertBlock(item, len(blocks), mark)
 }
 
-func (bedrock) fit(item gjson.Result) fit {
+func bedrockFit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
 		switch {
@@ -70,7 +68,7 @@ func (bedrock) fit(item gjson.Result) fit {
 	return evidence
 }
 
-func (bedrock) read(items []gjson.Result) []*compaction.Message {
+func readBedrock(items []gjson.Result) []*compaction.Message {
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
 		return messageOf(item, partsOf(item.Get("content"), bedrockPart)...)
 	})
@@ -120,23 +118,21 @@ func typedList(list []gjson.Result, text func(i int, block gjson.Result) (gjson.
 	return gjson.Parse("[" + strings.Join(typed, ",") + "]")
 }
 
-// write puts what is left of a result's text and JSON in the place of the first such block.
-func (bedrock) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
-	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		const path = "toolResult.content"
-		text, placed := rawjson.Quote(cut.OutputText()), false
-		content, _ := rawjson.Rewrite(block.Get(path), func(i int, piece gjson.Result) string {
-			if _, ok := bedrockText(i, piece); !ok {
-				return piece.Raw
-			} else if placed {
-				return ""
-			}
-			placed = true
-			return rawjson.Set(gjson.Parse(rawjson.Delete(piece, "json")), "text", text)
-		})
-		if content == "[]" {
-			content = `[{"text":` + text + `}]` // an empty result may be given a mark
+// cutBedrockResult puts what is left of a result's text and JSON in the place of the first such block.
+func cutBedrockResult(block gjson.Result, cut *compaction.Part) string {
+	const path = "toolResult.content"
+	text, placed := rawjson.Quote(cut.OutputText()), false
+	content, _ := rawjson.Rewrite(block.Get(path), func(i int, piece gjson.Result) string {
+		if _, ok := bedrockText(i, piece); !ok {
+			return piece.Raw
+		} else if placed {
+			return ""
 		}
-		return rawjson.Set(block, path, content)
+		placed = true
+		return rawjson.Set(gjson.Parse(rawjson.Delete(piece, "json")), "text", text)
 	})
+	if content == "[]" {
+		content = `[{"text":` + text + `}]` // an empty result may be given a mark
+	}
+	return rawjson.Set(block, path, content)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
+var claudeLog = format{name: "claude-jsonl", isLog: isClaudeLog, read: readClaude}
+
 // isClaudeLog may have to look far, because a log can start with any number of bookkeeping records.
 func isClaudeLog(data []byte) bool {
 	for line := range bytes.Lines(data) {
@@ -50,7 +52,7 @@ type claudeRecord struct {
 	usage                        string // as JSON
 	isUnfinished                 bool
 
-	isOwn, isLive, isCurrent bool // in this context, still in it, and not rewound
+	isCurrent bool // it was not rewound
 
 	parsed *compaction.Message // once message has been called
 }
@@ -68,7 +70,7 @@ func readClaude(in input) (*Transcript, error) {
 	}
 	live := claudeLive(own)
 	session := &Transcript{Notes: notes, Messages: messagesOf(live, (*claudeRecord).message)}
-	if !in.liveOnly {
+	if in.wantsEvents {
 		addClaudeEvents(session, records, own, live)
 	}
 	return session, nil
@@ -79,7 +81,7 @@ func readClaudeRecords(in input) (records []*claudeRecord, notes []string, err e
 	var queue claudeQueue
 	notes, err = rawjson.Lines(in.data, func(line *rawjson.Record) {
 		record := readClaudeRecord(line)
-		if !in.liveOnly {
+		if in.wantsEvents {
 			record.message() // all will be wanted, and now the line is in the processor's cache
 		}
 		if record.kind == "assistant" && !record.sidechain {

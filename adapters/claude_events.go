@@ -13,29 +13,27 @@ import (
 
 // addClaudeEvents fills in the whole session. Own are those of the records that are not a side chain's.
 func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
-	for _, record := range own {
-		record.isOwn = true
-	}
 	for _, record := range live {
-		record.isLive = true
+		record.isCurrent = true
 	}
 	compactions := claudeSegments(own)
 	bills := claudeBills{newest: map[string]*claudeResponse{}}
 	session.Events = make([]Event, 0, len(records))
 	for i, record := range records {
 		event := Event{Time: timeOf(gjson.Result{Str: record.timestamp}), Raw: record.line, Totals: record.totals()}
-		if record.isOwn {
+		isOwn := !record.sidechain || len(own) == len(records)
+		if isOwn {
 			event.Message, event.Compaction = record.message(), compactions[record]
-			event.Live, event.Abandoned, event.Summary = record.isLive, !record.isCurrent, record.summary
+			event.Abandoned, event.Summary = !record.isCurrent, record.summary
 			event.Shortened = event.Compaction != nil && isShortened(records[i+1:])
 			if event.Message == nil {
 				event.Reminder = record.reminder()
 			}
 		}
 		if event.Usage, event.Model = bills.add(record); event.Usage != nil {
-			event.Usage.Aside = !record.isOwn || record.kind == claudeProgress
+			event.Usage.Aside = !isOwn || record.kind == claudeProgress
 		}
-		if event.Usage != nil || event.Totals != nil || record.isOwn && record.isHistory() {
+		if event.Usage != nil || event.Totals != nil || isOwn && record.isHistory() {
 			session.Events = append(session.Events, event)
 		}
 	}
@@ -52,32 +50,21 @@ func describeClaudeSession(session *Transcript, first *claudeRecord) {
 	}
 }
 
-// claudeSegments goes from one compaction to the next, marks what was not rewound between them, and returns what each kept.
+// claudeSegments goes from one compaction to the next, marks what was not rewound before each, and returns what each kept.
 func claudeSegments(records []*claudeRecord) map[*claudeRecord]*Compaction {
 	compactions := map[*claudeRecord]*Compaction{}
 	var kept []*claudeRecord
 	start := 0
-	for end := 0; end <= len(records); end++ {
-		if end < len(records) && records[end].kind != claudeBoundary {
+	for end, boundary := range records {
+		if boundary.kind != claudeBoundary {
 			continue
 		}
-		segment := records[start:end]
-		if end == len(records) { // the last one has been through this, to find what is live
-			for _, record := range segment {
-				record.isCurrent = record.isLive
-			}
-		} else {
-			for _, record := range withoutRewound(segment) {
-				record.isCurrent = true
-			}
-			metadata := gjson.Parse(records[end].body)
-			kept, _ = keptBy(metadata, slices.Concat(kept, segment))
-			compactions[records[end]] = &Compaction{
-				Kept:         messagesOf(kept, (*claudeRecord).message),
-				Manual:       metadata.Get("trigger").Str == "manual",
-				TokensBefore: count(metadata, "preTokens"),
-			}
+		segment, metadata := records[start:end], gjson.Parse(boundary.body)
+		for _, record := range withoutRewound(segment) {
+			record.isCurrent = true
 		}
+		kept, _ = keptBy(metadata, slices.Concat(kept, segment))
+		compactions[boundary] = &Compaction{Kept: messagesOf(kept, (*claudeRecord).message), Manual: metadata.Get("trigger").Str == "manual"}
 		start = end
 	}
 	return compactions

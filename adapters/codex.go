@@ -3,14 +3,17 @@ package adapters
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-var codexVocabulary = vocabulary{carried: []selector{"agent_message", "context_compaction"}, unsent: []selector{"ghost_snapshot"}}
+var codexLog = format{
+	name: "codex-jsonl", isLog: isRollout, read: readCodex,
+	vocabulary: vocabulary{carried: []selector{"agent_message", "context_compaction"}, unsent: []selector{"ghost_snapshot"}},
+}
 
 // readCodex reads a rollout, the log that Codex keeps of a thread.
 func readCodex(in input) (*Transcript, error) {
@@ -19,24 +22,25 @@ func readCodex(in input) (*Transcript, error) {
 		return nil, err
 	}
 	session := &Transcript{Notes: log.Notes, Window: log.Window}
-	live, err := log.Live()
-	if err != nil && in.liveOnly {
-		return nil, err
-	} else if err != nil {
+	if !in.wantsEvents {
+		live, err := log.Live()
+		session.Messages = messagesOf(live, RolloutItem.Message)
+		return session, err
+	}
+	if err := log.checkWhole(); err != nil {
 		session.Notes = append(session.Notes, err.Error()) // what this file holds was still billed
 	}
-	if in.liveOnly {
-		session.Messages = messagesOf(live, RolloutItem.Message)
-		return session, nil
-	}
-	thread := &codexThread{Transcript: session, response: -1}
-	for _, record := range log.allRecords() {
+	thread := &codexThread{Transcript: session, log: log, response: -1, billed: map[string]bool{}}
+	for _, record := range log.records {
 		thread.add(record)
 	}
+	// Following the events spares reading the live items a second time.
 	for _, event := range session.Events {
-		if event.Live && event.Compaction != nil {
-			session.Messages = append(session.Messages, event.Compaction.Kept...)
-		} else if event.Live && event.Message != nil {
+		switch {
+		case event.Abandoned:
+		case event.Compaction != nil:
+			session.Messages = slices.Clone(event.Compaction.Kept)
+		case event.Message != nil:
 			session.Messages = append(session.Messages, event.Message)
 		}
 	}
@@ -46,6 +50,8 @@ func readCodex(in input) (*Transcript, error) {
 // A codexThread turns a rollout's records into events.
 type codexThread struct {
 	*Transcript
+	log      *Rollout
+	next     int // the index of the first of the log's entries that is yet to come
 	model    string
 	response int // the first event of the response whose usage is yet to be logged, or -1
 
@@ -57,36 +63,29 @@ type codexThread struct {
 	hasRecords bool // this release logs each request, so the running totals are not needed
 }
 
-func (t *codexThread) add(record rolloutRecord) {
-	line := gjson.Parse(record.Raw)
-	event := Event{
-		Time: timeOf(line.Get("timestamp")), Raw: record.Raw,
-		Live: record.Live, Abandoned: record.RolledBack, Summary: record.IsSummary,
-		Inherited: record.Inherited || t.author != t.ID,
-	}
-	switch record.Type {
+func (t *codexThread) add(record *rolloutRecord) {
+	line := gjson.Parse(record.raw)
+	event := Event{Raw: record.raw, Inherited: record.isInherited || t.author != t.ID, Time: timeOf(line.Get("timestamp"))}
+	switch record.kind {
 	case metaRecord:
-		t.addHeader(line.Get("payload"), record.Inherited)
+		t.addHeader(line.Get("payload"), record.isInherited)
 	case turnRecord:
 		t.model = line.Get("payload.model").Str
 	case turnStartEvent:
 		t.startTurn(line.Get("payload.turn_id").Str)
-	case itemRecord:
-		t.addItem(event, RolloutItem{Result: rawjson.Spelled(line, "payload")})
-	case compactedRecord:
-		event.Compaction = &Compaction{Kept: messagesOf(record.Kept, RolloutItem.Message)}
-		t.Events, t.response = append(t.Events, event), -1
+	case itemRecord, compactedRecord:
+		t.addEntry(event, record)
 	case usageRecord:
 		payload := line.Get("payload")
 		t.hasRecords, event.Model = true, payload.Get("model").Str
-		request := cmp.Or(payload.Get("response_id").Str, payload.Get("thread_token_usage").Raw, record.Raw)
+		request := cmp.Or(payload.Get("response_id").Str, payload.Get("thread_token_usage").Raw, record.raw)
 		t.bill(event, cmp.Or(payload.Get("thread_id").Str, t.author), request, payload.Get("usage"))
 	case tokenCountEvent:
 		// The event is repeated without a new request, and then the running total stands still.
 		info := line.Get("payload.info")
-		if total := codexUsage(info.Get("total_token_usage")).Total(); !t.hasRecords && info.IsObject() && total != t.total {
+		if total := codexBilled(info.Get("total_token_usage")).Total(); !t.hasRecords && info.IsObject() && total != t.total {
 			t.total = total
-			t.bill(event, t.author, fmt.Sprint(total, "-", codexUsage(info.Get("last_token_usage")).Total()), info.Get("last_token_usage"))
+			t.bill(event, t.author, fmt.Sprint(total, "-", codexBilled(info.Get("last_token_usage")).Total()), info.Get("last_token_usage"))
 		}
 	}
 }
@@ -126,10 +125,25 @@ func (t *codexThread) startTurn(turn string) {
 // isTimeOrdered reports whether id is a UUID of version 7.
 func isTimeOrdered(id string) bool { return len(id) == 36 && id[14] == '7' }
 
-func (t *codexThread) addItem(event Event, item RolloutItem) {
+func (t *codexThread) addEntry(event Event, record *rolloutRecord) {
+	i, entries := t.next, t.log.entries
+	event.Abandoned = i == len(entries) || entries[i] != record // it was rolled back
+	if !event.Abandoned {
+		t.next++
+	}
+	if record.isCompacted() {
+		event.Compaction = &Compaction{}
+		if !event.Abandoned {
+			event.Compaction.Kept = messagesOf(itemsKeptBy(record, entries[:i]), RolloutItem.Message)
+		}
+		t.Events, t.response = append(t.Events, event), -1
+		return
+	}
+	item := record.item()
 	if !item.IsObject() {
 		return
 	}
+	event.Summary = !event.Abandoned && t.log.isSummary(i)
 	message := item.Message()
 	if t.response < 0 && isFromModel(message) {
 		t.response = len(t.Events)
@@ -145,13 +159,9 @@ func isFromModel(message *compaction.Message) bool {
 
 // bill puts usage, which is logged after its response, on the first event of that.
 func (t *codexThread) bill(event Event, thread, id string, figures gjson.Result) {
-	usage := codexUsage(figures)
-	usage.ID, usage.Key = id, thread+"/"+id
+	usage := Usage{Billed: codexBilled(figures), ID: id, Key: thread + "/" + id}
 	if t.billed[usage.Key] || usage.Total() == 0 {
 		return
-	}
-	if t.billed == nil {
-		t.billed = map[string]bool{}
 	}
 	t.billed[usage.Key] = true
 	if t.response < 0 {
@@ -162,13 +172,9 @@ func (t *codexThread) bill(event Event, thread, id string, figures gjson.Result)
 	first.Usage, first.Model, t.response = &usage, cmp.Or(event.Model, t.model), -1
 }
 
-// codexUsage takes the cached tokens out of the input, which includes them.
-func codexUsage(figures gjson.Result) Usage {
-	usage := Usage{Billed: Billed{
-		CacheWrite: count(figures, "cache_write_input_tokens"),
-		CacheRead:  count(figures, "cached_input_tokens"),
-		Output:     count(figures, "output_tokens"),
-	}}
-	usage.Input = max(count(figures, "input_tokens")-usage.CacheWrite-usage.CacheRead, 0)
-	return usage
+// codexBilled takes the cached tokens out of the input, which includes them.
+func codexBilled(figures gjson.Result) Billed {
+	b := Billed{CacheWrite: count(figures, "cache_write_input_tokens"), CacheRead: count(figures, "cached_input_tokens"), Output: count(figures, "output_tokens")}
+	b.Input = max(count(figures, "input_tokens")-b.CacheWrite-b.CacheRead, 0)
+	return b
 }

@@ -44,23 +44,24 @@ type Rollout struct {
 	// Notes are for the user, one line each: a torn line was skipped.
 	Notes []string
 
-	records  []rolloutRecord
-	entries  []rolloutEntry
-	preamble int   // how many of the first entries are known to begin no turn
-	gap      error // why the beginning of the thread is missing, if it is
+	records  []*rolloutRecord
+	entries  []*rolloutRecord // the items and compactions among them that were not rolled back
+	preamble int              // how many of the first entries are known to begin no turn
+	gap      error            // why the beginning of the thread is missing, if it is
 }
 
-// An rolloutEntry is an item or a compaction. Most are long superseded, so none is looked into until it is needed.
-type rolloutEntry struct {
-	record      string
-	isCompacted bool
-	at          int // its index among the records
-	used        int // the last count of tokens before the next entry, or 0
+// A rolloutRecord is a line of a rollout. Most are long superseded, so none is looked into until it is needed.
+type rolloutRecord struct {
+	raw         string
+	kind        string // for an event, that of its payload
+	isInherited bool   // it is in an earlier file of the thread
+	used        int    // of an entry: the last count of tokens before the next one, or 0
 }
 
-func (e rolloutEntry) get(path string) gjson.Result { return gjson.Get(e.record, path) }
-func (e rolloutEntry) item() RolloutItem {
-	return RolloutItem{rawjson.Spelled(gjson.Parse(e.record), "payload")}
+func (r *rolloutRecord) isCompacted() bool            { return r.kind == compactedRecord }
+func (r *rolloutRecord) get(path string) gjson.Result { return gjson.Get(r.raw, path) }
+func (r *rolloutRecord) item() RolloutItem {
+	return RolloutItem{rawjson.Spelled(gjson.Parse(r.raw), "payload")}
 }
 
 // isRollout reports whether data begins like a rollout.
@@ -74,34 +75,31 @@ func firstRecord(data []byte) gjson.Result {
 	return rawjson.Parse(rawjson.FirstLine(data))
 }
 
-func (l *Rollout) add(record *rawjson.Record, inherited bool) {
-	kind := record.Member("type").Str
-	switch kind {
-	case itemRecord, compactedRecord:
-		l.entries = append(l.entries, rolloutEntry{record: record.Raw, isCompacted: kind == compactedRecord, at: len(l.records)})
-	case eventRecord:
-		switch kind = record.Inner("payload", "type").Str; kind {
-		case turnStartEvent:
-			l.Window = int(record.Get("payload.model_context_window").Int())
-		case tokenCountEvent:
-			if used := record.Get("payload.info.last_token_usage.total_tokens"); used.Exists() && len(l.entries) > 0 {
-				l.entries[len(l.entries)-1].used = int(used.Int())
-			}
-		case rollbackEvent:
-			l.rollBack(record.Get("payload.num_turns").Int())
-			return
-		default:
-			return
-		}
+func (l *Rollout) add(line *rawjson.Record, isInherited bool) {
+	record := &rolloutRecord{raw: line.Raw, kind: line.Member("type").Str, isInherited: isInherited}
+	if record.kind == eventRecord {
+		record.kind = line.Inner("payload", "type").Str
 	}
-	l.records = append(l.records, rolloutRecord{Raw: record.Raw, Type: kind, Inherited: inherited})
+	l.records = append(l.records, record)
+	switch record.kind {
+	case itemRecord, compactedRecord:
+		l.entries = append(l.entries, record)
+	case turnStartEvent:
+		l.Window = int(line.Get("payload.model_context_window").Int())
+	case tokenCountEvent:
+		if used := line.Get("payload.info.last_token_usage.total_tokens"); used.Exists() && len(l.entries) > 0 {
+			l.entries[len(l.entries)-1].used = int(used.Int())
+		}
+	case rollbackEvent:
+		l.rollBack(line.Get("payload.num_turns").Int())
+	}
 }
 
 // usedByLastWork returns the count for Rollout.Used.
 func (l *Rollout) usedByLastWork() int {
 	used := 0
 	for i, e := range slices.Backward(l.entries) {
-		if e.isCompacted || l.isSummary(i) {
+		if e.isCompacted() || l.isSummary(i) {
 			used = 0
 		} else if used = cmp.Or(used, e.used); used > 0 && e.item().IsWork() {
 			break
@@ -113,7 +111,7 @@ func (l *Rollout) usedByLastWork() int {
 // rollBack forgets the latest turns, and with them any compaction that happened in one.
 func (l *Rollout) rollBack(turns int64) {
 	for i := len(l.entries) - 1; i >= l.preamble && turns > 0; i-- {
-		if e := l.entries[i]; !e.isCompacted && e.item().IsTyped() {
+		if e := l.entries[i]; !e.isCompacted() && e.item().IsTyped() {
 			l.entries = l.entries[:i]
 			turns--
 		}
@@ -124,18 +122,21 @@ func (l *Rollout) rollBack(turns int64) {
 }
 
 // Live returns what the model would be sent next. If part of that is in a file that is missing, it returns the rest and an error.
-func (l *Rollout) Live() ([]RolloutItem, error) {
-	if l.gap != nil && l.Compactions() == 0 {
-		return liveAt(l.entries), l.gap
+func (l *Rollout) Live() ([]RolloutItem, error) { return liveAt(l.entries), l.checkWhole() }
+
+// checkWhole returns an error if the thread's beginning is missing, and no compaction has made up for that.
+func (l *Rollout) checkWhole() error {
+	if l.Compactions() > 0 {
+		return nil
 	}
-	return liveAt(l.entries), nil
+	return l.gap
 }
 
 // Compactions returns how many compactions the thread has had.
 func (l *Rollout) Compactions() int {
 	count := 0
 	for _, e := range l.entries {
-		if e.isCompacted {
+		if e.isCompacted() {
 			count++
 		}
 	}
@@ -148,7 +149,7 @@ func (l *Rollout) LastWork() (items []RolloutItem, wasCompacted bool) {
 	end := len(l.entries)
 	for i, e := range slices.Backward(l.entries) {
 		switch {
-		case e.isCompacted:
+		case e.isCompacted():
 			end, wasCompacted = i, true
 		case l.isSummary(i):
 			end = i
@@ -162,31 +163,25 @@ func (l *Rollout) LastWork() (items []RolloutItem, wasCompacted bool) {
 // isSummary reports whether an entry is the model's answer to a request for a summary, which is logged like any other.
 func (l *Rollout) isSummary(i int) bool {
 	e := l.entries[i]
-	if rawjson.Spelled(gjson.Parse(e.record), "metadata").Get("compaction_output").Bool() {
+	if rawjson.Spelled(gjson.Parse(e.raw), "metadata").Get("compaction_output").Bool() {
 		return true
 	}
 	// Older releases do not label it.
-	if i+1 == len(l.entries) || !l.entries[i+1].isCompacted || e.get("payload.role").Str != "assistant" {
+	if i+1 == len(l.entries) || !l.entries[i+1].isCompacted() || e.get("payload.role").Str != "assistant" {
 		return false
 	}
 	summary, text := l.entries[i+1].get("payload.message").Str, e.item().Text()
 	return text != "" && strings.HasSuffix(summary, text)
 }
 
-// lastCompaction returns an index, or -1.
-func lastCompaction(entries []rolloutEntry) int {
-	last := len(entries) - 1
-	for last >= 0 && !entries[last].isCompacted {
-		last--
-	}
-	return last
-}
-
-func liveAt(entries []rolloutEntry) []RolloutItem {
+func liveAt(entries []*rolloutRecord) []RolloutItem {
 	var live []RolloutItem
-	start := lastCompaction(entries) + 1
-	if start > 0 {
-		live = itemsKeptBy(entries[start-1], entries[:start-1])
+	start := 0
+	for i, e := range slices.Backward(entries) {
+		if e.isCompacted() {
+			live, start = itemsKeptBy(e, entries[:i]), i+1
+			break
+		}
 	}
 	for _, e := range entries[start:] {
 		if item := e.item(); item.IsObject() {
@@ -197,7 +192,7 @@ func liveAt(entries []rolloutEntry) []RolloutItem {
 }
 
 // itemsKeptBy returns what a compaction left of the entries before it.
-func itemsKeptBy(compacted rolloutEntry, before []rolloutEntry) []RolloutItem {
+func itemsKeptBy(compacted *rolloutRecord, before []*rolloutRecord) []RolloutItem {
 	var kept []RolloutItem
 	if history := compacted.get("payload.replacement_history"); history.IsArray() {
 		for _, item := range rawjson.Elements(history) {
@@ -207,41 +202,11 @@ func itemsKeptBy(compacted rolloutEntry, before []rolloutEntry) []RolloutItem {
 	}
 	// Old releases logged only the summary, and put the user's messages before it.
 	for _, e := range before {
-		if item := e.item(); !e.isCompacted && item.IsTyped() {
+		if item := e.item(); !e.isCompacted() && item.IsTyped() {
 			kept = append(kept, item)
 		}
 	}
 	return append(kept, summaryItem(compacted.get("payload.message")))
-}
-
-// A rolloutRecord is a line of a rollout, and what became of it.
-type rolloutRecord struct {
-	Raw  string
-	Type string // for an event, that of its payload
-
-	Inherited  bool // it is in an earlier file of the thread
-	RolledBack bool
-	Live       bool
-	IsSummary  bool          // it is the model's answer to a request for a summary
-	Kept       []RolloutItem // what a compaction left
-}
-
-// allRecords returns every record of the thread, in order.
-func (l *Rollout) allRecords() []rolloutRecord {
-	for i, record := range l.records {
-		l.records[i].RolledBack = record.Type == itemRecord || record.Type == compactedRecord
-	}
-	liveFrom := lastCompaction(l.entries)
-	for i, e := range l.entries {
-		record := &l.records[e.at]
-		record.RolledBack, record.Live = false, i >= liveFrom
-		if e.isCompacted {
-			record.Kept = itemsKeptBy(e, l.entries[:i])
-		} else {
-			record.IsSummary = l.isSummary(i)
-		}
-	}
-	return l.records
 }
 
 // kindsPath leads to the labels that say where each part of a message came from.
@@ -255,7 +220,7 @@ var hostOpenings = []string{
 	"<skill>", "<subagent_notification>", "<user_shell_command>", summaryOpening,
 }
 
-// An RolloutItem is one input of the Responses API.
+// A RolloutItem is one input of the Responses API.
 type RolloutItem struct{ gjson.Result }
 
 func summaryItem(text gjson.Result) RolloutItem {

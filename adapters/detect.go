@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,32 +12,21 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-// A logFormat is one in which a host appends a record per line.
-type logFormat struct {
-	name string
-	// fits reports whether data looks like the format. It need not check all of it.
-	fits       func(data []byte) bool
-	read       func(in input) (*Transcript, error)
-	vocabulary vocabulary
-}
-
 // detect reads the input in the format that fits it.
 func (in input) detect() (*Transcript, error) {
 	// On a log this check ends with the first line.
 	err := rawjson.Check(in.data)
 	if err == nil {
-		list := findList(in.data)
-		if format, _ := bestFit(list, documents()); format != nil {
-			return in.readDocument(format, list)
+		in.list = findList(in.data)
+		if f, _ := bestFit(in.list, formats...); f != nil {
+			return in.readAs(f)
 		}
-		if err := foreignFormat(list.Array()); err != nil {
+		if err := foreignFormat(in.list.Array()); err != nil {
 			return nil, err
 		}
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(in.data), []byte("{")) {
-		if format, ok := logFormatOf(in.data); ok {
-			return in.readLog(format)
-		}
+	if f := logFormatOf(in.data); f != nil {
+		return in.readAs(f)
 	}
 	if isLog(in.data) {
 		_, err = rawjson.Lines(in.data, func(*rawjson.Record) {})
@@ -46,74 +34,66 @@ func (in input) detect() (*Transcript, error) {
 	return nil, cmp.Or(err, ErrUnknown)
 }
 
-// readAs refuses what is plainly in another format than the named one, where it would find nothing to cut.
-func (in input) readAs(name string) (*Transcript, error) {
-	if i := slices.IndexFunc(documents(), func(format document) bool { return format.name() == name }); i >= 0 {
-		return in.readAsDocument(documents()[i])
-	}
-	format := logs()[slices.IndexFunc(logs(), func(format logFormat) bool { return format.name == name })]
-	transcript, err := in.readLog(format)
-	if (err == nil && len(transcript.Messages) > 0) || format.fits(in.data) {
-		return transcript, err
-	}
-	// An error is beside the point if another format reads the input.
-	if err == nil || in.likeness() != "" {
-		return nil, in.notIn(name)
-	}
-	return nil, err
-}
-
-func (in input) readAsDocument(format document) (*Transcript, error) {
-	if err := rawjson.Check(in.data); err != nil {
-		if isLog(in.data) {
-			return nil, in.notIn(format.name())
+// readNamed refuses what is plainly in another format than the named one, where it would find nothing to cut.
+func (in input) readNamed(f *format) (*Transcript, error) {
+	if f.isLog != nil {
+		transcript, err := in.readAs(f)
+		if err == nil && len(transcript.Messages) > 0 || f.isLog(in.data) {
+			return transcript, err
 		}
+		return nil, in.notIn(f, err)
+	}
+	if err := rawjson.Check(in.data); err != nil && isLog(in.data) {
+		return nil, in.notIn(f, nil)
+	} else if err != nil {
 		return nil, err
 	}
-	list := findList(in.data)
-	if _, own := bestFit(list, []document{format}); own < certain {
-		if _, best := bestFit(list, documents()); best == certain || own == unfit {
-			return nil, in.notIn(format.name())
+	in.list = findList(in.data)
+	if _, own := bestFit(in.list, f); own < certain {
+		if _, best := bestFit(in.list, formats...); best == certain || own == unfit {
+			return nil, in.notIn(f, nil)
 		}
 	}
-	return in.readDocument(format, list)
+	return in.readAs(f)
 }
 
-func (in input) readLog(format logFormat) (*Transcript, error) {
-	transcript, err := format.read(in)
+// notIn says that the input is not in a format. Its fault there, if any, is beside the point if another format reads it.
+func (in input) notIn(f *format, fault error) error {
+	if other, err := in.detect(); err == nil {
+		return fmt.Errorf("the transcript is not in the format %s; it looks like %s", f.name, other.Format)
+	}
+	return cmp.Or(fault, fmt.Errorf("the transcript is not in the format %s", f.name))
+}
+
+// readAs reads the input in a format, and refuses it if most of it went unread.
+func (in input) readAs(f *format) (transcript *Transcript, err error) {
+	for i, item := range rawjson.Elements(in.list) {
+		if f.isLog == nil && !item.IsObject() {
+			return nil, fmt.Errorf("message %d is not a JSON object", i+1)
+		}
+		in.items = append(in.items, item)
+	}
+	if f.api != nil {
+		transcript = readRequest(in, f.api)
+		err = checkRead(f.name, transcript.request.messages, in.items)
+	} else if transcript, err = f.read(in); err == nil {
+		err = checkRead(f.name, transcript.Messages, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRead(format.name, transcript.Messages, nil); err != nil {
-		return nil, err
-	}
-	transcript.Format = format.name
+	transcript.Format = f.name
 	return transcript, nil
 }
 
-func (in input) notIn(format string) error {
-	if other := in.likeness(); other != "" {
-		return fmt.Errorf("the transcript is not in the format %s; it looks like %s", format, other)
-	}
-	return fmt.Errorf("the transcript is not in the format %s", format)
-}
-
-// likeness returns the name of a format that reads the input, or "".
-func (in input) likeness() string {
-	transcript, err := in.detect()
-	if err != nil {
-		return ""
-	}
-	return transcript.Format
-}
-
-func logFormatOf(data []byte) (logFormat, bool) {
-	for _, format := range logs() {
-		if format.fits(data) {
-			return format, true
+// logFormatOf returns nil if data is no host's log.
+func logFormatOf(data []byte) *format {
+	for _, f := range formats {
+		if f.isLog != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && f.isLog(data) {
+			return f
 		}
 	}
-	return logFormat{}, false
+	return nil
 }
 
 // isLog reports whether the first line is a whole object that holds no list of messages.
@@ -128,24 +108,14 @@ func IsHostLog(data []byte) bool {
 		return true
 	}
 	data, err := unpack(data, MaxSize)
-	if err != nil || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+	if err != nil {
 		return false
 	}
 	if list := findList(data); list.Exists() {
-		format, _ := bestFit(list, documents())
-		return format == openCode{} && rawjson.Parse(data).Get("info").IsObject()
+		f, _ := bestFit(list, formats...)
+		return f == &openCode && rawjson.Parse(data).Get("info").IsObject()
 	}
-	_, fits := logFormatOf(data)
-	return fits
-}
-
-// A document is a format whose messages are the items of one JSON array, bare or in a larger value.
-// Unlike for a log, detecting and reading share one check of the JSON.
-type document interface {
-	name() string
-	vocabulary() vocabulary
-	// fit says how well one item fits the format.
-	fit(item gjson.Result) fit
+	return logFormatOf(data) != nil
 }
 
 // A fit grades the evidence for a format. The formats overlap, and only tool calls tell them apart for sure.
@@ -173,14 +143,17 @@ func findList(data []byte) gjson.Result {
 }
 
 // bestFit returns the format with the best evidence in list, or nil. An empty list fits the first.
-func bestFit(list gjson.Result, formats []document) (best document, evidence fit) {
+func bestFit(list gjson.Result, among ...*format) (best *format, evidence fit) {
 	if list.IsArray() && strings.HasPrefix(strings.TrimSpace(list.Raw[1:]), "]") {
-		return formats[0], possible
+		return among[0], possible
 	}
 	for _, item := range rawjson.Elements(list) {
-		for _, format := range formats {
-			if fit := format.fit(item); fit > evidence {
-				best, evidence = format, fit
+		for _, f := range among {
+			if f.fit == nil {
+				continue
+			}
+			if fit := f.fit(item); fit > evidence {
+				best, evidence = f, fit
 			}
 			if evidence == certain {
 				return best, evidence
@@ -188,30 +161,6 @@ func bestFit(list gjson.Result, formats []document) (best document, evidence fit
 		}
 	}
 	return best, evidence
-}
-
-func (in input) readDocument(format document, list gjson.Result) (*Transcript, error) {
-	var items []gjson.Result
-	for i, item := range rawjson.Elements(list) {
-		if !item.IsObject() {
-			return nil, fmt.Errorf("message %d is not a JSON object", i+1)
-		}
-		items = append(items, item)
-	}
-	var transcript *Transcript
-	var err error
-	if api, ok := format.(api); ok {
-		transcript = readRequest(in, api, list, items)
-		err = checkRead(format.name(), transcript.request.messages, items)
-	} else {
-		transcript = readOpenCode(in, items)
-		err = checkRead(format.name(), transcript.Messages, nil)
-	}
-	if err != nil {
-		return nil, err
-	}
-	transcript.Format = format.name()
-	return transcript, nil
 }
 
 // readEach returns one message for each item.

@@ -29,7 +29,6 @@ type Event struct {
 	// Shortened says that tokenstamp shortened the history here, before any request of this event, and with no summary.
 	// If it edited results in place, there is no Compaction.
 	Shortened bool
-	Live      bool // the model would be sent it next
 	Abandoned bool // the user rewound or undid it, or the host tried again
 	Summary   bool // Message is the host's summary of earlier events
 	Inherited bool // it belongs to the log of the thread that this one continues
@@ -96,9 +95,8 @@ type Totals struct {
 // A Compaction is the host's own, or one that a plugin made for it.
 type Compaction struct {
 	// Kept is the context that it left, but for messages that follow as events of their own.
-	Kept         []*compaction.Message
-	Manual       bool // the log says that the user asked for it
-	TokensBefore int  // by the host's count, or 0
+	Kept   []*compaction.Message
+	Manual bool // the log says that the user asked for it
 }
 
 // History returns all that was said and done, as if the host had never compacted.
@@ -157,12 +155,4 @@ func hostMessage(content gjson.Result) *compaction.Message {
 	message := userMessage(content)
 	markFromHost(message.Parts)
 	return message
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }

@@ -52,15 +52,22 @@ func checkEvents(t *testing.T, session *adapters.Transcript, want ...string) {
 		if u := e.Usage; u != nil {
 			fields = append(fields, fmt.Sprintf("%s:%d+%d+%d+%d", e.Model, u.Input, u.CacheWrite, u.CacheRead, u.Output))
 		}
-		for i, set := range []bool{e.Usage != nil && e.Usage.Aside, e.Live, e.Abandoned, e.Summary, e.Inherited} {
+		for i, set := range []bool{e.Usage != nil && e.Usage.Aside, e.Abandoned, e.Summary, e.Inherited} {
 			if set {
-				fields = append(fields, []string{"aside", "live", "abandoned", "summary", "inherited"}[i])
+				fields = append(fields, []string{"aside", "abandoned", "summary", "inherited"}[i])
 			}
 		}
 		got = append(got, strings.Join(fields, " "))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("events (-want +got):\n%s", diff)
+	}
+}
+
+func checkMessages(t *testing.T, session *adapters.Transcript, want string) {
+	t.Helper()
+	if got := words(session.Messages...); got != want {
+		t.Errorf("the live context is %q, want %q", got, want)
 	}
 }
 
@@ -86,7 +93,7 @@ func TestEventsLeadToTheLiveContext(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view, err := adapters.DecodeFile(path, "")
+		view, err := adapters.DecodeFrom(data, path, "")
 		if err != nil || !cmp.Equal(view.Messages, whole.Messages) || view.Events != nil {
 			t.Errorf("%s: the live view differs: %v", path, err)
 		}
@@ -125,12 +132,13 @@ func TestClaudeSession(t *testing.T) {
 		`{"type":"system","subtype":"compact_boundary","uuid":"x","compactMetadata":{"trigger":"manual","preTokens":900,"preservedMessages":{"anchorUuid":"sum","uuids":["d"]}}}`,
 		user("sum", "x", `,"isCompactSummary":true`))
 	checkEvents(t, session, "p1", "a opus:1+2+3+40", "b", "haiku:1+2+3+5 aside", "p2 abandoned", "c opus:1+2+3+6 abandoned",
-		"p3", "d live", "keeps(d) live", "sum live summary")
+		"p3", "d", "keeps(d)", "sum summary")
 	checkHeader(t, session, "s /project  false")
+	checkMessages(t, session, "sum d")
 	if got := words(session.History()...); got != "p1 a b p3 d" {
 		t.Errorf("the history is %q", got)
 	}
-	if c := session.Events[8].Compaction; !c.Manual || c.TokensBefore != 900 {
+	if c := session.Events[8].Compaction; !c.Manual {
 		t.Errorf("the compaction is %+v", c)
 	}
 	if got := session.Events[0].Time; !got.Equal(time.Date(2026, 3, 1, 10, 0, 0, 5e8, time.UTC)) {
@@ -160,8 +168,9 @@ func TestCodexSession(t *testing.T) {
 		codexSaid("user", "p1"), codexSaid("assistant", "a"), codexSaid("assistant", "b"), usage("r1"), usage("r1"), codexCount(100, 100),
 		codexSaid("user", "p2"), codex("event_msg", `"type":"thread_rolled_back","num_turns":1`),
 		codexSaid("assistant", "sum"), usage("r2"), codex("compacted", `"message":"sum"`), codexSaid("user", "p3"))
-	checkEvents(t, session, "p1", "a gpt:40+0+60+5", "b", "p2 abandoned", "sum gpt:40+0+60+5 aside summary", "keeps(p1 sum) live", "p3 live")
+	checkEvents(t, session, "p1", "a gpt:40+0+60+5", "b", "p2 abandoned", "sum gpt:40+0+60+5 aside summary", "keeps(p1 sum)", "p3")
 	checkHeader(t, session, "t /project boss true")
+	checkMessages(t, session, "p1 sum p3")
 }
 
 func TestCodexForkThatCopiesItsParent(t *testing.T) {
@@ -171,7 +180,7 @@ func TestCodexForkThatCopiesItsParent(t *testing.T) {
 	parent := read(t, append(copied, turn(5), codexSaid("assistant", "c"), codexCount(250, 150))...)
 	fork := read(t, slices.Concat([]string{codex("session_meta", `"id":%q,"forked_from_id":%q`, id(3), id(1))}, copied,
 		[]string{turn(4), codexCount(100, 100), codexSaid("assistant", "b"), codexCount(250, 150)})...)
-	checkEvents(t, fork, "a :90+0+10+2 live inherited", "b :140+0+10+2 live")
+	checkEvents(t, fork, "a :90+0+10+2 inherited", "b :140+0+10+2")
 	if fork.Events[0].Usage.Key != parent.Events[0].Usage.Key || fork.Events[1].Usage.Key == parent.Events[1].Usage.Key {
 		t.Error("only the copied request should share its id with the parent's")
 	}
@@ -187,7 +196,7 @@ func TestCompressedCodexLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkEvents(t, session, "p live")
+	checkEvents(t, session, "p")
 	if _, err := adapters.Read(packed[:len(packed)-6], "", ""); err == nil || !strings.Contains(err.Error(), "unpacking") {
 		t.Errorf("a truncated file gives %v", err)
 	}
@@ -199,7 +208,7 @@ func TestGzippedLog(t *testing.T) {
 	if _, err := writer.Write([]byte(codexSaid("user", "p"))); err != nil || writer.Close() != nil {
 		t.Fatal("packing failed")
 	}
-	checkEvents(t, read(t, packed.String()), "p live")
+	checkEvents(t, read(t, packed.String()), "p")
 }
 
 func TestPiSession(t *testing.T) {
@@ -213,11 +222,9 @@ func TestPiSession(t *testing.T) {
 		said("q", "c", "user", ""), said("r", "q", "user", ""),
 		`{"type":"context_edit","id":"e","parentId":"r","targetId":"q","replacement":null}`,
 		`{"type":"context_edit","id":"f","parentId":"e","targetId":"r","replacement":{"content":"edited"}}`)
-	checkEvents(t, session, "p", "a m:1+2+3+4 abandoned", "b live", "keeps(sum b) :1+2+3+4 aside live", "q live", "r live")
+	checkEvents(t, session, "p", "a m:1+2+3+4 abandoned", "b", "keeps(sum b) :1+2+3+4 aside", "q", "r")
 	checkHeader(t, session, "s /project /parent.jsonl false")
-	if got := words(session.Messages...); got != "sum b edited" {
-		t.Errorf("the live context is %q", got)
-	}
+	checkMessages(t, session, "sum b edited")
 }
 
 func TestOpenCodeSession(t *testing.T) {
@@ -225,12 +232,13 @@ func TestOpenCodeSession(t *testing.T) {
 	second := read(t, `{"info":{"id":"s","parentID":"boss","location":{"directory":"/project"}},"messages":[{"id":"1","type":"user","text":"p"},
 		{"id":"2","type":"assistant","model":{"id":"m"},"content":[{"type":"text","text":"a"}],"tokens":{`+tokens+`}},
 		{"id":"3","type":"compaction","status":"completed","summary":"sum","metadata":{"keepID":"2"}}]}`)
-	checkEvents(t, second, "p", "a m:1+2+3+6 live", "keeps(sum a) live summary")
+	checkEvents(t, second, "p", "a m:1+2+3+6", "keeps(sum a) summary")
 	checkHeader(t, second, "s /project boss true")
+	checkMessages(t, second, "sum a")
 
 	first := read(t, `{"info":{},"messages":[{"info":{"id":"1","role":"assistant","modelID":"m"},"parts":[{"type":"text","text":"a"},
 		{"type":"step-finish","id":"x","tokens":{"total":10,`+tokens+`}},{"type":"step-finish","id":"y","tokens":{"total":12,`+tokens+`}}]}]}`)
-	checkEvents(t, first, "a   m:1+2+3+4 live", "m:1+2+3+6")
+	checkEvents(t, first, "a   m:1+2+3+4", "m:1+2+3+6")
 }
 
 func TestTornLines(t *testing.T) {

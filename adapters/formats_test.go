@@ -102,7 +102,7 @@ func (f fixture) checkOutline(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, format := range []string{"auto", f.format} {
-		transcript, err := adapters.DecodeFile(f.path, format)
+		transcript, err := adapters.DecodeFrom(f.data, f.path, format)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,12 +10,12 @@ import (
 )
 
 // gemini is generateContent. The API also takes its names in snake case, as the Python SDK dumps them.
-type gemini struct{}
-
-func (gemini) name() string { return "gemini" }
-
-func (gemini) vocabulary() vocabulary {
-	return vocabulary{
+var gemini = format{
+	name: "gemini",
+	fit:  geminiFit,
+	// A mark is an item of its own, because Vertex AI refuses a text beside a function's response.
+	api: &api{read: readGemini, write: inBlocks("parts", cutGeminiResult), mark: `{"role":"user","parts":[{"text":%s}]}`},
+	vocabulary: vocabulary{
 		lists:        []string{"contents"},
 		bareRequests: []selector{".contents"},
 		carried: []selector{
@@ -28,15 +28,10 @@ func (gemini) vocabulary() vocabulary {
 			{block: ".file_data.file_uri", name: "file_data.file_uri", media: "file_data.mime_type"},
 		},
 		structured: []string{"args"},
-	}
+	},
 }
 
-// mark is an item of its own, because Vertex AI refuses a text beside a function's response.
-func (gemini) mark(text string) string {
-	return `{"role":"user","parts":[{"text":` + rawjson.Quote(text) + `}]}`
-}
-
-func (gemini) fit(item gjson.Result) fit {
+func geminiFit(item gjson.Result) fit {
 	evidence := unfit
 	for _, part := range rawjson.Elements(rawjson.Spelled(item, "parts")) {
 		switch {
@@ -51,7 +46,7 @@ func (gemini) fit(item gjson.Result) fit {
 	return evidence
 }
 
-func (gemini) read(items []gjson.Result) []*compaction.Message {
+func readGemini(items []gjson.Result) []*compaction.Message {
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
 		message := messageOf(item, partsOf(item.Get("parts"), geminiPart)...)
 		switch item.Get("role").Str {
@@ -141,21 +136,19 @@ func pairByName(called, answered []*compaction.Part) {
 	}
 }
 
-func (gemini) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
-	return writeBlocks(item, "parts", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		path := "functionResponse.response"
-		if !block.Get("functionResponse").IsObject() {
-			path = "function_response.response"
-		}
-		response, text := block.Get(path), rawjson.Quote(cut.OutputText())
-		if old, ok := onlyText(response); ok {
-			start := old.Index - response.Index
-			return rawjson.Set(block, path, response.Raw[:start]+text+response.Raw[start+len(old.Raw):])
-		}
-		// The API takes only an object, and gives these two names a meaning.
-		if cut.IsError {
-			return rawjson.Set(block, path, `{"error":`+text+`}`)
-		}
-		return rawjson.Set(block, path, `{"output":`+text+`}`)
-	})
+func cutGeminiResult(block gjson.Result, cut *compaction.Part) string {
+	path := "functionResponse.response"
+	if !block.Get("functionResponse").IsObject() {
+		path = "function_response.response"
+	}
+	response, text := block.Get(path), rawjson.Quote(cut.OutputText())
+	if old, ok := onlyText(response); ok {
+		start := old.Index - response.Index
+		return rawjson.Set(block, path, response.Raw[:start]+text+response.Raw[start+len(old.Raw):])
+	}
+	// The API takes only an object, and gives these two names a meaning.
+	if cut.IsError {
+		return rawjson.Set(block, path, `{"error":`+text+`}`)
+	}
+	return rawjson.Set(block, path, `{"output":`+text+`}`)
 }

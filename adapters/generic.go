@@ -8,12 +8,14 @@ import (
 )
 
 // generic is the normalized transcript itself, bare or as the messages of a report.
-type generic struct{}
-
-func (generic) name() string { return "generic" }
-
-func (generic) vocabulary() vocabulary {
-	return vocabulary{
+var generic = format{
+	name: "generic",
+	fit:  genericFit,
+	api: &api{
+		read: readGeneric, write: inBlocks("parts", cutGenericResult), isReport: true,
+		mark: `{"role":"tool","parts":[{"type":"text","text":%s}]}`,
+	},
+	vocabulary: vocabulary{
 		lists:      []string{"messages"},
 		unread:     []string{"type", "role", "status", "format", "metadata"},
 		structured: []string{"input", "arguments", "tools", "parameters"},
@@ -21,14 +23,10 @@ func (generic) vocabulary() vocabulary {
 		attachments: []attachmentKind{{block: "image", media: "mimeType", data: "data"}, {block: "audio", media: "mimeType", data: "data"}},
 		carried:     []selector{"resource"},
 		sources:     []sourceKind{{block: "resource", text: "resource.text"}},
-	}
+	},
 }
 
-func (generic) mark(text string) string {
-	return `{"role":"tool","parts":[{"type":"text","text":` + rawjson.Quote(text) + `}]}`
-}
-
-func (generic) fit(item gjson.Result) fit {
+func genericFit(item gjson.Result) fit {
 	parts := rawjson.Spelled(item, "parts")
 	switch {
 	case !parts.IsArray() || rawjson.Spelled(item, "role").Type != gjson.String:
@@ -41,7 +39,7 @@ func (generic) fit(item gjson.Result) fit {
 	return likely
 }
 
-func (generic) read(items []gjson.Result) []*compaction.Message {
+func readGeneric(items []gjson.Result) []*compaction.Message {
 	return readEach(items, func(item gjson.Result) *compaction.Message {
 		parts := item.Get("parts")
 		if !parts.Exists() {
@@ -74,8 +72,6 @@ func genericPart(block gjson.Result) *compaction.Part {
 	return plainPart(block)
 }
 
-func (generic) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
-	return writeBlocks(item, "parts", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		return rawjson.Set(block, "output", string(cut.Output))
-	})
+func cutGenericResult(block gjson.Result, cut *compaction.Part) string {
+	return rawjson.Set(block, "output", string(cut.Output))
 }

@@ -2,8 +2,6 @@ package adapters_test
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -116,11 +114,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func TestTooLarge(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "large.jsonl")
-	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, adapters.MaxSize+1)); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := adapters.DecodeFile(path, ""); !errors.Is(err, files.ErrTooLarge) {
+	if _, err := adapters.Decode(make([]byte, adapters.MaxSize+1), ""); !errors.Is(err, files.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

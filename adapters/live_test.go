@@ -129,8 +129,13 @@ func TestCodexForkReadsItsParent(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	path := filepath.Join(dir, "rollout-fork.jsonl")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, format := range []string{"auto", "codex-jsonl"} {
-		transcript, err := adapters.DecodeFile(filepath.Join(dir, "rollout-fork.jsonl"), format)
+		transcript, err := adapters.DecodeFrom(data, path, format)
 		if err != nil {
 			t.Fatal(err)
 		}

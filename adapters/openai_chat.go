@@ -11,12 +11,11 @@ import (
 )
 
 // openAIChat is the Chat Completions API, and any chat of plain roles and content.
-type openAIChat struct{}
-
-func (openAIChat) name() string { return "openai-chat" }
-
-func (openAIChat) vocabulary() vocabulary {
-	return vocabulary{
+var openAIChat = format{
+	name: "openai-chat",
+	fit:  chatFit,
+	api:  &api{read: readChat, write: writeChat, mark: chatMark},
+	vocabulary: vocabulary{
 		carried:  []selector{"refusal", ".refusal", ".audio", ".reasoning", ".reasoning_content", ".reasoning_details", "*reasoning*", "*thinking*", "*video*"},
 		thinking: []selector{".thinking_blocks"},
 		attachments: []attachmentKind{
@@ -24,26 +23,24 @@ func (openAIChat) vocabulary() vocabulary {
 			{block: "input_audio", data: "input_audio.data"},
 			{block: "file", name: "file.filename", data: "file.file_data"},
 		},
-	}
+	},
 }
 
-func (openAIChat) mark(text string) string { return chatMark(text) }
-
-func (openAIChat) fit(item gjson.Result) fit {
+func chatFit(item gjson.Result) fit {
 	if rawjson.Spelled(item, "tool_calls").Get("0").Exists() || rawjson.Spelled(item, "tool_call_id").Exists() {
 		return certain
 	}
 	return fitOfChat(item)
 }
 
-func (openAIChat) read(items []gjson.Result) []*compaction.Message {
+func readChat(items []gjson.Result) []*compaction.Message {
 	messages := readEach(items, chatMessage)
 	pinJoinedTexts(items, messages)
 	requireForMistral(messages)
 	return messages
 }
 
-// chatMessage puts the calls last, where write finds them.
+// chatMessage puts the calls last, where writeChat finds them.
 func chatMessage(item gjson.Result) *compaction.Message {
 	// The role "function" answers a function_call, which is how the API spelled a call before calls had ids.
 	if role := item.Get("role").Str; role == string(compaction.RoleTool) || role == "function" {
@@ -56,7 +53,7 @@ func chatMessage(item gjson.Result) *compaction.Message {
 	parts = append(parts, joinedParts(item.Get("content"))...)
 	if function := rawjson.Spelled(item, "function_call"); function.IsObject() {
 		call := functionCall("", function)
-		call.Required = true // write removes only from tool_calls
+		call.Required = true // writeChat removes only from tool_calls
 		parts = append(parts, call)
 	}
 	calls := item.Get("tool_calls")
@@ -107,7 +104,7 @@ func functionCall(id string, function gjson.Result) *compaction.Part {
 	return compaction.ToolCall(id, function.Get("name").Str, parseArguments(function.Get("arguments")))
 }
 
-func (openAIChat) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+func writeChat(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
 	if parts[0].Type == compaction.TypeToolResult {
 		return setOutput(item, "content", result.Replacement(parts[0]).Output)
 	}

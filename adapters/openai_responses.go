@@ -13,12 +13,11 @@ import (
 )
 
 // openAIResponses is the Responses API.
-type openAIResponses struct{}
-
-func (openAIResponses) name() string { return "openai-responses" }
-
-func (openAIResponses) vocabulary() vocabulary {
-	return vocabulary{
+var openAIResponses = format{
+	name: "openai-responses",
+	fit:  responsesFit,
+	api:  &api{read: readResponses, write: writeResponses, mark: chatMark},
+	vocabulary: vocabulary{
 		lists:        []string{"input"},
 		bareRequests: []selector{".input", ".previous_response_id", ".conversation", ".prompt.id"},
 		carried:      slices.Concat(hostedCalls, otherItems, []selector{"input_*"}),
@@ -32,12 +31,10 @@ func (openAIResponses) vocabulary() vocabulary {
 		},
 		breakpoints: []string{"prompt_cache_breakpoint"},
 		unread:      []string{"promptcachebreakpoint", "fingerprint"},
-	}
+	},
 }
 
-func (openAIResponses) mark(text string) string { return chatMark(text) }
-
-func (openAIResponses) fit(item gjson.Result) fit {
+func responsesFit(item gjson.Result) fit {
 	switch kind := typeOf(item); {
 	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_call_output"):
 		return certain
@@ -57,7 +54,7 @@ var otherItems = []selector{
 	"compaction.encrypted_content", "compaction_trigger", "configuration_update", "current_time_reminder",
 }
 
-func (openAIResponses) read(items []gjson.Result) []*compaction.Message {
+func readResponses(items []gjson.Result) []*compaction.Message {
 	// The API refuses a reasoning item without the items that came with it, up to the next input.
 	reasoned := false
 	byCode := map[string]bool{}
@@ -86,7 +83,7 @@ func (openAIResponses) read(items []gjson.Result) []*compaction.Message {
 	return messages
 }
 
-func (openAIResponses) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+func writeResponses(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
 	name := "output"
 	if item.Get(name).Type == gjson.Null && item.Get("result").Exists() {
 		name = "result"

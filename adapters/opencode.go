@@ -1,7 +1,8 @@
 package adapters
 
 import (
-	"encoding/json"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,12 +14,11 @@ import (
 
 // openCode has three shapes of message. V1 has {info, parts}, a V2 event
 // has {role, content}, and a V2 export has a type in place of the role.
-type openCode struct{}
-
-func (openCode) name() string { return "opencode" }
-
-func (openCode) vocabulary() vocabulary {
-	return vocabulary{
+var openCode = format{
+	name: "opencode",
+	fit:  openCodeFit,
+	read: readOpenCode,
+	vocabulary: vocabulary{
 		lists:   []string{"output.messages"},
 		carried: []selector{"agent", "shell", "subtask"},
 		unsent:  []selector{"step-start", "step-finish", "patch", "snapshot", "retry"},
@@ -27,10 +27,10 @@ func (openCode) vocabulary() vocabulary {
 			{block: "file", name: "name", media: "mime", data: "uri"},
 			{block: "media", name: "filename", media: "media.source.mediaType", data: "media.source.data"},
 		},
-	}
+	},
 }
 
-func (openCode) fit(item gjson.Result) fit {
+func openCodeFit(item gjson.Result) fit {
 	content := rawjson.Spelled(item, "parts", "content")
 	switch kind := typeOf(item); {
 	case rawjson.Spelled(item, "info").IsObject() && content.IsArray(), hasBlock(content, "tool", "tool-call", "tool-result"):
@@ -43,38 +43,33 @@ func (openCode) fit(item gjson.Result) fit {
 	return fitOfChat(item)
 }
 
-func readOpenCode(in input, messages []gjson.Result) *Transcript {
-	info, items := rawjson.Parse(in.data).Get("info"), openCodeItems(messages)
+func readOpenCode(in input) (*Transcript, error) {
+	info, items := rawjson.Parse(in.data).Get("info"), openCodeItems(in.items)
 	done := withoutUndone(items, info.Get("revert"))
-	live := openCodeLive(done)
 	session := &Transcript{}
-	for _, item := range live {
+	for _, item := range openCodeLive(done) {
 		if message := item.message(); message != nil {
 			session.Messages = append(session.Messages, message)
 		}
 	}
-	if !in.liveOnly {
-		addOpenCodeEvents(session, info, items, done, live)
+	if in.wantsEvents {
+		addOpenCodeEvents(session, info, items, done)
 	}
-	return session
+	return session, nil
 }
 
 // message returns nil for an entry that the model never sees.
 func (item *openCodeItem) message() *compaction.Message {
 	if item.parsed == nil {
 		if item.parsed = openCodeMessage(item); item.parsed != nil {
-			item.parsed.Metadata = openCodeMetadata(item)
+			item.parsed.Metadata = []byte(`{"source":"opencode"}`)
+			if metadata := item.info.Get("metadata"); metadata.IsObject() {
+				item.parsed.Metadata = []byte(rawjson.Set(metadata, "source", `"opencode"`))
+			}
 			markUnsentThinking(item.parsed.Parts, item.info, "modelID", "model.id")
 		}
 	}
 	return item.parsed
-}
-
-func openCodeMetadata(item *openCodeItem) json.RawMessage {
-	if metadata := item.info.Get("metadata"); metadata.IsObject() {
-		return []byte(rawjson.Set(metadata, "source", `"opencode"`))
-	}
-	return []byte(`{"source":"opencode"}`)
 }
 
 func openCodeMessage(item *openCodeItem) *compaction.Message {
@@ -282,4 +277,64 @@ func (item *openCodeItem) before(partID gjson.Result) []*openCodeItem {
 
 func indexOfItem(items []*openCodeItem, id gjson.Result) int {
 	return slices.IndexFunc(items, func(item *openCodeItem) bool { return item.id != "" && item.id == id.Str })
+}
+
+// addOpenCodeEvents fills in the whole session from an export. Done are the items that no undo took back.
+func addOpenCodeEvents(session *Transcript, info gjson.Result, items, done []*openCodeItem) {
+	session.ID, session.Project = info.Get("id").Str, rawjson.First(info, "directory", "location.directory").Str
+	session.ParentID = info.Get("parentID").Str
+	session.IsSubagent = session.ParentID != ""
+
+	for i, item := range items {
+		event := Event{Time: timeOf(item.info.Get("time.created")), Raw: item.raw, Abandoned: i >= len(done)}
+		if !event.Abandoned {
+			item = done[i] // an undo may have taken some of its parts
+		}
+		event.Message, event.Summary = orNil(item.message()), item.isSummary()
+		if event.Summary && !event.Abandoned {
+			kept := openCodeLive(done[:i+1])
+			event.Message = nil
+			event.Compaction = &Compaction{Kept: messagesOf(kept, (*openCodeItem).message), Manual: item.info.Get("reason").Str == "manual"}
+		}
+		for step, usage := range items[i].usages(session.IsSubagent) {
+			if step > 0 {
+				session.Events = append(session.Events, event)
+				event = Event{Time: event.Time}
+			}
+			event.Usage, event.Model = &usage, rawjson.First(item.info, "modelID", "model.id").Str
+		}
+		if event.Message != nil || event.Usage != nil || event.Compaction != nil {
+			session.Events = append(session.Events, event)
+		}
+	}
+}
+
+// usages returns what each request for a message was billed. In V1 a message may
+// take several, and then has only the last one's figures itself.
+func (item *openCodeItem) usages(isSubagent bool) []Usage {
+	steps := item.content.Get(`#(type=="step-finish")#`).Array()
+	if len(steps) == 0 {
+		steps = []gjson.Result{item.info}
+	}
+	isVersion2 := !item.info.Get("role").Exists()
+	var usages []Usage
+	for i, step := range steps {
+		figures := step.Get("tokens")
+		usage := Usage{ID: item.id, Key: cmp.Or(step.Get("id").Str, item.id), Aside: item.isSummary(), Billed: Billed{
+			Input: count(figures, "input"), CacheWrite: count(figures, "cache.write"), CacheRead: count(figures, "cache.read"),
+			Output: count(figures, "output"),
+		}}
+		// A fork gives its copies new ids, and keeps their times and tokens. Sub-agents are not copied, and may run at the same time.
+		if created := item.info.Get("time.created"); created.Exists() && !isSubagent {
+			usage.Key = fmt.Sprint(created.Raw, "/", i, "/", usage.Billed)
+		}
+		// Releases of V1 differ in whether the output includes reasoning, which their total shows.
+		if isVersion2 || count(figures, "total") > usage.Total() {
+			usage.Output += count(figures, "reasoning")
+		}
+		if usage.Total() > 0 {
+			usages = append(usages, usage)
+		}
+	}
+	return usages
 }

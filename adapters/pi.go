@@ -10,7 +10,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-var piVocabulary = vocabulary{carried: []selector{".sections"}}
+var piSession = format{name: "pi-jsonl", isLog: isPiLog, read: readPi, vocabulary: vocabulary{carried: []selector{".sections"}}}
 
 func isPiLog(data []byte) bool {
 	first := rawjson.Parse(rawjson.FirstLine(data))
@@ -39,10 +39,9 @@ func readPi(in input) (*Transcript, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := log.contextAt(len(log.entries) - 1)
-	session := &Transcript{Notes: notes, Messages: log.messages(live)}
-	if !in.liveOnly {
-		log.addEvents(session, live)
+	session := &Transcript{Notes: notes, Messages: log.messages(log.contextAt(len(log.entries) - 1))}
+	if in.wantsEvents {
+		log.addEvents(session)
 	}
 	return session, nil
 }
@@ -172,4 +171,62 @@ func piShell(message gjson.Result) *compaction.Message {
 		text += fmt.Sprintf("\n(exit status %d)", status)
 	}
 	return &compaction.Message{Role: compaction.RoleUser, Parts: markFromHost([]*compaction.Part{compaction.Text(text)})}
+}
+
+// addEvents fills in the whole session.
+func (l *piLog) addEvents(session *Transcript) {
+	onBranch := map[int]bool{}
+	for i := len(l.entries) - 1; i >= 0; i = l.entries[i].parent {
+		onBranch[i] = true
+	}
+	answered := -1 // the event of the newest response, if that was billed
+	for i, entry := range l.entries {
+		record := entry.record
+		event := Event{Time: timeOf(record.Get("timestamp")), Raw: record.Raw, Abandoned: !onBranch[i]}
+		switch entry.kind {
+		case "session":
+			session.ID, session.Project = entry.id, record.Get("cwd").Str
+			session.ParentID = rawjson.First(record, "parentSession", "branchedFrom").Str
+		case piCompaction:
+			event.Compaction = &Compaction{Kept: l.messages(l.contextAt(i))}
+			event.Shortened = record.Get("fromHook").Bool() && hasMark(record.Raw) && !record.Get("usage").Exists()
+		case "context_edit":
+			// The plugin stores its edits after the first response that was sent them.
+			if answered >= 0 && hasMark(record.Raw) {
+				session.Events[answered].Shortened = true
+			} else {
+				event.Shortened = hasMark(record.Raw)
+			}
+		default:
+			event.Message, event.Summary = entry.message(), entry.kind == "branch_summary"
+		}
+		event.Usage, event.Model = entry.usage()
+		if event.Usage != nil && !event.Usage.Aside {
+			answered = len(session.Events)
+		} else if event.Message != nil && event.Message.Role == compaction.RoleAssistant {
+			answered = -1
+		}
+		if event.Message != nil || event.Usage != nil || event.Compaction != nil || event.Shortened {
+			session.Events = append(session.Events, event)
+		}
+	}
+}
+
+// usage returns what a response was billed, or a request that pi made for itself.
+func (e piEntry) usage() (usage *Usage, model string) {
+	holder := e.record
+	if e.kind == "message" {
+		holder = rawjson.Spelled(e.record, "message")
+	}
+	figures := rawjson.Spelled(holder, "usage")
+	usage = &Usage{ID: e.id, Aside: rawjson.String(holder, "role") != "assistant", Billed: Billed{
+		Input: count(figures, "input"), CacheRead: count(figures, "cacheRead"), Output: count(figures, "output"),
+		CacheWrite: count(figures, "cacheWrite"), CacheWriteHour: count(figures, "cacheWrite1h"),
+	}}
+	if usage.Total() == 0 {
+		return nil, ""
+	}
+	// An id is short, and unique only within a session. Version 1 has none.
+	usage.Key = fmt.Sprint(e.id, "/", e.record.Get("timestamp").String(), "/", usage.Total())
+	return usage, rawjson.String(holder, "model")
 }

@@ -12,30 +12,28 @@ import (
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
-// An api is the format of a request. It reads each item into one message, and can edit that item.
-type api interface {
-	document
-	// read returns one message for each item, with the marks that the API's own rules call for.
-	read(items []gjson.Result) []*compaction.Message
-	// write returns the item that gave parts, as result has changed them. At least one part is left.
-	write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string
-	// mark returns the item that says, in the user's role, which calls were removed.
-	mark(text string) string
+// An api reads each item of a request into one message, and can edit that item.
+type api struct {
+	// read returns one message for each item, with the flags that the API's own rules call for.
+	read  func(items []gjson.Result) []*compaction.Message
+	write itemWriter
+	// mark is the item that says, in the user's role, which calls were removed. Its %s is that text as JSON.
+	mark string
+	// joinMark is for an API whose results are in the user's items. It returns such an item with a mark, or "" if the mark is to be an
+	// item of its own. If hadResults, the mark stands for results of this item, and so comes before the user's words. Otherwise it follows them.
+	joinMark func(item gjson.Result, text string, hadResults bool) string
+	isReport bool // which is sent to no provider, so no provider's rules hold
 }
 
-// A markJoiner is an api whose results are in the user's items, which a mark can join.
-type markJoiner interface {
-	// joinMark returns a user's item with a mark, or "" if the mark is to be an item of its own. If hadResults, the
-	// mark stands for results of this item, and so comes before the user's words. Otherwise it follows the whole item.
-	joinMark(item gjson.Result, text string, hadResults bool) string
-}
+// An itemWriter returns the item that gave parts, as result has changed them. At least one part is left.
+type itemWriter func(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string
 
 // chatMark is the mark of most APIs.
-func chatMark(text string) string { return `{"role":"user","content":` + rawjson.Quote(text) + `}` }
+const chatMark = `{"role":"user","content":%s}`
 
 // A request is the JSON that a transcript was read from, in a format that can be written back.
 type request struct {
-	format   api
+	*api
 	data     []byte
 	list     gjson.Result
 	messages []*compaction.Message // one for each item of list
@@ -43,19 +41,17 @@ type request struct {
 	thinking
 }
 
-func readRequest(in input, format api, list gjson.Result, items []gjson.Result) *Transcript {
-	messages := format.read(items)
-	r := &request{format: format, data: in.data, list: list, messages: messages}
-	// A report is sent to no provider.
-	if _, isReport := format.(generic); !isReport {
-		requireForSystemMessages(messages)
-		requireBreakpoints(items, messages)
-		r.thinking = findThinking(rawjson.Parse(in.data), messages)
+func readRequest(in input, api *api) *Transcript {
+	r := &request{api: api, data: in.data, list: in.list, messages: api.read(in.items)}
+	if !api.isReport {
+		requireForSystemMessages(r.messages)
+		requireBreakpoints(in.items, r.messages)
+		r.thinking = findThinking(rawjson.Parse(in.data), r.messages)
 	}
-	transcript := &Transcript{Messages: sinceCompactionBlock(messages), request: r}
-	if !in.liveOnly {
-		for i, message := range messages {
-			transcript.Events = append(transcript.Events, Event{Raw: items[i].Raw, Message: message, Live: i >= len(messages)-len(transcript.Messages)})
+	transcript := &Transcript{Messages: sinceCompactionBlock(r.messages), request: r}
+	if in.wantsEvents {
+		for _, message := range r.messages {
+			transcript.Events = append(transcript.Events, Event{Message: message})
 		}
 	}
 	return transcript
@@ -68,9 +64,9 @@ func (in input) readBareRequest(auto bool) *Transcript {
 		return nil
 	}
 	body := rawjson.Parse(in.data)
-	for _, format := range documents() {
-		if api, ok := format.(api); ok && (auto || in.format == format.name()) && isAnyOf(format.vocabulary().bareRequests, body) {
-			return &Transcript{Format: format.name(), request: &request{format: api, data: in.data}}
+	for _, f := range formats {
+		if (auto || in.format == f.name) && isAnyOf(f.vocabulary.bareRequests, body) {
+			return &Transcript{Format: f.name, request: &request{api: f.api, data: in.data}}
 		}
 	}
 	return nil
@@ -97,9 +93,9 @@ func (t *Transcript) CheckNative() error {
 		return nil
 	}
 	var names []string
-	for _, format := range documents() {
-		if _, ok := format.(api); ok {
-			names = append(names, format.name())
+	for _, f := range formats {
+		if f.api != nil {
+			names = append(names, f.name)
 		}
 	}
 	return fmt.Errorf("the format %s has no native output; that is for %s", t.Format, strings.Join(names, ", "))
@@ -128,13 +124,13 @@ func (t *Transcript) Native(result *compaction.Result) ([]byte, error) {
 				continue
 			}
 			var joined string
-			if joiner, ok := r.format.(markJoiner); ok && last >= 0 && r.messages[last].Role == compaction.RoleUser {
-				joined = joiner.joinMark(gjson.Parse(edited[last]), mark.Text, last == i)
+			if r.joinMark != nil && last >= 0 && r.messages[last].Role == compaction.RoleUser {
+				joined = r.joinMark(gjson.Parse(edited[last]), mark.Text, last == i)
 			}
 			if joined != "" {
 				edited[last] = joined
 			} else {
-				edited[i], last = strings.TrimPrefix(edited[i]+","+r.format.mark(mark.Text), ","), i
+				edited[i], last = strings.TrimPrefix(edited[i]+","+fmt.Sprintf(r.mark, rawjson.Quote(mark.Text)), ","), i
 			}
 		}
 	}
@@ -169,28 +165,27 @@ func (r *request) writeItem(item gjson.Result, parts []*compaction.Part, result 
 	case len(parts) == 1 && isText(parts[0]) && rawjson.Spelled(item, "content").Type == gjson.String:
 		return rawjson.Set(item, "content", rawjson.Quote(result.Replacement(parts[0]).Text))
 	}
-	return r.format.write(item, parts, result)
+	return r.write(item, parts, result)
 }
 
-// writeBlocks edits an item whose named list has one block for each part.
+// inBlocks returns the writer for items whose named list has one block for each part.
 // Cut returns a result's block with the output of its replacement.
-func writeBlocks(item gjson.Result, name string, parts []*compaction.Part, result *compaction.Result,
-	cut func(block gjson.Result, replacement *compaction.Part) string,
-) string {
-	list, _ := rawjson.Rewrite(item.Get(name), func(i int, block gjson.Result) string {
-		switch part := result.Replacement(parts[i]); part {
-		case parts[i]:
-			return block.Raw
-		case nil:
-			return ""
-		default:
-			if isText(part) {
+func inBlocks(name string, cut func(block gjson.Result, replacement *compaction.Part) string) itemWriter {
+	return func(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
+		list, _ := rawjson.Rewrite(item.Get(name), func(i int, block gjson.Result) string {
+			switch part := result.Replacement(parts[i]); {
+			case part == parts[i]:
+				return block.Raw
+			case part == nil:
+				return ""
+			case isText(part):
 				return rawjson.Set(block, "text", rawjson.Quote(part.Text))
+			default:
+				return cut(block, part)
 			}
-			return cut(block, part)
-		}
-	})
-	return rawjson.Set(item, name, list)
+		})
+		return rawjson.Set(item, name, list)
+	}
 }
 
 // Removing a call and its result can break a provider's rules. The functions

@@ -11,12 +11,11 @@ import (
 )
 
 // vercel is the ModelMessage of Vercel's AI SDK, and the CoreMessage that came before it.
-type vercel struct{}
-
-func (vercel) name() string { return "vercel" }
-
-func (vercel) vocabulary() vocabulary {
-	return vocabulary{
+var vercel = format{
+	name: "vercel",
+	fit:  vercelFit,
+	api:  &api{read: readVercel, write: inBlocks("content", cutVercelResult), mark: chatMark},
+	vocabulary: vocabulary{
 		lists:        []string{"prompt"},
 		bareRequests: []selector{".prompt"},
 		carried:      []selector{"tool-call", "tool-result", "tool-approval-*", "custom"},
@@ -31,12 +30,10 @@ func (vercel) vocabulary() vocabulary {
 		},
 		breakpoints: []string{"cacheControl", "promptCacheBreakpoint"},
 		unread:      []string{"providermetadata", "provideroptions"},
-	}
+	},
 }
 
-func (vercel) mark(text string) string { return chatMark(text) }
-
-func (vercel) fit(item gjson.Result) fit {
+func vercelFit(item gjson.Result) fit {
 	evidence := fitOfChat(item)
 	for _, block := range rawjson.Elements(rawjson.Spelled(item, "content")) {
 		switch kind := typeOf(block); {
@@ -49,7 +46,7 @@ func (vercel) fit(item gjson.Result) fit {
 	return evidence
 }
 
-func (vercel) read(items []gjson.Result) []*compaction.Message {
+func readVercel(items []gjson.Result) []*compaction.Message {
 	byCode := map[string]bool{}
 	messages := readEach(items, func(item gjson.Result) *compaction.Message {
 		isAssistant, holdsCalls := item.Get("role").Str == "assistant", false
@@ -128,24 +125,22 @@ func isOpenAIOutput(value gjson.Result) bool {
 	return isShell || isLocalShell || isPatch || isToolSearch || typeOf(output) == "computer_screenshot"
 }
 
-func (vercel) write(item gjson.Result, parts []*compaction.Part, result *compaction.Result) string {
-	return writeBlocks(item, "content", parts, result, func(block gjson.Result, cut *compaction.Part) string {
-		output := block.Get("output")
-		if !output.Exists() {
-			return setOutput(block, "result", cut.Output)
-		}
-		if typeOf(output) == "content" {
-			return rawjson.Set(block, "output", setOutput(output, "value", cut.Output))
-		}
-		output = gjson.Parse(rawjson.Set(output, "value", string(cut.Output)))
-		if output.Get("value").Type != gjson.String {
-			return rawjson.Set(block, "output", output.Raw)
-		}
-		// What is left of JSON is no longer JSON.
-		kind := `"text"`
-		if cut.IsError {
-			kind = `"error-text"`
-		}
-		return rawjson.Set(block, "output", rawjson.Set(output, "type", kind))
-	})
+func cutVercelResult(block gjson.Result, cut *compaction.Part) string {
+	output := block.Get("output")
+	if !output.Exists() {
+		return setOutput(block, "result", cut.Output)
+	}
+	if typeOf(output) == "content" {
+		return rawjson.Set(block, "output", setOutput(output, "value", cut.Output))
+	}
+	output = gjson.Parse(rawjson.Set(output, "value", string(cut.Output)))
+	if output.Get("value").Type != gjson.String {
+		return rawjson.Set(block, "output", output.Raw)
+	}
+	// What is left of JSON is no longer JSON.
+	kind := `"text"`
+	if cut.IsError {
+		kind = `"error-text"`
+	}
+	return rawjson.Set(block, "output", rawjson.Set(output, "type", kind))
 }

@@ -59,14 +59,8 @@ type sourceKind struct {
 var known vocabulary
 
 func init() {
-	var all []vocabulary
-	for _, format := range documents() {
-		all = append(all, format.vocabulary())
-	}
-	for _, format := range logs() {
-		all = append(all, format.vocabulary)
-	}
-	for _, v := range all {
+	for _, f := range formats {
+		v := f.vocabulary
 		known.lists = append(known.lists, v.lists...)
 		known.carried = append(known.carried, v.carried...)
 		known.unsent = append(known.unsent, v.unsent...)

@@ -143,7 +143,8 @@ func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 		}
 	}
 	in := &transcriptInput{path: f.input, stdin: cmd.InOrStdin()}
-	if host := cmp.Or(f.host, hosts.Detect(in.event())); host != "" {
+	data, _ := in.read() // whoever reads next gets any error
+	if host := cmp.Or(f.host, hosts.Detect(data)); host != "" {
 		if f.trigger > 0 || f.thinking != thinkingAuto || f.session != "" {
 			usageErr = cmp.Or(usageErr, errors.New("--trigger, --thinking and --session are not for hooks, where the host's event decides"))
 		}

@@ -43,26 +43,17 @@ func (in *transcriptInput) read() ([]byte, error) {
 	return in.data, in.err
 }
 
-// event returns the input if it may be a hook's event, and otherwise nil. Whoever reads next gets any error.
-func (in *transcriptInput) event() []byte {
-	if size, _ := in.fileSize(); size > files.MiB {
-		return nil // no event is that large, and decode reads a file by itself
-	}
-	data, _ := in.read()
-	return data
-}
-
 // decode reads the input as a transcript.
 func (in *transcriptInput) decode(format string) (*adapters.Transcript, error) {
-	// A file may continue another, which is found from its path.
-	if _, isFile := in.fileSize(); isFile && in.err == nil {
-		return adapters.DecodeFile(in.path, format)
-	}
 	data, err := in.read()
 	if err != nil {
 		return nil, err
 	}
-	transcript, err := adapters.Decode(data, format)
+	path := in.path // a log may continue another, which is found from there
+	if isStandardStream(path) {
+		path = ""
+	}
+	transcript, err := adapters.DecodeFrom(data, path, format)
 	return transcript, in.named(err)
 }
 
@@ -75,15 +66,6 @@ func (in *transcriptInput) named(err error) error {
 		return fmt.Errorf("standard input: %w", files.Cause(err))
 	}
 	return fmt.Errorf("%s: %w", show.OneLine(in.path), files.Cause(err))
-}
-
-// fileSize returns false for a stream.
-func (in *transcriptInput) fileSize() (int64, bool) {
-	info, err := os.Stat(in.path)
-	if isStandardStream(in.path) || err != nil || !info.Mode().IsRegular() {
-		return 0, false
-	}
-	return info.Size(), true
 }
 
 // checkOutput refuses a path that holds a host's log, which nothing could bring back.
