@@ -21,6 +21,8 @@ type Logs struct {
 
 	// Threshold returns the size at which the host compacts by default, given the size of the window.
 	Threshold func(window int) int
+	// ComesFirst says that our plugin compacts just before that size, since the host's own compaction cannot edit in place.
+	ComesFirst bool
 	// Setting returns what makes the host compact at another size, as the user would write it.
 	Setting func(threshold, window int) string
 }

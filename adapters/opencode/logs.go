@@ -12,9 +12,10 @@ import (
 // logs names no folder: OpenCode keeps its sessions in a database, beside credentials. Only its exports are read.
 func logs() host.Logs {
 	return host.Logs{
-		Format:    "opencode",
-		Skills:    loggedSkills,
-		Threshold: autoCompaction{}.threshold,
+		Format:     "opencode",
+		Skills:     loggedSkills,
+		Threshold:  autoCompaction{}.threshold,
+		ComesFirst: true,
 		Setting: func(size, window int) string {
 			return fmt.Sprintf("compaction.buffer = %d in opencode.json, if the window is %d", window-size, window)
 		},

@@ -20,10 +20,11 @@ const reservedTokens = 16_384
 
 func logs() host.Logs {
 	return host.Logs{
-		Format:    "pi-jsonl",
-		Folders:   logFolders,
-		Skills:    loggedSkills,
-		Threshold: func(window int) int { return window - reservedTokens },
+		Format:     "pi-jsonl",
+		Folders:    logFolders,
+		Skills:     loggedSkills,
+		Threshold:  func(window int) int { return window - reservedTokens },
+		ComesFirst: true,
 		Setting: func(threshold, window int) string {
 			return fmt.Sprintf("compaction.reserveTokens = %d in settings.json, if the window is %d", window-threshold, window)
 		},

@@ -118,8 +118,8 @@ type step struct {
 	run *run // the record of a compaction before this request, once that has been looked up
 }
 
-// callCounts has the calls that may show an agent missing something.
-type callCounts struct{ All, Recalls, Rereads, FailedEdits int32 }
+// callCounts counts calls. The last three may show an agent missing something.
+type callCounts struct{ All, Edits, Recalls, Rereads, FailedEdits int32 }
 
 func (s *step) isOwnRequest() bool { return !s.Aside && s.Billed.Sent() > 0 }
 
@@ -379,10 +379,12 @@ func (d *digester) addCall(part *compaction.Part) string {
 	does := activityOf(part)
 	d.calls[part.ID] = &call{tool: part.Name, isOpenEdit: does.Kind.Changes()}
 	d.next.Calls.All++
-	switch does.Kind {
-	case activity.Recall:
+	switch {
+	case does.Kind.Changes():
+		d.next.Calls.Edits++
+	case does.Kind == activity.Recall:
 		d.next.Calls.Recalls++
-	case activity.Read:
+	case does.Kind == activity.Read:
 		if slices.ContainsFunc(does.Files, func(file string) bool { return d.read[file] }) {
 			d.next.Calls.Rereads++
 		}

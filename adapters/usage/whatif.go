@@ -215,7 +215,7 @@ func (f *forecast) plan(h host.Host, prices priceList, query Query, options comp
 		installed, whenHostDoes = window.HostAndHandover, window.HostAndHandover
 	}
 	scenario := func(compactor window.Compactor, threshold int) window.Scenario {
-		return window.Scenario{Compactor: compactor, Threshold: window.Billed(threshold), Options: options, SizesOnly: true}
+		return window.Scenario{Compactor: compactor, Threshold: window.Billed(threshold), ComesFirst: h.Logs.ComesFirst, Options: options, SizesOnly: true}
 	}
 	lower := min(query.Threshold, threshold)
 	f.scenarios = [scenarios]window.Scenario{
@@ -241,7 +241,7 @@ func (f *forecast) sizes(query Query) []window.Request {
 
 func (d *digest) request(s *step, query Query) window.Request {
 	r := window.Request{
-		ID: s.ID, Model: d.Models[s.Model], Input: host.InputOf(s.Billed), Words: int(s.Words), Work: int(s.Work),
+		ID: s.ID, Model: d.Models[s.Model], Input: host.InputOf(s.Billed), Words: int(s.Words), Work: int(s.Work), Edits: int(s.Calls.Edits),
 		AtPrompt: s.AtPrompt, AfterCompaction: s.Compacted || s.Shortened, Asked: s.Asked, IsLeftOut: !query.counts(s),
 	}
 	if s.Time != 0 {
