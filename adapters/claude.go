@@ -52,6 +52,7 @@ type claudeRecord struct {
 	usage                        string // as JSON
 	isUnfinished                 bool
 
+	isPlaced  bool // by parentsFirst
 	isCurrent bool // it was not rewound
 
 	parsed *compaction.Message // once message has been called
@@ -93,7 +94,57 @@ func readClaudeRecords(in input) (records []*claudeRecord, notes []string, err e
 			records = append(records, record)
 		}
 	}, "toolUseResult", "snapshot") // copies for the host's own use, which are a third of a log
-	return withoutRepeats(append(records, queue.take()...)), notes, err
+	return parentsFirst(withoutRepeats(append(records, queue.take()...))), notes, err
+}
+
+// parentsFirst moves each record that was written before its parent to just after it. Claude Code
+// logs a response a little late, so the result of a quick tool can stand before its call.
+// Nothing moves past a compaction, which may write an old record again.
+func parentsFirst(records []*claudeRecord) []*claudeRecord {
+	ordered := make([]*claudeRecord, 0, len(records))
+	waiting := make(map[string][]*claudeRecord, len(records)) // has each uuid that is yet to come, with its children so far
+	var place func(record *claudeRecord)
+	place = func(record *claudeRecord) {
+		ordered = append(ordered, record)
+		record.isPlaced = true
+		children := waiting[record.uuid]
+		delete(waiting, record.uuid)
+		for _, child := range children {
+			if !child.isPlaced {
+				place(child)
+			}
+		}
+	}
+	for _, segment := range claudeSegments(records) {
+		for _, record := range segment {
+			waiting[record.uuid] = nil
+		}
+		delete(waiting, "")
+		for _, record := range segment {
+			if children, isEarly := waiting[record.parentUUID]; isEarly && record.kind != claudeBoundary {
+				waiting[record.parentUUID] = append(children, record)
+			} else {
+				place(record)
+			}
+		}
+		for _, record := range segment {
+			if !record.isPlaced { // in a damaged log, parents can form a circle
+				place(record)
+			}
+		}
+	}
+	return ordered
+}
+
+// claudeSegments divides records before each compaction's boundary. There is always a first segment, which has none.
+func claudeSegments(records []*claudeRecord) (segments [][]*claudeRecord) {
+	start := 0
+	for i, record := range records {
+		if record.kind == claudeBoundary {
+			segments, start = append(segments, records[start:i]), i
+		}
+	}
+	return append(segments, records[start:])
 }
 
 func readClaudeRecord(line *rawjson.Record) *claudeRecord {

@@ -16,16 +16,16 @@ func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
 	for _, record := range live {
 		record.isCurrent = true
 	}
-	compactions := claudeSegments(own)
+	compactions, shortened := claudeCompactions(own)
 	bills := claudeBills{newest: map[string]*claudeResponse{}}
 	session.Events = make([]Event, 0, len(records))
-	for i, record := range records {
+	for _, record := range records {
 		event := Event{Time: timeOf(gjson.Result{Str: record.timestamp}), Raw: record.line, Totals: record.totals()}
 		isOwn := !record.sidechain || len(own) == len(records)
 		if isOwn {
 			event.Message, event.Compaction = record.message(), compactions[record]
 			event.Abandoned, event.Summary = !record.isCurrent, record.summary
-			event.Shortened = event.Compaction != nil && isShortened(records[i+1:])
+			event.Shortened = shortened[record]
 			if event.Message == nil {
 				event.Reminder = record.reminder()
 			}
@@ -50,33 +50,24 @@ func describeClaudeSession(session *Transcript, first *claudeRecord) {
 	}
 }
 
-// claudeSegments goes from one compaction to the next, marks what was not rewound before each, and returns what each kept.
-func claudeSegments(records []*claudeRecord) map[*claudeRecord]*Compaction {
-	compactions := map[*claudeRecord]*Compaction{}
+// claudeCompactions returns what each boundary kept, and which of them are tokenstamp's work and not the host's summary.
+// It marks what was not rewound before each.
+func claudeCompactions(records []*claudeRecord) (compactions map[*claudeRecord]*Compaction, shortened map[*claudeRecord]bool) {
+	compactions, shortened = map[*claudeRecord]*Compaction{}, map[*claudeRecord]bool{}
 	var kept []*claudeRecord
-	start := 0
-	for end, boundary := range records {
-		if boundary.kind != claudeBoundary {
-			continue
-		}
-		segment, metadata := records[start:end], gjson.Parse(boundary.body)
-		for _, record := range withoutRewound(segment) {
+	segments := claudeSegments(records)
+	for i, after := range segments[1:] {
+		before, boundary := segments[i], after[0]
+		for _, record := range withoutRewound(before) {
 			record.isCurrent = true
 		}
-		kept, _ = keptBy(metadata, slices.Concat(kept, segment))
+		metadata := gjson.Parse(boundary.body)
+		kept, _ = keptBy(metadata, slices.Concat(kept, before))
 		compactions[boundary] = &Compaction{Kept: messagesOf(kept, (*claudeRecord).message), Manual: metadata.Get("trigger").Str == "manual"}
-		start = end
+		shortened[boundary] = !slices.ContainsFunc(after, func(r *claudeRecord) bool { return r.summary }) &&
+			slices.ContainsFunc(after[1:], func(r *claudeRecord) bool { return hasMark(r.body) })
 	}
-	return compactions
-}
-
-// isShortened reports whether the records after a boundary are tokenstamp's work, and not the host's summary.
-func isShortened(after []*claudeRecord) bool {
-	if end := slices.IndexFunc(after, func(r *claudeRecord) bool { return r.kind == claudeBoundary }); end >= 0 {
-		after = after[:end]
-	}
-	return !slices.ContainsFunc(after, func(r *claudeRecord) bool { return r.summary }) &&
-		slices.ContainsFunc(after, func(r *claudeRecord) bool { return hasMark(r.body) })
+	return compactions, shortened
 }
 
 // reminder returns what an attachment sends. Older releases log only what they make that from.

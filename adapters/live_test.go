@@ -56,6 +56,20 @@ func TestClaudeRewinds(t *testing.T) {
 	checkLive(t, "p1 r2", prompt("p1", ""), reply("r1", "p1"), reply("r2", "p1"))
 }
 
+func TestClaudeRecordsThatWereWrittenBeforeTheirParents(t *testing.T) {
+	lines := []string{prompt("p", ""), result("a"), result("b"), reply("r", "p"), call("a", "r"), call("b", "a'"), reply("s", "b'")}
+	const want = "p r a a b b s"
+	checkLive(t, want, lines...)
+	if got := words(read(t, lines...).History()...); got != want {
+		t.Errorf("the history is %q", got)
+	}
+	// A parent that only a later compaction writes brings nothing back.
+	boundary := claude("x", "", `"type":"system","subtype":"compact_boundary"`)
+	checkLive(t, "p s", reply("r", "p"), boundary, prompt("p", "x"), reply("s", "p"))
+	// A circle loses nothing.
+	checkLive(t, "p r", prompt("p", "r"), reply("r", "p"))
+}
+
 func TestClaudeKeepsWhatIsOffThePath(t *testing.T) {
 	checkLive(t, "p a b b a r", prompt("p", ""), call("a", "p"), call("b", "a"), result("b"), result("a"), reply("r", "b'"))
 	checkLive(t, "p a a b b r", prompt("p", ""), call("a", "p"), result("a"), call("b", "a"), result("b"), reply("r", "a'"))
