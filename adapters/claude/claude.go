@@ -12,7 +12,7 @@ func Host() host.Host {
 	return host.Host{
 		Name:  name,
 		Title: title,
-		Hook:  host.Protocol{Handle: handle, Decline: decline, Timing: timing},
+		Hook:  host.Protocol{Starts: isCompaction, Handle: handle, Timing: timing},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			Undo:          "`tokenstamp undo` gives back the uncut session.",

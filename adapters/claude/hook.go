@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
@@ -23,13 +20,11 @@ import (
 // An event is Claude Code's session.compact with what the plugin adds, all of which is optional. Two large
 // fields are read in place: "messages" has the rows, and "api" the history as the model gets it.
 type event struct {
-	Trigger      string `json:"trigger"`
 	Instructions string `json:"instructions"` // typed after /compact
 	AgentID      string `json:"agentId"`
 
-	SessionID string `json:"sessionId"`
-	Project   string `json:"cwd"`
-	Usage     struct {
+	Project string `json:"cwd"`
+	Usage   struct {
 		Context contextUsage `json:"context"`
 	} `json:"usage"`
 	Agent struct {
@@ -41,9 +36,6 @@ type event struct {
 		Rows    int `json:"rows"`
 		Refills int `json:"refills"`
 	} `json:"previous"`
-
-	// MendRestore names a session's log. It makes this a request to mend that log's restore points, and no compaction.
-	MendRestore string `json:"mendRestore"`
 }
 
 // A contextUsage is Claude Code's estimate of the main conversation, as /context shows it.
@@ -64,31 +56,26 @@ type contextUsage struct {
 
 // A reply names rows and does not repeat them, because Claude Code reads only 4 MiB of it.
 type reply struct {
-	Rows   []any  `json:"rows,omitempty"`
-	Notice string `json:"notice"` // for the user, never the model
+	host.Reply
+	Rows []any `json:"rows,omitempty"`
 	// Guidance tells the model how to recall. It is empty if the new history does that already.
 	Guidance string `json:"guidance,omitempty"`
-	// Refills and State are for the plugin to send back.
-	Refills int          `json:"refills,omitempty"`
-	State   window.Meter `json:"state,omitzero"`
-
-	// Append is for a reply without rows: the text that follows Claude Code's own summary.
-	Append string `json:"append,omitempty"`
+	// Refills is for the plugin to send back.
+	Refills int `json:"refills,omitempty"`
 	// DropThinking says that the model would refuse the thinking that Claude Code keeps beside its summary.
 	DropThinking bool `json:"dropThinking,omitempty"`
 }
 
-func decline(reason string) any { return reply{Notice: host.LeftTo(title, reason)} }
+// isCompaction is false for the one other event, which names a log whose restore points are to be mended.
+func isCompaction(event gjson.Result) bool { return !event.Get("mendRestore").Exists() }
 
 func handle(ctx context.Context, r *host.Run) (any, error) {
-	var e event
-	err := json.Unmarshal(rawjson.Bytes(r.Event), &e, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if e.MendRestore != "" {
-		return struct{}{}, mendRestore(e.MendRestore)
+	if !isCompaction(r.Event) {
+		return struct{}{}, mendRestore(r.Event.Get("mendRestore").Str)
 	}
-	r.Begin(store.Origin{Project: e.Project, Session: e.SessionID}, e.Trigger)
-	if err != nil {
-		return nil, fmt.Errorf("the hook event cannot be read: %w", err)
+	var e event
+	if err := r.Decode(&e); err != nil {
+		return nil, err
 	}
 	rows := readRows(r.Event.Get("messages"))
 	if len(rows) == 0 {
@@ -109,24 +96,18 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	c.Window = c.Window.Divided(1 + refills)
 
 	outcome, err := r.Replace(ctx, c)
-	if err == nil && !outcome.Skipped && options.Archive != nil && len(h.changes) > 0 {
+	if err != nil || outcome.Result == nil {
+		return reply{Reply: outcome.Reply, Refills: refills, DropThinking: binds && outcome.Append != ""}, err
+	}
+	a := newAnswer(h.rows, outcome.Result, binds)
+	out := reply{Reply: outcome.Reply, Rows: a.rows, Refills: refills}
+	if options.Archive != nil && !a.hasGuidance {
+		out.Guidance = reminderStart + activity.RecallGuidance + reminderEnd
+	}
+	if options.Archive != nil && len(h.changes) > 0 {
 		err = options.Archive.Put(h.changes)
 	}
-	if err != nil {
-		return nil, err
-	}
-	out := reply{Refills: refills, State: outcome.State, Notice: outcome.Notice(title)}
-	switch {
-	case outcome.Result != nil:
-		a := newAnswer(h.rows, outcome.Result, binds)
-		out.Rows = a.rows
-		if !r.Settings.NoArchive && !a.hasGuidance {
-			out.Guidance = reminderStart + activity.RecallGuidance + reminderEnd
-		}
-	case outcome.Handover != nil:
-		out.Append, out.DropThinking = outcome.Handover.Text, binds
-	}
-	return out, nil
+	return out, err
 }
 
 // conversation sizes the rows by the history that the model gets, and settles what they carry beyond what they show.

@@ -18,7 +18,7 @@ func Host() host.Host {
 		Name:          name,
 		Title:         title,
 		AddsToSummary: true,
-		Hook:          host.Protocol{Sent: isCodexEvent, Starts: isPreCompact, Handle: handle, Decline: decline, Patience: patience},
+		Hook:          host.Protocol{Sent: isCodexEvent, Starts: startsCompaction, Handle: handle, Notify: notify, Patience: patience},
 		Setup:         host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
 		Logs:          logs(),
 		Startup:       startupRules(),

@@ -13,7 +13,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -40,15 +39,16 @@ func isCodexEvent(event gjson.Result) bool {
 	return event.Get("hook_event_name").Type == gjson.String
 }
 
-func isPreCompact(event gjson.Result) bool { return event.Get("hook_event_name").Str == "PreCompact" }
-
-func decline(reason string) any {
-	return reply{Continue: true, SystemMessage: host.LeftTo(title, reason)}
+// startsCompaction is false for a sub-agent's, to which nothing can be added.
+func startsCompaction(event gjson.Result) bool {
+	return event.Get("hook_event_name").Str == "PreCompact" && event.Get("agent_id").Str == ""
 }
+
+func notify(notice string) any { return reply{Continue: true, SystemMessage: notice} }
 
 func handle(ctx context.Context, r *host.Run) (any, error) {
 	event := r.Event.Map()
-	t := thread{r, store.Origin{Project: cmp.Or(event["cwd"].Str, "."), Session: event["session_id"].Str, Shared: true}, event["transcript_path"].Str}
+	t := thread{r, event["transcript_path"].Str}
 	isSubagent := event["agent_id"].Str != ""
 	switch name, source := event["hook_event_name"].Str, event["source"].Str; {
 	case name == "PreCompact" && isSubagent:
@@ -67,8 +67,7 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 // A thread is the conversation that a run is about.
 type thread struct {
 	*host.Run
-	origin store.Origin
-	path   string // of its rollout
+	path string // of its rollout
 }
 
 // read returns the thread's log, and its live context.
@@ -99,7 +98,6 @@ func (t thread) storeOnly() error {
 
 // prepare answers PreCompact. A failure is recorded now. A success is not, since the compaction may yet be cancelled.
 func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
-	t.Begin(t.origin, trigger)
 	t.ShowDashboard()
 	log, _, err := t.read()
 	if err != nil {
@@ -132,7 +130,7 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 	t.Discard()
 	given, leftOut := h.Sizes()
 	notice := fmt.Sprintf("tokenstamp will restore %s of %s after this compaction", show.Comma(given.Tokens), show.Plural(given.Tokens+leftOut.Tokens, "token"))
-	return reply{Continue: true, SystemMessage: t.Sign(host.WithNotes(notice, slices.Concat(h.Result.Notes, log.Notes)))}, nil
+	return notify(t.Notice(notice, slices.Concat(h.Result.Notes, log.Notes)...)), nil
 }
 
 // restore answers a SessionStart that may be the first since a compaction.
@@ -140,7 +138,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 	log, live, err := t.read()
 	if err != nil {
 		if source == "compact" {
-			t.Begin(t.origin, "")
+			t.Begin("")
 			t.ShowDashboard()
 			return nil, err
 		}
@@ -160,7 +158,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 		return nothingToDo, nil
 	}
 
-	t.Begin(t.origin, saved.Trigger)
+	t.Begin(saved.Trigger)
 	t.ShowDashboard()
 	h, err := t.handOver(ctx, w, saved, t.limit(t.window(w, log, saved.Trigger), live), window.Among(messagesOf(live)))
 	if err != nil {
@@ -177,7 +175,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 		record.Notes = slices.Concat(record.Notes, log.Notes)
 	})
 	notice := "tokenstamp restored " + show.Plural(compaction.Tokens(h.Messages...), "token") + " of the earlier work"
-	return reply{Continue: true, SystemMessage: t.Sign(host.WithNotes(notice, log.Notes)), Output: &output{"SessionStart", h.Text}}, nil
+	return reply{Continue: true, SystemMessage: t.Notice(notice, log.Notes...), Output: &output{"SessionStart", h.Text}}, nil
 }
 
 // handOver stores the work and returns what to give back. That is what PreCompact chose,
@@ -223,7 +221,7 @@ func (t thread) limit(w window.Window, kept []adapters.RolloutItem) int {
 // choose plans what to give back. The default minimum reduction does not apply, since
 // Codex has forgotten the work either way, and work that fits is best given back whole.
 func (t thread) choose(ctx context.Context, w *work, limit int, isKept window.Filter) (*window.Handover, error) {
-	h, err := w.Plan(ctx, t.Settings.OptionsFor(t.origin), limit, isKept)
+	h, err := w.Plan(ctx, t.Options(), limit, isKept)
 	if err != nil || !t.Settings.MinReductionIsSet {
 		return h, err
 	}

@@ -64,7 +64,7 @@ func stateFolder() string { return datadir.StateFolder(name) }
 
 // statePath also depends on the rollout, since sub-agents and reverted threads share a session's id.
 func (t thread) statePath() string {
-	file := fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(t.origin.Session+"\x00"+t.path)))
+	file := fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(t.Origin.Session+"\x00"+t.path)))
 	return filepath.Join(t.Settings.DataDir, stateFolder(), file)
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 func (s *session) statePath() string {
-	return thread{&host.Run{Settings: &settings.Settings{DataDir: s.dataDir}}, store.Origin{Session: "s1"}, s.Path}.statePath()
+	return thread{&host.Run{Settings: &settings.Settings{DataDir: s.dataDir}, Origin: store.Origin{Session: "s1"}}, s.Path}.statePath()
 }
 
 func (s *session) editState(change func([]byte) []byte) {

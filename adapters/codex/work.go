@@ -43,7 +43,7 @@ func (t thread) newWork(items []adapters.RolloutItem) *work {
 			messages = append(messages, asDelivery(item.Text(), len(messages))...)
 		}
 	}
-	return &work{window.NewHistory(messages, t.Settings.Archive(t.origin)), items, fmt.Sprintf("%x", digest.Sum(nil))}
+	return &work{window.NewHistory(messages, t.Settings.Archive(t.Origin)), items, fmt.Sprintf("%x", digest.Sum(nil))}
 }
 
 // asDelivery returns a text as a call and its result, or nothing if it is no delivery.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -29,12 +30,21 @@ type Protocol struct {
 	// Timing returns the size at which the host's own settings have it compact, or why
 	// they forbid choosing a moment. It is nil if only the plugin can tell.
 	Timing func(*Run) (threshold window.Billed, off string)
-	// Starts reports whether an event is the start of a compaction. It is nil if every event is.
+	// Starts reports whether an event is the start of a compaction, which is then recorded. It is nil if every event is.
 	Starts func(event gjson.Result) bool
 	// Patience is how long the host waits for a hook, if our plugin cannot make it wait longer.
 	Patience time.Duration
-	// Decline returns the reply that leaves the work to the host.
-	Decline func(reason string) any
+	// Notify returns a reply that only tells the user something. It is nil if that is a Reply.
+	Notify func(notice string) any
+}
+
+// A Reply is what every plugin of ours is told of a compaction. Alone, it leaves the history to the host.
+type Reply struct {
+	Notice string `json:"notice"` // for the user, never the model
+	// Append is the text that is to follow the host's own summary.
+	Append string `json:"append,omitempty"`
+	// State is for the plugin's next question; see advise. It is missing after a failure, and the plugin then rests.
+	State window.Meter `json:"state,omitzero"`
 }
 
 // Recognizes reports whether data is one of the host's events, and not something else, such as a transcript.
@@ -62,41 +72,58 @@ type Call struct {
 // Answer replies to one event, and records the run. It never fails: if it cannot
 // compact, the reply leaves that to the host, and standard error has the reason.
 func (h Host) Answer(ctx context.Context, call Call) {
-	p, stdout, stderr := h.Hook, call.Stdout, call.Stderr
-	r := &Run{host: h.Name, call: call}
-	reply, err := p.answer(ctx, r, call.Event, call.Settings)
-	var reason string
+	r := &Run{host: h.Name, title: h.Title, call: call}
+	reply, err := h.Hook.answer(ctx, r)
 	if err != nil {
-		reason = oneLine(err)
-		reply = p.Decline(r.Sign(reason))
-		fmt.Fprintln(stderr, "tokenstamp:", reason)
+		reason := oneLine(err)
+		fmt.Fprintln(call.Stderr, "tokenstamp:", reason)
+		r.Amend(func(record *runs.Record) { record.Fallback, record.HandedOver = reason, false })
+		reply = h.Hook.notify(r.Notice(r.declining(reason)))
 	}
-	if err := r.finish(reason); err != nil {
-		fmt.Fprintln(stderr, "tokenstamp: this run is not in the history:", oneLine(err))
+	if err := r.finish(); err != nil {
+		fmt.Fprintln(call.Stderr, "tokenstamp: this run is not in the history:", oneLine(err))
 	}
-	if err := rawjson.WriteLine(stdout, reply); err != nil {
-		fmt.Fprintln(stderr, "tokenstamp:", oneLine(err))
+	if err := rawjson.WriteLine(call.Stdout, reply); err != nil {
+		fmt.Fprintln(call.Stderr, "tokenstamp:", oneLine(err))
 	}
 }
 
-// answer runs the host's handler within a deadline, and turns a panic into an error.
-func (p Protocol) answer(ctx context.Context, r *Run, event []byte, load func() (*settings.Settings, error)) (reply any, err error) {
+func (p Protocol) notify(notice string) any {
+	if p.Notify == nil {
+		return Reply{Notice: notice}
+	}
+	return p.Notify(notice)
+}
+
+// answer turns a panic into an error.
+func (p Protocol) answer(ctx context.Context, r *Run) (reply any, err error) {
 	defer RecoverInto(&err)
-	if r.Event, err = parseEvent(event); err != nil {
+	if r.Event, err = parseEvent(r.call.Event); err != nil {
 		return nil, err
 	}
-	question := r.Event.Get("advise")
-	if r.Settings, err = load(); err != nil && question.Exists() {
-		return advice{Off: oneLine(err)}, nil
-	} else if err != nil {
-		if p.Starts == nil || p.Starts(r.Event) {
-			r.beginWithoutSettings()
+	r.Settings, err = r.call.Settings()
+	if question := r.Event.Get("advise"); question.Exists() {
+		if err != nil {
+			return advice{Off: oneLine(err)}, nil
 		}
-		return nil, err
-	}
-	if question.Exists() {
 		return p.advise(r, question), nil
 	}
+
+	trigger := r.identify()
+	if p.Starts == nil || p.Starts(r.Event) {
+		r.Begin(trigger)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A plugin that got no answer to a compaction says why, so that there is a record of that too.
+	if failure := r.Event.Get("failure"); failure.Exists() {
+		return nil, errors.New(failure.Str)
+	}
+	return p.handleInTime(ctx, r)
+}
+
+func (p Protocol) handleInTime(ctx context.Context, r *Run) (any, error) {
 	if p.Patience > 0 {
 		r.Settings.Timeout = min(r.Settings.Timeout, p.Patience-grace)
 	}

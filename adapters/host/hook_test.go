@@ -13,7 +13,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 )
 
 func TestHandlerFailsOpen(t *testing.T) {
@@ -31,7 +30,7 @@ func TestHandlerFailsOpen(t *testing.T) {
 			defer close(stop)
 			h := codex.Host()
 			h.Hook.Handle = func(_ context.Context, r *host.Run) (any, error) {
-				r.Begin(store.Origin{Session: "s1"}, "auto")
+				r.Begin("auto")
 				return nil, handle(stop)
 			}
 			s := &settings.Settings{DataDir: t.TempDir(), Timeout: time.Second}

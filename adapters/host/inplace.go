@@ -35,28 +35,24 @@ type Edit struct {
 	Mark string `json:"mark"`
 }
 
-// An EditReply answers a compaction that the plugin chose. If it is skipped, there are no edits and no notice.
+// An EditReply answers a compaction that the plugin chose. If it is skipped, there are no edits.
 type EditReply struct {
+	Reply
 	Edits map[string]*Edit `json:"edits,omitempty"` // by the id of the step
-	// State is missing after a failure, and the plugin then waits before it asks again.
-	State  *window.Meter `json:"state,omitempty"`
-	Notice string        `json:"notice"`
 }
 
-// EditInPlace compacts a history at a moment that the plugin chose. The title is the host's.
-func (r *Run) EditInPlace(ctx context.Context, title string, h LiveHistory) EditReply {
+// EditInPlace compacts a history at a moment that the plugin chose.
+func (r *Run) EditInPlace(ctx context.Context, h LiveHistory) (EditReply, error) {
 	bindsThinking := h.bindsThinking()
 	messages, thinks := editable(h.Messages, bindsThinking)
 	outcome, err := r.Replace(ctx, window.Conversation{Messages: messages, Window: h.Window})
-	if err != nil {
-		r.Discard()
-		return EditReply{Notice: r.Sign("tokenstamp left the history as it is: " + oneLine(err))}
+	if outcome.IsTooEarly {
+		outcome.Notice = ""
 	}
-	if outcome.Skipped {
-		return EditReply{State: &outcome.State}
+	if err != nil || outcome.Result == nil {
+		return EditReply{Reply: outcome.Reply}, err
 	}
-	edits := editsOf(messages, outcome.Result, thinks, bindsThinking)
-	return EditReply{Edits: edits, State: &outcome.State, Notice: outcome.Notice(title)}
+	return EditReply{outcome.Reply, editsOf(messages, outcome.Result, thinks, bindsThinking)}, nil
 }
 
 // bindsThinking reports whether the provider refuses all thinking that follows an edit. A model that we

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/dev/hooktest"
 )
@@ -76,13 +75,19 @@ func messagesOf(steps []*step) []*compaction.Message {
 // editInPlace asks for a compaction after a pause.
 func editInPlace(t *testing.T, dataDir string, history host.LiveHistory) (reply host.EditReply) {
 	t.Helper()
-	handle := func(ctx context.Context, r *host.Run) (any, error) {
-		r.Begin(store.Origin{}, "auto")
-		reply = r.EditInPlace(ctx, "Host", history)
-		return reply, nil
-	}
+	handle := func(ctx context.Context, r *host.Run) (any, error) { return r.EditInPlace(ctx, history) }
 	state := window.Meter{Size: window.Billed(compaction.Tokens(history.Messages...)), Cold: window.AfterPause}
-	hooktest.Answer(t, host.Host{Name: "host", Hook: host.Protocol{Handle: handle}}, map[string]any{"chosen": state.Cold, "state": state}, dataDir)
+	answer := hooktest.Answer(t, host.Host{Name: "host", Hook: host.Protocol{Handle: handle}}, map[string]any{"chosen": state.Cold, "state": state}, dataDir)
+	if err := json.Unmarshal([]byte(answer.Raw), &reply); err != nil {
+		t.Fatal(err)
+	}
+	for _, edit := range reply.Edits {
+		for id, result := range edit.Results {
+			if string(result) == "null" {
+				edit.Results[id] = nil
+			}
+		}
+	}
 	return reply
 }
 
@@ -144,14 +149,14 @@ func TestEditsLeaveAHistoryThatProvidersAccept(t *testing.T) {
 
 func TestAChosenCompactionThatCannotBeDoneChangesNothing(t *testing.T) {
 	steps := randomSteps(rand.New(rand.NewPCG(1, 1)), 0, 40)
-	if reply := editInPlace(t, t.TempDir(), host.LiveHistory{Messages: messagesOf(steps[:5])}); reply.Edits != nil || reply.Notice != "" || reply.State == nil {
+	if reply := editInPlace(t, t.TempDir(), host.LiveHistory{Messages: messagesOf(steps[:5])}); reply.Edits != nil || reply.Notice != "" || reply.State.Least == 0 {
 		t.Errorf("for a short history, got %+v", reply)
 	}
 	notAFolder := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(notAFolder, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if reply := editInPlace(t, notAFolder, host.LiveHistory{Messages: messagesOf(steps)}); reply.Edits != nil || reply.State != nil || !strings.Contains(reply.Notice, "storing") {
+	if reply := editInPlace(t, notAFolder, host.LiveHistory{Messages: messagesOf(steps)}); reply.Edits != nil || reply.State != (window.Meter{}) || !strings.Contains(reply.Notice, "storing") {
 		t.Errorf("without a store, got %+v", reply)
 	}
 }

@@ -2,8 +2,12 @@ package host
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
@@ -13,15 +17,21 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/redact"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A Run is one call of a hook.
 type Run struct {
-	host     string
-	call     Call
 	Event    gjson.Result // a JSON object
 	Settings *settings.Settings
-	origin   store.Origin
+	// Origin is the session and the project that the event is about.
+	Origin store.Origin
+	// Chosen is why the plugin started the compaction. It is empty if the host or the user did.
+	Chosen window.Reason
+
+	host, title string
+	call        Call
 
 	// mu guards what follows, since a handler may outlive its deadline.
 	mu     sync.Mutex
@@ -29,29 +39,42 @@ type Run struct {
 	link   string       // ends each message to the user, once ShowDashboard has set it
 }
 
-// Begin says that the event is a compaction, which the history is to record however it ends.
-// Without a project, the origin is the folder that the host has started us in.
-func (r *Run) Begin(origin store.Origin, trigger string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	origin.Project = datadir.Project(cmp.Or(origin.Project, "."))
-	origin.Shared = true
-	r.origin = origin
-	r.record = &runs.Record{Host: r.host, SessionID: origin.Session, Project: origin.Project, Trigger: cmp.Or(trigger, "unknown")}
+// identify reads what all events have, in each host's spelling, and returns what started the compaction.
+// Without a folder, the project is the one that the host has started us in.
+func (r *Run) identify() (trigger string) {
+	r.Origin = store.Origin{
+		Project: datadir.Project(cmp.Or(r.Event.Get("cwd").Str, ".")),
+		Session: rawjson.First(r.Event, "sessionId", "sessionID", "session_id").Str,
+		Shared:  true,
+	}
+	r.Chosen = window.Reason(r.Event.Get("chosen").Str)
+	trigger = rawjson.First(r.Event, "trigger", "reason").Str
+	if r.Chosen != "" || trigger == "threshold" {
+		return "auto"
+	}
+	return trigger
 }
 
-// beginWithoutSettings is Begin for a run that a bad setting stops, so that doctor can tell of it.
-func (r *Run) beginWithoutSettings() {
-	if r.call.DataDir == "" {
-		return
+// Decode reads the event into a struct.
+func (r *Run) Decode(event any) error {
+	if err := json.Unmarshal(rawjson.Bytes(r.Event), event, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
+		return fmt.Errorf("the hook event cannot be read: %w", err)
 	}
-	r.Settings = &settings.Settings{DataDir: r.call.DataDir, StoreLimits: store.DefaultLimits()}
-	session := rawjson.First(r.Event, "sessionId", "sessionID", "session_id").Str
-	r.Begin(store.Origin{Project: r.Event.Get("cwd").Str, Session: session}, r.Event.Get("trigger").Str)
+	return nil
+}
+
+// Begin starts the record of a compaction, which is kept however that ends.
+func (r *Run) Begin(trigger string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record = &runs.Record{
+		Host: r.host, SessionID: r.Origin.Session, Project: r.Origin.Project, AgentID: r.Event.Get("agentId").Str,
+		Trigger: cmp.Or(trigger, "unknown"), Chosen: string(r.Chosen),
+	}
 }
 
 // Options returns the user's options, with an archive that tags what it stores with the origin.
-func (r *Run) Options() compaction.Options { return r.Settings.OptionsFor(r.origin) }
+func (r *Run) Options() compaction.Options { return r.Settings.OptionsFor(r.Origin) }
 
 // Amend changes the record that Begin started.
 func (r *Run) Amend(change func(*runs.Record)) {
@@ -83,28 +106,37 @@ func (r *Run) ShowDashboard() {
 	}
 }
 
-// Sign completes a message to the user: it says whether Jev was asked, and where the dashboard is.
-func (r *Run) Sign(message string) string {
+// Notice completes a line for the user. It adds some notes, whether Jev was asked, and where the dashboard is.
+func (r *Run) Notice(line string, notes ...string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	line = show.OneLine(redact.Text(strings.Join(append([]string{line}, notes...), "; ")))
 	if r.Settings != nil && r.Settings.JevWasAsked() {
-		message += "; " + settings.JevNotice
+		line += "; " + settings.JevNotice
 	}
-	return message + r.link
+	return line + r.link
 }
 
-// finish records the run, with the reason if its handler failed.
-func (r *Run) finish(failure string) (err error) {
+// declining tells the user why we do not compact. The host then does, unless the moment was ours.
+func (r *Run) declining(reason string) string {
+	if r.Chosen != "" {
+		return "tokenstamp left the history as it is: " + reason
+	}
+	return "tokenstamp leaves this compaction to " + r.title + ": " + reason
+}
+
+// finish stores the record, if there is one. It does so even if a setting is wrong, so that doctor can tell of that.
+func (r *Run) finish() (err error) {
 	defer RecoverInto(&err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.record == nil {
-		return nil
+	switch {
+	case r.record != nil && r.Settings != nil:
+		return runs.Append(r.Settings.DataDir, *r.record, r.Settings.StoreLimits)
+	case r.record != nil && r.call.DataDir != "":
+		return runs.Append(r.call.DataDir, *r.record, store.DefaultLimits())
 	}
-	if failure != "" {
-		r.record.Fallback, r.record.HandedOver = failure, false
-	}
-	return runs.Append(r.Settings.DataDir, *r.record, r.Settings.StoreLimits)
+	return nil
 }
 
 // Report enters a compaction's decisions in the record.

@@ -14,11 +14,8 @@ import (
 
 // A SummaryReply answers a host that takes the history as one text, in place of its summary.
 type SummaryReply struct {
-	// Result is that text, in the form that the host wants. Without it, the host writes its own summary.
-	Result any `json:"result,omitempty"`
-	// Append is for a reply without a result: the text that follows the host's summary.
-	Append string `json:"append,omitempty"`
-	Notice string `json:"notice"` // for the user, never the model
+	Reply
+	Result any `json:"result"` // that text, in the form that the host wants
 }
 
 // SummaryTokens is Conversation.Size for a host that takes the history as one text.

@@ -5,29 +5,24 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 // An event is a request that OpenCode is about to send or to compact, with what the plugin has added.
 type event struct {
-	SessionID string          `json:"sessionID"`
-	Messages  json.RawMessage `json:"messages"`
-	Tools     json.RawMessage `json:"tools"`
-	System    []struct {
+	Messages json.RawMessage `json:"messages"`
+	Tools    json.RawMessage `json:"tools"`
+	System   []struct {
 		Text string `json:"text"`
 	} `json:"system"`
 
 	// Folder is missing from the first release's plugin, which cannot add a hand-over either.
 	Folder string `json:"cwd"`
-	// Chosen is set if the plugin has chosen the moment.
-	Chosen string `json:"chosen"`
 	Model  string `json:"modelID"`
 	API    string `json:"api"`
 	Limit  limit  `json:"limit"`
@@ -56,23 +51,15 @@ type result struct {
 		// KeepID is null or absent. If it is absent, OpenCode adds its own copy of the newest messages.
 		KeepID     json.RawMessage `json:"keepID,omitempty"`
 		Checkpoint host.Checkpoint `json:"tokenstamp"`
+		// Images follow the summary in each request. The plugin sees to that.
+		Images []compaction.Attachment `json:"tokenstampImages,omitempty"`
 	} `json:"metadata"`
-}
-
-func decline(reason string) any { return host.SummaryReply{Notice: host.LeftTo(title, reason)} }
-
-func readEvent(r *host.Run) (*event, error) {
-	var e event
-	if err := json.Unmarshal([]byte(r.Event.Raw), &e); err != nil {
-		return &e, fmt.Errorf("the event cannot be read: %w", err)
-	}
-	return &e, nil
 }
 
 // timing answers for OpenCode's settings, which no plugin can see.
 func timing(r *host.Run) (threshold window.Billed, off string) {
-	e, err := readEvent(r)
-	if err != nil {
+	var e event
+	if err := r.Decode(&e); err != nil {
 		return 0, err.Error()
 	}
 	auto := readAutoCompaction(e.Folder)
@@ -81,13 +68,8 @@ func timing(r *host.Run) (threshold window.Billed, off string) {
 
 // handle edits the history in place if the plugin chose the moment. If OpenCode did, the answer is a text in its summary's place.
 func handle(ctx context.Context, r *host.Run) (any, error) {
-	e, err := readEvent(r)
-	trigger := "" // OpenCode does not tell an automatic compaction from /compact
-	if e.Chosen != "" {
-		trigger = "auto"
-	}
-	r.Begin(store.Origin{Project: e.Folder, Session: e.SessionID}, trigger)
-	if err != nil {
+	var e event
+	if err := r.Decode(&e); err != nil {
 		return nil, err
 	}
 	if !r.Event.Get("messages.0").Exists() {
@@ -97,10 +79,10 @@ func handle(ctx context.Context, r *host.Run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.Chosen != "" {
-		return r.EditInPlace(ctx, title, host.LiveHistory{Messages: sent.Messages, Window: e.window(sent.Messages), Model: e.Model, API: e.API}), nil
+	if r.Chosen != "" {
+		return r.EditInPlace(ctx, host.LiveHistory{Messages: sent.Messages, Window: e.window(sent.Messages), Model: e.Model, API: e.API})
 	}
-	return summarize(ctx, r, e, sent.Messages)
+	return summarize(ctx, r, &e, sent.Messages)
 }
 
 func summarize(ctx context.Context, r *host.Run, e *event, sent []*compaction.Message) (any, error) {
@@ -111,28 +93,27 @@ func summarize(ctx context.Context, r *host.Run, e *event, sent []*compaction.Me
 	if err != nil {
 		return nil, err
 	}
+	images := newestImages(sent)
 	outcome, err := r.Replace(ctx, window.Conversation{
 		Messages:  messages,
-		Window:    e.window(sent),
+		Window:    e.window(sent).With(len(images) * imageTokens),
 		Size:      host.SummaryTokens,
 		Leaving:   func() []*compaction.Message { return leaving(messages) },
 		CannotAdd: e.Folder == "",
 		Tail:      tailTokens(messages),
 	})
-	if err != nil {
-		return nil, err
-	}
-	if outcome.Result == nil {
-		return host.SummaryReply{Append: outcome.Handover.Text, Notice: outcome.Notice(title)}, nil
+	if err != nil || outcome.Result == nil {
+		return outcome.Reply, err
 	}
 	answer := &result{Summary: compaction.Context(outcome.Result.Messages)}
 	answer.Metadata.Checkpoint = host.NewCheckpoint(outcome.Result.Messages)
+	answer.Metadata.Images = images
 	// A compaction that OpenCode prepares ahead of time stops short of the
 	// last reply, so only OpenCode's own copy can carry what comes after it.
 	if e.LastReplyID == "" || e.lastReplyIn(sent) >= 0 {
 		answer.Metadata.KeepID = json.RawMessage("null")
 	}
-	return host.SummaryReply{Result: answer, Notice: outcome.Notice(title)}, nil
+	return host.SummaryReply{Reply: outcome.Reply, Result: answer}, nil
 }
 
 func (e *event) lastReplyIn(sent []*compaction.Message) int {

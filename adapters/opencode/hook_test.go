@@ -269,3 +269,31 @@ func TestWhatOpenCodeDeliversNeverReachesJev(t *testing.T) {
 		t.Error("Jev was not told the user's words")
 	}
 }
+
+func TestOnlyTheNewestImagesAreKept(t *testing.T) {
+	s := newSession(t)
+	attaches := func(name string) {
+		source := map[string]any{"data": []byte(name), "mediaType": "image/png"}
+		s.add("", "user", map[string]any{"type": "media", "filename": name, "media": map[string]any{"source": source}})
+	}
+	looksAt := func(name string) {
+		file := map[string]any{"type": "file", "uri": "data:image/png;base64,dHdv", "mime": "image/png", "name": name}
+		s.add("msg_"+name, "assistant", map[string]any{"type": "tool-call", "id": name, "name": "read", "input": map[string]any{"path": name}})
+		s.add("", "tool", map[string]any{"type": "tool-result", "id": name, "result": map[string]any{"type": "content", "value": []any{file}}})
+	}
+	attaches("old")
+	s.read("g")
+	attaches("given")
+	looksAt("seen")
+	looksAt("unseen")
+
+	// The fixture has them as they are stored with a session.
+	stored, err := os.ReadFile("../../testdata/opencode/images-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, want := s.compact().Get("result.metadata.tokenstampImages").Raw, gjson.GetBytes(stored, "tokenstampImages|@ugly").Raw
+	if got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -59,6 +59,34 @@ func leaving(messages []*compaction.Message) []*compaction.Message {
 	return messages
 }
 
+// imageTokens is about what providers bill for a screenshot.
+const imageTokens = 2000
+
+// newestImages returns those that the work in hand is about: the images of the
+// last prompt, and any that the model has yet to see. A few are all that fit.
+func newestImages(sent []*compaction.Message) []compaction.Attachment {
+	const most = 4
+	var images []compaction.Attachment
+	isSeen := false
+	for _, m := range slices.Backward(sent) {
+		isSeen = isSeen || m.Role == compaction.RoleAssistant
+		isPrompt := m.Role == compaction.RoleUser && !compaction.IsMark(textOf(m))
+		if isSeen && !isPrompt {
+			continue
+		}
+		var own []compaction.Attachment
+		for _, part := range m.Parts {
+			own = append(own, part.Attachments()...)
+		}
+		images = append(own, images...)
+		if isPrompt {
+			break
+		}
+	}
+	images = slices.DeleteFunc(images, func(a compaction.Attachment) bool { return !a.IsImage() || a.Data == nil })
+	return images[max(len(images)-most, 0):]
+}
+
 // textOf returns the first text of a message, if it begins with one.
 func textOf(m *compaction.Message) string {
 	if len(m.Parts) == 0 {

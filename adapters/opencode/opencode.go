@@ -12,7 +12,7 @@ func Host() host.Host {
 	return host.Host{
 		Name:  name,
 		Title: title,
-		Hook:  host.Protocol{Handle: handle, Timing: timing, Decline: decline},
+		Hook:  host.Protocol{Handle: handle, Timing: timing},
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			OldestVersion: "2.0.0",

@@ -10,15 +10,12 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/store"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // An event is what the extension sends for a compaction.
 type event struct {
-	SessionID     string          `json:"sessionId"`
-	Folder        string          `json:"cwd"`
 	System        string          `json:"system"`
 	Tools         json.RawMessage `json:"tools"`
 	Model         string          `json:"modelID"`
@@ -27,15 +24,13 @@ type event struct {
 	ReserveTokens window.Billed   `json:"reserveTokens"`
 	TokensBefore  float64         `json:"tokensBefore"` // pi's count of the whole context
 
-	// Chosen is set if the extension has chosen the moment. Messages are then the whole
-	// context, and TokensBefore counts them up to and with the reply of this id.
-	Chosen      string   `json:"chosen"`
+	// If the extension has chosen the moment, Messages are the whole context,
+	// and TokensBefore counts them up to and with the reply of this id.
 	LastReplyID string   `json:"lastReplyID"`
 	Messages    messages `json:"messages"`
 
 	// The rest is for a compaction that pi has begun. Its summary is to stand for Messages, and Kept follow as they are.
 	Kept               messages `json:"kept"`
-	Reason             string   `json:"reason"`
 	CustomInstructions string   `json:"customInstructions"`
 	// The last compaction has left a summary. With ours comes a checkpoint, and with pi's there may be a hand-over.
 	PreviousSummary string          `json:"previousSummary"`
@@ -63,30 +58,22 @@ type result struct {
 	} `json:"details"`
 }
 
-func decline(reason string) any { return host.SummaryReply{Notice: host.LeftTo(name, reason)} }
-
 // handle edits the history in place if the extension chose the moment. If pi did, the answer is a text in its summary's place.
 func handle(ctx context.Context, r *host.Run) (any, error) {
 	var e event
-	err := json.Unmarshal([]byte(r.Event.Raw), &e)
-	trigger := e.Reason
-	if trigger == "threshold" || e.Chosen != "" {
-		trigger = "auto" // as the other hosts say
-	}
-	r.Begin(store.Origin{Project: e.Folder, Session: e.SessionID}, trigger)
-	switch {
+	switch err := r.Decode(&e); {
 	case err != nil:
-		return nil, fmt.Errorf("the event cannot be read: %w", err)
+		return nil, err
 	case len(e.Messages) == 0:
 		return nil, errors.New("the event has no messages")
-	case e.Chosen == "":
+	case r.Chosen == "":
 		return summarize(ctx, r, &e)
 	}
 	counted := e.Messages
 	if last := slices.IndexFunc(counted, func(m *compaction.Message) bool { return m.ID == e.LastReplyID }); last >= 0 {
 		counted = counted[:last+1]
 	}
-	return r.EditInPlace(ctx, name, host.LiveHistory{Messages: e.Messages, Window: e.window(counted), Model: e.Model, API: e.API}), nil
+	return r.EditInPlace(ctx, host.LiveHistory{Messages: e.Messages, Window: e.window(counted), Model: e.Model, API: e.API})
 }
 
 // summarize compacts the messages that pi keeps too, but pinned, so that they count and guide the scorer.
@@ -122,16 +109,13 @@ func summarize(ctx context.Context, r *host.Run, e *event) (any, error) {
 		Leaving: func() []*compaction.Message { return leaving },
 		Tail:    tail,
 	})
-	if err != nil {
-		return nil, err
-	}
-	if outcome.Result == nil {
-		return host.SummaryReply{Append: outcome.Handover.Text, Notice: outcome.Notice(name)}, nil
+	if err != nil || outcome.Result == nil {
+		return outcome.Reply, err
 	}
 	messages := summarized(outcome.Result)
 	answer := &result{Summary: compaction.Context(messages)}
 	answer.Details.Checkpoint = host.NewCheckpoint(messages)
-	return host.SummaryReply{Result: answer, Notice: outcome.Notice(name)}, nil
+	return host.SummaryReply{Reply: outcome.Reply, Result: answer}, nil
 }
 
 // earlier returns what the last compaction left. A summary or hand-over of ours is taken apart again, and one of pi's is the system's.

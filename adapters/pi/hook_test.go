@@ -2,6 +2,8 @@ package pi
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/store"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/dev/hooktest"
 )
@@ -122,5 +125,41 @@ func TestWhatPiDeliversNeverReachesJev(t *testing.T) {
 		if !strings.Contains(sent(), "beta0") {
 			t.Error("Jev was not asked in the second round")
 		}
+	}
+}
+
+func TestAChosenCompactionThatFailsIsRecorded(t *testing.T) {
+	chosen := func(messages ...object) object {
+		state := window.Meter{Least: 20_000, Size: 60_000, Cold: window.AfterPause}
+		return object{"sessionId": "s1", "contextWindow": 1_000_000, "messages": messages, "chosen": state.Cold, "state": state}
+	}
+	long := chosen(reads("alpha", 50)...)
+	t.Setenv("TYPESAFE_API_KEY", "")
+	for reason, tt := range map[string]struct {
+		event object
+		flag  string
+	}{
+		"storing":          {long, "--budget=0"},
+		"TYPESAFE_API_KEY": {long, "--scorer=jev"},
+		"has no messages":  {chosen(), "--budget=0"},
+		"was killed":       {object{"chosen": "pause", "failure": "it was killed"}, "--budget=0"},
+	} {
+		dir := t.TempDir()
+		// A file in the place of the store's folder lets no text be stored.
+		if err := os.WriteFile(filepath.Join(dir, "recall"), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		reply := answer(t, dir, tt.event, tt.flag)
+		hooktest.Counts(t, reply.Raw, 0, "edits", "leaves this compaction")
+		hooktest.Counts(t, reply.Raw, 1, "tokenstamp left the history as it is: ", reason)
+		if record, _ := runs.Last(dir, name); !record.Skipped() || !strings.Contains(record.Fallback, reason) {
+			t.Errorf("%s: the history has %q for the moment %q", reason, record.Fallback, record.Chosen)
+		}
+	}
+
+	dir := t.TempDir()
+	reply := answer(t, dir, chosen(reads("alpha", 2)...))
+	if _, found := runs.Last(dir, name); found || reply.Get("notice").Str != "" || !reply.Get("state").Exists() {
+		t.Errorf("too little to cut is no failure, but the reply is %s, and recorded = %v", reply.Raw, found)
 	}
 }

@@ -13,7 +13,7 @@ func Host() host.Host {
 	return host.Host{
 		Name:    name,
 		Title:   name,
-		Hook:    host.Protocol{Handle: handle, Decline: decline},
+		Hook:    host.Protocol{Handle: handle},
 		Setup:   host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
 		Logs:    logs(),
 		Startup: startupRules(),

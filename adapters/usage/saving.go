@@ -144,7 +144,7 @@ func (l *library) addRuns(source Source, query Query, unmatched map[string]int) 
 	}
 	addRun := func(_ int64, record runs.Record) bool {
 		h, err := hosts.Find(record.Host)
-		if err != nil || record.Imported {
+		if err != nil || record.Imported || record.Skipped() {
 			return true
 		}
 		r := &run{

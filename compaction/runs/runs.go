@@ -61,6 +61,9 @@ func (r Record) Restores() bool {
 	return r.HandedOver || r.Fallback == "" && (r.Imported || r.Restored != Size{} || r.LeftOut != Size{})
 }
 
+// Skipped reports whether the run failed at a moment that the plugin chose. Nobody compacted then.
+func (r Record) Skipped() bool { return r.Chosen != "" && r.Fallback != "" }
+
 // A Size is an amount of history, in the units of compaction.Stats.
 type Size struct {
 	Tokens   int `json:"tokens"`

@@ -1,21 +1,31 @@
 // Talks to the tokenstamp binary. OpenCode's plugin and pi's each have a copy of this file, since each folder must load alone.
 
+/** @import { ChildProcessWithoutNullStreams as Child } from "node:child_process" */
 /** @import { Advice, Answer, Definition, Recalled, Settings } from "./answers.js" */
 
 import { spawn } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 
 // The host waits for a definition when it starts, and for advice before each request. Both take milliseconds.
 const quickMs = 10_000;
+// A binary that has just failed gets little time to record that.
+const recordMs = 2000;
 // After a failure we ask for no advice for this long, so that a broken binary cannot slow every request.
 const restMs = 10 * 60_000;
+// Starting the binary is most of a question's cost, so the next one is started while the model answers.
+// It waits until the request is on its way, and ends if no question comes.
+const standbyDelayMs = 50;
+const standbyLifeMs = 5 * 60_000;
 const longestTimerMs = 2 ** 31 - 1;
 
 export class Binary {
   /** @type {Definition | undefined} */
   #definition;
   #restsUntil = 0;
+  /** @type {Child | undefined} The process that waits for the next question. */
+  #standby;
 
   /**
    * @param {string} host as the binary names it
@@ -30,7 +40,7 @@ export class Binary {
 
   /** Returns the recall tool's definition, with the time that one run may take. */
   async describe() {
-    this.#definition ??= await this.#run(["mcp", "describe"], {}, quickMs, (answer) => typeof answer.name === "string");
+    this.#definition ??= await exchange(this.#start(["mcp", "describe"]), {}, quickMs, (answer) => typeof answer.name === "string");
     return /** @type {Definition} */ (this.#definition);
   }
 
@@ -43,7 +53,7 @@ export class Binary {
   async recall(call, signal) {
     const { timeoutMs } = await this.describe();
     const flags = (this.settings.flags ?? []).filter((flag) => flag.startsWith("--data-dir="));
-    return this.#run(["mcp", "call", ...flags], call, timeoutMs, (answer) => typeof answer.text === "string", signal);
+    return exchange(this.#start(["mcp", "call", ...flags], signal), call, timeoutMs, (answer) => typeof answer.text === "string");
   }
 
   /**
@@ -56,7 +66,11 @@ export class Binary {
       return undefined;
     }
     try {
-      return await this.#run(this.#hookArgs(), event, quickMs, (answer) => typeof answer.due === "string");
+      const child = this.#standby ?? this.#startHook();
+      this.#standby = undefined;
+      const advice = await exchange(child, event, quickMs, (answer) => typeof answer.due === "string");
+      sleep(standbyDelayMs, undefined, { ref: false }).then(() => this.#standBy()).catch(() => {}); // then the next question starts one
+      return advice;
     } catch {
       this.#restsUntil = Date.now() + restMs;
       return undefined;
@@ -76,11 +90,15 @@ export class Binary {
     let answer;
     try {
       const { timeoutMs } = await this.describe();
-      answer = await this.#run(this.#hookArgs(), event, timeoutMs, isKnown, signal);
+      answer = await exchange(this.#startHook(signal), event, timeoutMs, isKnown);
     } catch (error) {
-      answer = event.chosen ? { notice: `tokenstamp left the history as it is: ${reasonOf(error)}` } : this.decline(error);
+      if (signal?.aborted) {
+        return this.decline(error, event.chosen);
+      }
+      await this.#record(error, event).catch(() => {});
+      answer = this.decline(error, event.chosen);
     }
-    if (event.chosen && !answer.state && !signal?.aborted) {
+    if (event.chosen && !answer.state) {
       this.#restsUntil = Date.now() + restMs;
     }
     return answer;
@@ -99,54 +117,91 @@ export class Binary {
   }
 
   /**
-   * Returns the answer that leaves a compaction to the host.
+   * Returns the answer that leaves the history to the host.
    * @param {unknown} error
+   * @param {string} [chosen] why we started the compaction, if we did
    * @returns {Answer}
    */
-  decline(error) {
-    return { notice: `tokenstamp leaves this compaction to ${this.title}: ${reasonOf(error)}` };
-  }
-
-  #hookArgs() {
-    return ["--compact", "--host", this.host, ...(this.settings.flags ?? [])];
+  decline(error, chosen) {
+    const outcome = chosen ? "left the history as it is" : `leaves this compaction to ${this.title}`;
+    return { notice: `tokenstamp ${outcome}: ${reasonOf(error)}` };
   }
 
   /**
-   * Gives the binary some JSON, and returns the JSON that it prints.
+   * A binary that has failed at a compaction may still be able to record why, for doctor.
+   * @param {unknown} error
+   * @param {Record<string, unknown>} event
+   */
+  async #record(error, { chosen, reason, cwd, sessionId, sessionID }) {
+    await exchange(this.#startHook(), { failure: reasonOf(error), chosen, reason, cwd, sessionId, sessionID }, recordMs, () => true);
+  }
+
+  #standBy() {
+    if (this.#standby) {
+      return;
+    }
+    const child = this.#startHook();
+    this.#standby = child;
+    const retire = () => {
+      if (this.#standby === child) {
+        this.#standby = undefined;
+        child.kill();
+      }
+    };
+    child.on("error", retire).on("exit", retire);
+    setTimeout(retire, standbyLifeMs).unref();
+    // It must not keep the host from ending, and ends with it.
+    for (const handle of /** @type {{ unref?: () => void }[]} */ ([child, ...child.stdio])) {
+      handle?.unref?.();
+    }
+  }
+
+  /** @param {AbortSignal} [signal] */
+  #startHook(signal) {
+    return this.#start(["--compact", "--host", this.host, ...(this.settings.flags ?? [])], signal);
+  }
+
+  /**
    * @param {string[]} args
-   * @param {object} input
-   * @param {number} limitMs
-   * @param {(answer: any) => boolean} isKnown
    * @param {AbortSignal} [signal]
    */
-  async #run(args, input, limitMs, isKnown, signal) {
+  #start(args, signal) {
     const program = this.settings.program || process.env.TOKENSTAMP_BIN || installed() || "tokenstamp";
-    const json = JSON.stringify(input);
-    const child = spawn(program, args, { env: { ...process.env, ...this.settings.env }, signal, windowsHide: true });
-
-    /** @type {NodeJS.Timeout | undefined} */
-    let timer;
-    const ended = new Promise((resolve, reject) => {
-      child.on("error", (error) => reject(signal?.aborted ? error : new Error(`${program} cannot be started: ${error.message}`)));
-      child.on("close", (status, killedBy) => resolve(killedBy ?? status));
-      timer = setTimeout(() => {
-        child.kill("SIGKILL");
-        reject(new Error(`${program} gave no answer within ${Math.round(limitMs / 1000)} s`));
-      }, Math.min(limitMs, longestTimerMs));
-    }).finally(() => clearTimeout(timer));
-
-    child.stdin.on("error", () => {}); // the exit status says why it stopped reading
-    child.stdin.end(json);
-    const [status, stdout, stderr] = await Promise.all([ended, text(child.stdout), text(child.stderr)]);
-    if (status !== 0) {
-      throw new Error(`${program} ended with status ${status}. ${stderr}`.trim());
-    }
-    const answer = stdout.startsWith("{") ? JSON.parse(stdout) : undefined;
-    if (!answer || !isKnown(answer)) {
-      throw new Error(`the answer of ${program} is not one that this plugin knows`);
-    }
-    return answer;
+    return spawn(program, args, { env: { ...process.env, ...this.settings.env }, signal, windowsHide: true });
   }
+}
+
+/**
+ * Gives a process of the binary some JSON, and returns the JSON that it prints.
+ * @param {Child} child
+ * @param {object} input
+ * @param {number} limitMs
+ * @param {(answer: any) => boolean} isKnown
+ */
+async function exchange(child, input, limitMs, isKnown) {
+  const program = child.spawnfile;
+  /** @type {NodeJS.Timeout | undefined} */
+  let timer;
+  const ended = new Promise((resolve, reject) => {
+    child.on("error", (error) => reject(error.name === "AbortError" ? error : new Error(`${program} cannot be started: ${error.message}`)));
+    child.on("close", (status, killedBy) => resolve(killedBy ?? status));
+    timer = setTimeout(() => {
+      child.kill("SIGKILL");
+      reject(new Error(`${program} gave no answer within ${Math.round(limitMs / 1000)} s`));
+    }, Math.min(limitMs, longestTimerMs));
+  }).finally(() => clearTimeout(timer));
+
+  child.stdin.on("error", () => {}); // the exit status says why it stopped reading
+  child.stdin.end(JSON.stringify(input));
+  const [status, stdout, stderr] = await Promise.all([ended, text(child.stdout), text(child.stderr)]);
+  if (status !== 0) {
+    throw new Error(`${program} ended with status ${status}. ${stderr}`.trim());
+  }
+  const answer = stdout.startsWith("{") ? JSON.parse(stdout) : undefined;
+  if (!answer || !isKnown(answer)) {
+    throw new Error(`the answer of ${program} is not one that this plugin knows`);
+  }
+  return answer;
 }
 
 /**

@@ -1,7 +1,25 @@
-// No hook can add to a summary that OpenCode writes itself. So the text that is to follow
-// one is stored with the session, and put after the summary in each request from then on.
+// A summary is one text, and no hook can add to one that OpenCode writes itself. So what is to
+// follow a summary is stored with the session, and put after it in each request from then on.
 
 /** @import { Handover, Metadata, Request, Sessions } from "./host.js" */
+
+/**
+ * Gives a summary of ours the images that were kept with it. It has their marks in any case.
+ * @param {Request} request
+ */
+export async function addImages({ messages }) {
+  const [first] = messages;
+  const images = first?.metadata?.tokenstampImages;
+  if (!images) {
+    return;
+  }
+  // OpenCode takes an image only as an object of its own class, which the schema of its messages can make.
+  // @ts-expect-error OpenCode gives its plugins this module.
+  const { Schema } = await import("effect");
+  const content = images.map(({ name, mediaType, data }) => ({ type: "media", filename: name, media: { source: { type: "base64", mediaType, data } } }));
+  const decoded = Schema.decodeUnknownSync(first.constructor)({ role: "user", content });
+  messages[0] = { ...first, content: [...first.content, ...decoded.content] };
+}
 
 /**
  * Adds the session's hand-over to a request that starts from OpenCode's summary, and returns its text.

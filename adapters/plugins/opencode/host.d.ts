@@ -1,6 +1,6 @@
 // The part of OpenCode's plugin interface that this plugin uses.
 
-import type { Edit, State } from "./answers.js";
+import type { Attachment, Edit, State } from "./answers.js";
 
 export interface Options {
   binary?: string;
@@ -32,7 +32,8 @@ export interface Message {
   id?: string;
   role: string;
   content: Part[];
-  metadata?: Record<string, unknown>;
+  /** A summary of ours comes back with what the binary gave it. */
+  metadata?: { tokenstamp?: unknown; tokenstampImages?: Attachment[] };
 }
 
 /** What OpenCode is about to send. Edits to the messages reach the model, and are not stored. */

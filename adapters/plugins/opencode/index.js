@@ -5,7 +5,7 @@
 
 import { Binary } from "./binary.js";
 import { applyCuts } from "./cuts.js";
-import { addHandover, saveHandover } from "./handover.js";
+import { addHandover, addImages, saveHandover } from "./handover.js";
 import { Timing, isBilled } from "./timing.js";
 
 // The server has no screen, so it sends its notices to tui.js.
@@ -41,11 +41,12 @@ export default {
     const timing = new Timing(ctx, sessions, binary, tell);
 
     /**
-     * Adds the hand-over to a request, and returns the session's metadata.
+     * Adds what follows a summary to a request, and returns the session's metadata.
      * @param {Request} request
      */
     const complete = async (request) => {
       const { metadata = {} } = await sessions.get({ sessionID: request.sessionID });
+      await addImages(request).catch(ignore);
       await addHandover(sessions, request, metadata);
       return metadata;
     };
@@ -98,6 +99,7 @@ function settingsOf({ binary, apiKey, timeoutMs, ...others }) {
 async function compact(ctx, sessions, binary, event) {
   const { sessionID } = event;
   const [models, session, stored] = await Promise.all([ctx.model.list(), sessions.get({ sessionID }), sessions.context({ sessionID })]);
+  await addImages(event).catch(ignore);
   const inUse = await addHandover(sessions, event, session.metadata ?? {});
   applyCuts(event, session.metadata?.tokenstampCuts);
   const reply = stored.findLast(isBilled);

@@ -17,8 +17,14 @@ export interface Definition {
 export interface Recalled {
   text: string;
   isError: boolean;
-  /** The data is in base64. */
-  attachment?: { name: string; mediaType: string; data: string };
+  attachment?: Attachment;
+}
+
+export interface Attachment {
+  name: string;
+  mediaType: string;
+  /** In base64. */
+  data: string;
 }
 
 /** The binary's running account of one agent's history. The plugin only keeps it. */

@@ -70,8 +70,10 @@ type Run struct {
 	At       time.Time `json:"at"`
 	Fallback string    `json:"fallback"` // why the host was left to itself, if it was
 	// HandedOver says that the work was then stored, and some of it added to the host's summary.
-	HandedOver bool     `json:"handedOver"`
-	Notes      []string `json:"notes"`
+	HandedOver bool `json:"handedOver"`
+	// Skipped says that the plugin had chosen the moment, so that the fallback was to do nothing.
+	Skipped bool     `json:"skipped"`
+	Notes   []string `json:"notes"`
 }
 
 // Examine checks everything, whatever it finds on the way. Flags are those of package settings.
@@ -224,5 +226,8 @@ func (r *Report) lastRun(host string) *Run {
 	if !found {
 		return nil
 	}
-	return &Run{record.CreatedAt, record.Fallback, record.HandedOver, append([]string{}, record.Notes...)}
+	return &Run{
+		At: record.CreatedAt, Fallback: record.Fallback, HandedOver: record.HandedOver, Skipped: record.Skipped(),
+		Notes: append([]string{}, record.Notes...),
+	}
 }

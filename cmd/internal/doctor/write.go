@@ -118,9 +118,12 @@ func (h Host) describe(name string) []string {
 
 func (r *Run) describe() string {
 	outcome := "worked"
-	if r.HandedOver {
+	switch {
+	case r.HandedOver:
 		outcome = "added to the host's own summary: " + r.Fallback
-	} else if r.Fallback != "" {
+	case r.Skipped:
+		outcome = "failed and left the history as it was: " + r.Fallback
+	case r.Fallback != "":
 		outcome = "fell back: " + r.Fallback
 	}
 	line := fmt.Sprintf("the last compaction, at %s, %s", r.At.Local().Format("2006-01-02 15:04"), outcome)

@@ -29,6 +29,16 @@ export async function run($, options, args, input, limitMs) {
 }
 
 /**
+ * Sends the binary an event of this session.
+ * @param {Engine} $
+ * @param {Options} options
+ * @param {object} event
+ */
+export async function hook($, options, event, limitMs = quickMs) {
+  return run($, options, ["--compact", "--host", "claude"], { ...event, sessionId: await $.session.id() }, limitMs);
+}
+
+/**
  * Returns the recall tool's definition, and as timeoutMs how long any other run may take.
  * @param {Engine} $
  * @param {Options} options

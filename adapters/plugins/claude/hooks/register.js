@@ -2,10 +2,13 @@
 
 /** @import { Answer, CompactEvent, Engine, On, Options, Outcome, Previous, Row } from "./host.js" */
 
-import { describe, firstLine, quickMs, run } from "./binary.js";
+import { describe, firstLine, hook } from "./binary.js";
 import { registerScreen, showNotice, tell } from "./screen.js";
 import { afterResponse, afterTurn, askAhead, beforeRequest, beginCompaction, endCompaction, registerTiming } from "./timing.js";
 import { registerTools } from "./tools.js";
+
+/** A binary that has just failed gets little time to record that. */
+const recordMs = 2000;
 
 /** @type {Map<string, Previous>} The last automatic compaction of each conversation. */
 const previous = new Map();
@@ -28,7 +31,7 @@ export function register(on, options) {
       if (isProvoked && !timing.chosen) {
         return { skip: "tokenstamp was compacting another agent's history" };
       }
-      const answer = await compact($, options, event, timing).catch((error) => decline(error, isProvoked));
+      const answer = await compact($, options, event, timing).catch((error) => decline($, options, { ...timing, ...event }, error));
       end.state = answer.state;
       if (isProvoked && !answer.rows) {
         return { skip: answer.notice };
@@ -120,7 +123,7 @@ async function remember($, event, { messages }, { refills = 0 }) {
  */
 async function mendRestore($, options) {
   if (compacted?.log) {
-    await run($, options, ["--compact", "--host", "claude"], { mendRestore: compacted.log }, quickMs).catch(() => {});
+    await hook($, options, { mendRestore: compacted.log }).catch(() => {});
   }
 }
 
@@ -149,27 +152,30 @@ function addToSummary(outcome, { append, dropThinking }) {
  */
 async function compact($, options, event, timing) {
   const { agentId } = event;
-  const sessionId = await $.session.id();
   const input = {
     ...event,
     ...timing,
-    sessionId,
-    previous: event.trigger === "auto" ? previous.get(agentId ?? sessionId) : undefined,
+    previous: event.trigger === "auto" ? previous.get(agentId ?? (await $.session.id())) : undefined,
     cwd: await $.session.root(),
     usage: await $.session.usage({ breakdown: "summary" }),
     api: await $.session.messages({ as: "api", agentId }),
     agent: agentId && (await $.agent.list()).find((agent) => agent.id === agentId),
   };
   const { timeoutMs } = await describe($, options);
-  return run($, options, ["--compact", "--host", "claude"], input, timeoutMs);
+  return hook($, options, input, timeoutMs);
 }
 
 /**
+ * Leaves the history to Claude Code. The binary may still be able to record why, for doctor.
+ * @param {Engine} $
+ * @param {Options} options
+ * @param {CompactEvent & { chosen?: string }} event
  * @param {unknown} error
- * @param {boolean} isProvoked
- * @returns {Answer}
+ * @returns {Promise<Answer>}
  */
-function decline(error, isProvoked) {
-  const outcome = isProvoked ? "left the history as it is" : "leaves this compaction to Claude Code";
-  return { notice: `tokenstamp ${outcome}: ${firstLine(error)}` };
+async function decline($, options, { chosen, trigger, agentId }, error) {
+  const failure = firstLine(error);
+  await hook($, options, { failure, chosen, trigger, agentId }, recordMs).catch(() => {});
+  const outcome = chosen ? "left the history as it is" : "leaves this compaction to Claude Code";
+  return { notice: `tokenstamp ${outcome}: ${failure}` };
 }

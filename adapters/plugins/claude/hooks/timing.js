@@ -6,7 +6,7 @@
 
 /** @import { Advice, Breakdown, CompactEvent, Engine, Loop, On, Options, Step, Usage } from "./host.js" */
 
-import { quickMs, run } from "./binary.js";
+import { hook } from "./binary.js";
 import { tell } from "./screen.js";
 
 const minuteMs = 60_000;
@@ -153,12 +153,8 @@ function mayAsk(loop) {
  * @param {object} advise
  * @returns {Promise<Advice>}
  */
-async function ask($, options, advise) {
-  try {
-    return await run($, options, ["--compact", "--host", "claude"], { advise, sessionId: await $.session.id() }, quickMs);
-  } catch {
-    return { off: "the binary has failed" };
-  }
+function ask($, options, advise) {
+  return hook($, options, { advise }).catch(() => ({ off: "the binary has failed" }));
 }
 
 /**

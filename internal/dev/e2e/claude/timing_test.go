@@ -278,7 +278,7 @@ func TestFailureCostsNoSummary(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUserWithPlugin(t).paysByCache()
 			u.Env = append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(`event=$(cat)
-				case $event in *'"chosen":'*) echo try >> tries; `+onCompaction(u)+`; esac
+				case $event in *'"messages":'*) echo try >> tries; `+onCompaction(u)+`; esac
 				printf %s "$event" | `+harness.Binary()+` "$@"`))
 			s := u.start()
 			s.say("Build it.", s.steps("build", 11)...)
@@ -289,6 +289,9 @@ func TestFailureCostsNoSummary(t *testing.T) {
 			s.wantNoHarm()
 			harness.Counts(t, u.Read("tries"), 1, "try")
 			harness.Lacks(t, strings.Join(s.notices, "\n"), "took")
+			if name == "crash" {
+				harness.Contains(t, u.Doctor("claude").Get("lastRun").Raw, "status 2", `"skipped": true`)
+			}
 		})
 	}
 }

@@ -52,3 +52,23 @@ func TestImagesOutliveTheHostsCompaction(t *testing.T) {
 		}
 	})
 }
+
+// The image of the prompt stays in sight through two compactions within its turn, and after a restart.
+func TestOpenCodesCompactionKeepsTheNewestImage(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, openCode, 100_000, object{}, 0).install("--timing", "host")
+	u.Write("given.png", picture(1))
+	u.Plan(u.work("alpha", 36)...)
+	if notices := u.sayTo(model, task, "given.png"); strings.Count(notices, cutLine) < 2 {
+		t.Fatalf("the notices are %q", notices)
+	}
+	harness.Counts(t, u.sent(), 1, inBase64(picture(1)), "[image given.png")
+
+	before := u.cache.Account()
+	u.say("Go on.")
+	harness.Counts(t, u.sent(), 1, inBase64(picture(1)))
+	if written := u.cache.Account().Written - before.Written; written > 2000 {
+		t.Errorf("after a restart, %d tokens were written to the cache", written)
+	}
+	u.wantNoHarm()
+}

@@ -191,3 +191,15 @@ func TestABrokenBinaryCostsNoTurn(t *testing.T) {
 		u.wantNoHarm()
 	})
 }
+
+func TestDoctorSaysWhyACutFailed(t *testing.T) {
+	inBothHosts(t, func(t *testing.T, host driver) {
+		u := newPausedUser(t, host, object{})
+		u.Env = append(u.Env, "TOKENSTAMP_BIN="+u.StandIn(`event=$(cat)
+case $event in *'"messages"'*) echo 'panic: oh no' >&2; exit 2; esac
+printf %s "$event" | `+harness.Binary()+` "$@"`))
+		harness.Counts(t, u.say("Go on."), 1, "left the history as it is", "oh no")
+		harness.Contains(t, u.Doctor(host.name).Get("lastRun").Raw, "oh no", `"skipped": true`)
+		u.wantNoHarm()
+	})
+}
