@@ -48,6 +48,7 @@ type contextUsage struct {
 		Total      float64 `json:"totalTokens"`
 		Categories []struct {
 			ID     string  `json:"id"`
+			Name   string  `json:"name"` // older releases give no id
 			Kind   string  `json:"kind"`
 			Tokens float64 `json:"tokens"`
 		} `json:"categories"`
@@ -157,7 +158,7 @@ func (e event) window(sent int) window.Window {
 	w := window.Window{Size: window.Billed(cmp.Or(usage.Threshold, usage.Window, e.Usage.Context.Window))}
 	var messages window.Billed
 	for _, category := range usage.Categories {
-		if category.ID == "messages" {
+		if category.ID == "messages" || category.Name == "Messages" {
 			messages = window.Billed(category.Tokens)
 		} else if category.Kind == "used" {
 			w.Fixed += window.Billed(category.Tokens)
