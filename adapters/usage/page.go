@@ -56,6 +56,9 @@ func (r *Report) page(all bool) *show.Page {
 		return l.page
 	}
 	l.advice()
+	if r.Saving != nil {
+		l.harm()
+	}
 	for _, w := range r.WhatIf {
 		l.whatIf(w)
 	}
@@ -105,11 +108,15 @@ func (l layout) saving(s *show.Section) {
 	for _, title := range slices.Sorted(maps.Keys(saving.unmatched)) {
 		s.Line(show.Plural(saving.unmatched[title], "compaction"), " in ", title, " cannot be priced until you export their sessions and name the files.")
 	}
-	if len(saving.Harm) > 0 {
-		table := l.page.Section("Signs of harm, in 100 requests").Table("", show.Right("soon after a compaction"), show.Right("usually"))
-		for _, sign := range saving.Harm {
-			table.Row(sign.Name, fmt.Sprintf("%.1f", sign.After), fmt.Sprintf("%.1f", sign.Usual))
-		}
+}
+
+func (l layout) harm() {
+	if len(l.Saving.Harm) == 0 {
+		return
+	}
+	table := l.page.Section("Signs of harm, soon after a compaction").Table("", show.Right("times"), show.Right("in 100 requests"), show.Right("usually"))
+	for _, sign := range l.Saving.Harm {
+		table.Row(sign.Name, sign.Count, fmt.Sprintf("%.1f", sign.After), fmt.Sprintf("%.1f", sign.Usual))
 	}
 }
 
@@ -167,7 +174,7 @@ func (l layout) whatIf(w WhatIf) {
 			s.Line("Those figures are of the newest ", w.Replayed, " of ", w.Long, " long logs. The cost of the others is estimated; --all plays every one.")
 		}
 	}
-	if w.Setting != "" && min(w.Early.Dollars, w.EarlyAlone.Dollars) < min(w.AsInstalled.Dollars, w.HostAlone.Dollars) {
+	if w.Setting != "" && min(w.Early.Dollars, w.EarlyAlone.Dollars) < (1-noticeable)*min(w.AsInstalled.Dollars, w.HostAlone.Dollars) {
 		s.Line("The lower limit costs least, but each summary drops the tool results, and reading them again is not charged here.")
 		s.Line("To try it, set ", w.Setting, ".")
 	}
