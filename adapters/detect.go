@@ -24,6 +24,9 @@ func (in input) detect() (*Transcript, error) {
 		if err := foreignFormat(in.list.Array()); err != nil {
 			return nil, err
 		}
+		if in.list.Exists() && rawjson.Parse(in.data).IsObject() {
+			err = ErrUnreadRequest
+		}
 	}
 	if f := logFormatOf(in.data); f != nil {
 		return in.readAs(f)

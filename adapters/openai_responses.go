@@ -19,7 +19,7 @@ var openAIResponses = format{
 	api:  &api{read: readResponses, write: writeResponses, mark: chatMark},
 	vocabulary: vocabulary{
 		lists:        []string{"input"},
-		bareRequests: []selector{".input", ".previous_response_id", ".conversation", ".prompt.id"},
+		bareRequests: []selector{".input", ".instructions", ".previous_response_id", ".conversation", ".prompt.id"},
 		carried:      slices.Concat(hostedCalls, otherItems, []selector{"input_*"}),
 		unsent:       []selector{"reasoning.summary"}, // its words are only a summary for the user
 		attachments: []attachmentKind{

@@ -162,6 +162,9 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 	if err != nil {
 		return err
 	}
+	if f.session == "" && cmd.Flags().Changed("session") {
+		return errors.New("--session is empty; give each conversation an id of its own, such as a UUID")
+	}
 	options, err := f.options(s)
 	if err != nil {
 		return err
