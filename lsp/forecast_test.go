@@ -325,3 +325,15 @@ func TestNoTextFromOutsideTheRootIsShown(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandCountsDownToItsTarget(t *testing.T) {
+	s := newSession(t)
+	text := "---\ndescription: " + strings.Repeat("word ", 20) + "end\n---\nDo it.\n"
+	path := s.write(".claude/commands/deploy.md", text)
+	s.write(".claude/settings.json", `{"skillListingMaxDescChars": 80}`)
+	s.Initialize(modern, s.root)
+	s.Open(path, text)
+	s.afterRefresh(func() bool {
+		return strings.Contains(strings.Join(s.hints(path, lsptest.Everything()), ""), "cut 23 to reach 80 chars")
+	})
+}

@@ -57,19 +57,18 @@ func (s *server) hintsIn(d *document, shown protocol.Range) []protocol.InlayHint
 }
 
 func frontmatterHints(d *document, wanted hintSettings) []hint {
-	sk := d.entry.Skill
-	if d.kind != files.Skill {
-		return fileHints(sk, wanted)
-	}
+	sk, isSkill := d.entry.Skill, d.kind == files.Skill
 	var hints []hint
-	if line, _ := sk.StampLine(); wanted.File {
+	if line, _ := sk.StampLine(); wanted.File && isSkill {
 		hints = append(hints, countHint(line.End, "", sk.Tokens, "The whole file, less its stamp."))
+	} else if wanted.File {
+		hints = append(hints, countHint(line.End, "file: ", sk.Tokens, "The whole file."))
 	}
 	if line, ok := sk.FieldLine("description"); ok && wanted.Description {
 		hints = append(hints, descriptionHint(line.End, sk, d.target))
 	}
 	// Without a frontmatter the body is the file, which has its hint.
-	if start := sk.Body().Start; start > sk.FirstLine().Start && wanted.Body {
+	if start := sk.Body().Start; isSkill && start > sk.FirstLine().Start && wanted.Body {
 		closingLineEnd := len(strings.TrimRight(sk.Source[:start], "\r\n"))
 		hints = append(hints, countHint(closingLineEnd, "body: ", sk.OnUse, "Loaded when the skill is used."))
 	}
@@ -79,7 +78,10 @@ func frontmatterHints(d *document, wanted hintSettings) []hint {
 // descriptionHint counts down to the description's target, if it has one.
 func descriptionHint(offset int, s *skill.Skill, t *target) hint {
 	count := tokens.Count(s.Field("description"))
-	if t == nil {
+	switch {
+	case t == nil && s.IsPlain():
+		return countHint(offset, "description: ", count, "The description alone.")
+	case t == nil:
 		return countHint(offset, "description: ", count, "Loaded in every session.")
 	}
 	length, goal := t.lengthOf(s), t.planned.Target
@@ -92,18 +94,6 @@ func descriptionHint(offset int, s *skill.Skill, t *target) hint {
 		h.label += "; fits in " + size
 	}
 	return h
-}
-
-// fileHints are those of a file that is no skill.
-func fileHints(file *skill.Skill, wanted hintSettings) []hint {
-	var hints []hint
-	if wanted.File {
-		hints = append(hints, countHint(file.FirstLine().End, "file: ", file.Tokens, "The whole file."))
-	}
-	if line, ok := file.FieldLine("description"); ok && wanted.Description {
-		hints = append(hints, countHint(line.End, "description: ", tokens.Count(file.Field("description")), "The description alone."))
-	}
-	return hints
 }
 
 func bodyHints(d *document, wanted hintSettings) []hint {
