@@ -175,18 +175,12 @@ func (s *server) restampAll(reloaded []uri.URI) reply {
 		for _, p := range projects {
 			run.restampProject(ctx, p)
 		}
-		leftOut := run.leftOut()
-		if len(run.failures) > 0 {
-			run.failures = append(run.failures, leftOut...)
+		missed := slices.Concat(run.failures, run.leftOut())
+		if run.changed == 0 && len(run.failures) > 0 {
+			return nil, requestFailed("restamped nothing: %s", describeSome(missed))
 		}
-		switch {
-		case len(run.failures)+len(leftOut) == 0:
-		case len(run.failures) == 0:
-			s.client.warn(fmt.Sprintf("%s restamped %s. %s", serverName, show.Plural(run.changed, "skill"), describeSome(leftOut)))
-		case run.changed == 0:
-			return nil, requestFailed("restamped nothing: %s", describeSome(run.failures))
-		default:
-			s.client.warn(fmt.Sprintf("%s restamped %s, but: %s", serverName, show.Plural(run.changed, "skill"), describeSome(run.failures)))
+		if len(missed) > 0 {
+			s.client.warn(fmt.Sprintf("%s restamped %s, but: %s", serverName, show.Plural(run.changed, "skill"), describeSome(missed)))
 		}
 		return run.changed, nil
 	}

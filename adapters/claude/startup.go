@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -26,7 +24,6 @@ const (
 	rulesVersion = "2.1.358"
 
 	maxInstructionsSize = 4 << 20 // a larger file is skipped whole
-	maxImportHops       = markdown.MaxImportHops
 	maxMemoryLines      = 200
 	maxMemoryChars      = 25_000
 
@@ -39,7 +36,6 @@ const (
 	// Claude Code gives an older model the small window unless its name ends in [1m], and one that it does not know the large.
 	smallWindow, largeWindow               = 200_000, 1_000_000
 	olderCharsPerToken, newerCharsPerToken = 4, 3
-	ownModels                              = `claude-(3|opus|sonnet|haiku|fable)`
 )
 
 // textExtensions are those of the files that can be imported. So can a file without one.
@@ -78,7 +74,7 @@ func startupRules() startup.Rules {
 	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup}
 }
 
-var ownModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ownModels) })
+var ownModel = markdown.Pattern(`claude-(3|opus|sonnet|haiku|fable)`)
 
 // aliasVariables name the variable that can give each alias another model.
 var aliasVariables = map[string]string{

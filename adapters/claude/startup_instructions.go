@@ -144,8 +144,8 @@ func (l *instructionLoader) add(doc *startup.Document, importers []*startup.Docu
 		l.skip(doc, startup.Intended("claudeMdExcludes names it"), importers...)
 	case len(doc.Text) > maxInstructionsSize:
 		l.skip(doc, startup.Cause{Reason: fmt.Sprintf("a file of over %d MiB is skipped", maxInstructionsSize>>20), Remedy: "shorten it"}, importers...)
-	case len(importers) > maxImportHops:
-		l.skip(doc, startup.Cause{Reason: fmt.Sprintf("imports go %d files deep", maxImportHops), Remedy: "import it from a file nearer to CLAUDE.md"}, importers...)
+	case len(importers) > markdown.MaxImportHops:
+		l.skip(doc, startup.Cause{Reason: fmt.Sprintf("imports go %d files deep", markdown.MaxImportHops), Remedy: "import it from a file nearer to CLAUDE.md"}, importers...)
 	case len(importers) > 0 && l.lacksApproval(doc):
 		l.skip(doc, needsApproval, importers...)
 	default:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -47,8 +48,9 @@ func (s *launch) listSkills(plugins []plugin) {
 	for _, command := range startup.SortedBy(commands, func(n namedFile) string { return n.name }) {
 		l.add(startup.Command, command, "")
 	}
+	inPlugin := func(folder string) []namedFile { return s.commandsIn(folder, true) }
 	for _, p := range plugins {
-		for _, command := range s.pluginCommands(p) {
+		for _, command := range s.pluginFiles(p, p.CommandParts(), inPlugin) {
 			l.add(startup.Command, command, p.name+":")
 		}
 	}
@@ -177,27 +179,6 @@ func fallbackDescription(body string, kind startup.Kind) string {
 	return "Skill"
 }
 
-// asOneLine makes one space of each run of line ends and tabs, and escapes what could pass for a tag.
-func asOneLine(text string) string {
-	var line strings.Builder
-	inRun := false
-	for _, r := range text {
-		isBreak := r == '\n' || r == '\r' || r == '\t'
-		switch {
-		case isBreak && !inRun:
-			line.WriteByte(' ')
-		case r == '<':
-			line.WriteString("&lt;")
-		case r == '>':
-			line.WriteString("&gt;")
-		case !isBreak:
-			line.WriteRune(r)
-		}
-		inRun = isBreak
-	}
-	return line.String()
-}
-
 // clipUTF16 holds a text to a limit in UTF-16 units, the mark included.
 func clipUTF16(text string, limit int, mark string) string {
 	units := utf16.Encode([]rune(text))
@@ -222,12 +203,18 @@ func newEntry(item startup.Item, label string) *listingEntry {
 	return &listingEntry{Item: item, label: label, width: uniseg.StringWidth(item.Text)}
 }
 
+var (
+	breakPattern = markdown.Pattern(`[\n\r\t]+`)
+	tagEscaper   = strings.NewReplacer("<", "&lt;", ">", "&gt;")
+)
+
 // listedText joins the two fields as the listing shows them.
 func listedText(description, whenToUse string) string {
 	if whenToUse != "" {
 		description += " - " + whenToUse
 	}
-	return asOneLine(description)
+	// Each run of line ends and tabs becomes one space, and what could pass for a tag is escaped.
+	return tagEscaper.Replace(breakPattern().ReplaceAllString(description, " "))
 }
 
 func measureDescription(description, whenToUse string) int {
@@ -334,7 +321,7 @@ func (s *launch) listAgents(plugins []plugin) {
 		}
 	}
 	for _, p := range plugins {
-		for _, file := range s.pluginAgents(p) {
+		for _, file := range s.pluginFiles(p, p.AgentParts(), s.markdownIn) {
 			add(file, p.name+":")
 		}
 	}

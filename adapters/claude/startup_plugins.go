@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 // skillsFolderMarket stands for the marketplace in the id of a plugin that lies among the skills.
@@ -185,17 +184,8 @@ func (s *launch) commandsIn(folder string, inPlugin bool) []namedFile {
 	return slices.DeleteFunc(files, func(file namedFile) bool { return hasSkill[filepath.Dir(file.Path)] && !isSkill(file) })
 }
 
-func (s *launch) pluginCommands(p plugin) []namedFile {
-	inFolder := func(folder string) []namedFile { return s.commandsIn(folder, true) }
-	return s.pluginFiles(p, inFolder, p.CommandParts())
-}
-
-func (s *launch) pluginAgents(p plugin) []namedFile {
-	return s.pluginFiles(p, s.markdownIn, p.AgentParts())
-}
-
 // pluginFiles returns the commands or the sub-agents that some parts name, each file once.
-func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts []json.RawMessage) []namedFile {
+func (s *launch) pluginFiles(p plugin, parts []json.RawMessage, inFolder func(string) []namedFile) []namedFile {
 	var files []namedFile
 	for _, part := range parts {
 		for _, listed := range catalog.PathsOf(part) {
@@ -215,7 +205,7 @@ func (s *launch) pluginFiles(p plugin, inFolder func(string) []namedFile, parts 
 	return slices.DeleteFunc(files, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
 }
 
-var notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\w-]`) })
+var notInName = markdown.Pattern(`[^\w-]`)
 
 func plainName(name string) string { return notInName().ReplaceAllString(name, "-") }
 

@@ -39,16 +39,15 @@ const (
 
 // A modelQuirks is what Codex's own list says of a model, where that differs from the table of models.
 type modelQuirks struct {
-	name              string
 	window, maxWindow int
 	hidesAgents       bool
 }
 
-var unusualModels = [...]modelQuirks{
-	{"gpt-5.5", usualWindow, usualWindow, true},
-	{"gpt-6.1-sol", 500_000, largestWindow, false},
-	{"gpt-6.1-terra", 500_000, largestWindow, false},
-	{"gpt-6.2-sol", 500_000, largestWindow, false},
+var unusualModels = map[string]modelQuirks{
+	"gpt-5.5":       {usualWindow, usualWindow, true},
+	"gpt-6.1-sol":   {500_000, largestWindow, false},
+	"gpt-6.1-terra": {500_000, largestWindow, false},
+	"gpt-6.2-sol":   {500_000, largestWindow, false},
 }
 
 // A builtIn is a skill of Codex's own. Its size is that of its description.
@@ -122,15 +121,11 @@ func loadStartup(scan *startup.Scan) {
 	s := &launch{Scan: scan, user: scan.Personal(codexHome(host.TargetOf(scan)))}
 	s.readConfig()
 	s.Model = cmp.Or(s.Model, s.config.Model, defaultModel)
-	s.model = modelQuirks{name: s.Model, window: usualWindow, maxWindow: largestWindow}
+	s.model = modelQuirks{window: usualWindow, maxWindow: largestWindow}
 	if known := window.ModelNamed(s.Model); known.IsKnown && strings.HasPrefix(s.Model, "gpt-") {
 		s.model.window = int(known.Window)
 	}
-	for _, m := range unusualModels {
-		if m.name == s.Model {
-			s.model = m
-		}
-	}
+	s.model = cmp.Or(unusualModels[s.Model], s.model)
 	s.Window = min(cmp.Or(s.config.Window, s.model.window), s.model.maxWindow)
 	s.IsWindowGiven = s.config.Window > 0
 	s.loadInstructions()

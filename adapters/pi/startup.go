@@ -147,10 +147,7 @@ func (s *launch) listSkills() {
 	for _, doc := range s.InstalledSkills() {
 		s.listSkill(doc, s.project, s.project.folder)
 	}
-	top, _ := s.Root(".git")
-	if !files.IsCheckout(top) {
-		top = ""
-	}
+	top, _ := files.Nearest(s.Folder, files.IsCheckout)
 	for _, folder := range s.Upwards(top) {
 		if folder != s.Home {
 			s.listShared(s.project, filepath.Join(folder, ".agents"))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -43,7 +42,7 @@ Exit status: 0 if every stamp is now current, else 2. A bad file does not stop t
 			written := report.Write{Catalog: c, Outcomes: c.WriteAll(ctx)}
 
 			err = written.Text(cmd.OutOrStdout())
-			fmt.Fprintln(cmd.ErrOrStderr(), written.Summary())
+			printNotes(cmd, written.Summary())
 			printNotes(cmd, report.SearchNotes(c)...)
 			if ctx.Err() != nil {
 				err = errors.New("interrupted; run the command again for the other skills")

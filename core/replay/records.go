@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
@@ -20,13 +21,8 @@ const (
 	statusError   = "error"
 )
 
-// Results is the content of a records file.
+// Results is a records file as it is stored. Apache Magpie's lack the fields that are marked as ours.
 type Results struct {
-	document document
-}
-
-// A document is a records file as it is stored. Apache Magpie's lack the fields that are marked as ours.
-type document struct {
 	Schema     int     `json:"schema"`
 	Kind       string  `json:"kind"`
 	Model      string  `json:"model_requested"`
@@ -85,9 +81,9 @@ func (r record) completed() bool { return r.Status == statusSuccess }
 // Open reads a records file that tokenstamp or Apache Magpie wrote.
 func Open(path string) (*Results, error) {
 	results := &Results{}
-	_, err := readJSON(path, maxRecordsSize, &results.document)
+	_, err := readJSON(path, maxRecordsSize, results)
 	if err == nil {
-		err = results.document.validate()
+		err = results.validate()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("records %s: %w", path, err)
@@ -95,11 +91,11 @@ func Open(path string) (*Results, error) {
 	return results, nil
 }
 
-func (d *document) validate() error {
-	if d.Records == nil {
+func (results *Results) validate() error {
+	if results.Records == nil {
 		return errors.New(`it has no "records" array, so it is not a records file`)
 	}
-	for i, r := range d.Records {
+	for i, r := range results.Records {
 		if key := firstBlank(field{"case", r.Case}, field{"skill", r.Skill}, field{"status", r.Status}); key != "" {
 			return fmt.Errorf("record %d has no %q", i+1, key)
 		}
@@ -111,30 +107,20 @@ func (d *document) validate() error {
 }
 
 // Failed counts the calls that were made and did not complete.
-func (r *Results) Failed() int {
-	failed := 0
-	for _, each := range r.document.Records {
-		if !each.completed() {
-			failed++
-		}
-	}
-	return failed
+func (results *Results) Failed() int { return len(results.failures()) }
+
+func (results *Results) failures() []record {
+	return slices.DeleteFunc(slices.Clone(results.Records), record.completed)
 }
 
-// create writes a file that must not exist yet.
-func (d *document) create(path string) error {
+// save writes the file. Unless it is new, it is replaced in one step, so that it is whole whenever the run ends.
+func (results *Results) save(path string, isNew bool) error {
 	var out bytes.Buffer
-	if err := rawjson.Write(&out, d); err != nil {
+	if err := rawjson.Write(&out, results); err != nil {
 		return err
 	}
-	return files.Create(path, out.Bytes())
-}
-
-// save replaces the file in one step, so that it is whole whenever the run ends.
-func (d *document) save(path string) error {
-	var out bytes.Buffer
-	if err := rawjson.Write(&out, d); err != nil {
-		return err
+	if isNew {
+		return files.Create(path, out.Bytes())
 	}
 	return files.Replace(path, out.Bytes(), 0o666)
 }

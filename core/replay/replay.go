@@ -25,7 +25,7 @@ const (
 	DefaultTimeout     = 180 * time.Second
 )
 
-// Options describes a run.
+// Options describes a run. No number may be negative.
 type Options struct {
 	// Root is the folder that holds skills/.
 	Root string
@@ -90,9 +90,7 @@ func (j job) call() Call {
 // maxCalls bounds a run, and so what a slip of the finger can cost.
 const maxCalls = 5000
 
-func errTooManyCalls() error {
-	return fmt.Errorf("the run needs more than the limit of %s", show.Plural(maxCalls, "call"))
-}
+var errTooManyCalls = fmt.Errorf("the run needs more than the limit of %s", show.Plural(maxCalls, "call"))
 
 // A plan is a corpus whose every case has been checked against its skill.
 // It holds the skills' text, so an edit during the run cannot reach a prompt.
@@ -111,9 +109,6 @@ type job struct {
 }
 
 func newPlan(options Options) (*plan, error) {
-	if options.Repetitions < 0 || options.Workers < 0 || options.Timeout < 0 {
-		return nil, errors.New("repetitions, workers and timeout cannot be negative")
-	}
 	project, err := openProject(options.Root)
 	if err != nil {
 		return nil, err
@@ -159,7 +154,7 @@ func describeMode(mode string) string {
 
 // open returns the results that a run starts from: none yet, or those that it resumes.
 func (p *plan) open(options Options) (*Results, error) {
-	results := &Results{document{
+	results := &Results{
 		Schema:     schema,
 		Kind:       kind,
 		Model:      cmp.Or(options.Model, DefaultModel),
@@ -167,41 +162,40 @@ func (p *plan) open(options Options) (*Results, error) {
 		CorpusHash: p.corpus.hash,
 		Sources:    p.hashes,
 		Records:    []record{},
-	}}
+	}
 	if options.Resume {
 		var err error
 		if results, err = Open(options.Records); err != nil {
 			return nil, err
 		}
-		if err := p.checkResume(&results.document, options); err != nil {
+		if err := p.checkResume(results, options); err != nil {
 			return nil, fmt.Errorf("cannot resume %s: %w", options.Records, err)
 		}
 	}
-	d := &results.document
-	d.Repetitions = cmp.Or(options.Repetitions, d.Repetitions, DefaultRepetitions)
-	if d.Repetitions > maxCalls/len(p.scenarios) {
-		return nil, errTooManyCalls()
+	results.Repetitions = cmp.Or(options.Repetitions, results.Repetitions, DefaultRepetitions)
+	if results.Repetitions > maxCalls/len(p.scenarios) {
+		return nil, errTooManyCalls
 	}
-	d.Planned = d.Repetitions * len(p.scenarios)
+	results.Planned = results.Repetitions * len(p.scenarios)
 	return results, nil
 }
 
 // checkResume refuses to put calls that measure different things in one file.
-func (p *plan) checkResume(d *document, options Options) error {
+func (p *plan) checkResume(results *Results, options Options) error {
 	const restore = "restore it, or start a new records file"
-	switch file := firstDifference(d.Sources, p.hashes); {
-	case d.Repetitions < 1:
+	switch file := firstDifference(results.Sources, p.hashes); {
+	case results.Repetitions < 1:
 		return errors.New("another tool wrote it, with other prompts; start a new records file")
-	case d.CorpusHash != p.corpus.hash:
-		return fmt.Errorf("the corpus has changed: %s is not the %s that the run began with; %s", p.corpus.path, show.OneLine(d.CorpusFile), restore)
+	case results.CorpusHash != p.corpus.hash:
+		return fmt.Errorf("the corpus has changed: %s is not the %s that the run began with; %s", p.corpus.path, show.OneLine(results.CorpusFile), restore)
 	case file != "":
 		return fmt.Errorf("the skill file %s has changed since the run began; %s", show.OneLine(file), restore)
-	case options.Model != "" && options.Model != d.Model:
-		return fmt.Errorf("the run began with the model %q, not %q", d.Model, options.Model)
-	case options.Repetitions != 0 && options.Repetitions < d.Repetitions:
-		return fmt.Errorf("the run began with %s, which can only be raised", show.Plural(d.Repetitions, "repetition"))
+	case options.Model != "" && options.Model != results.Model:
+		return fmt.Errorf("the run began with the model %q, not %q", results.Model, options.Model)
+	case options.Repetitions != 0 && options.Repetitions < results.Repetitions:
+		return fmt.Errorf("the run began with %s, which can only be raised", show.Plural(results.Repetitions, "repetition"))
 	}
-	for _, r := range d.Records {
+	for _, r := range results.Records {
 		if i, ok := p.position[r.Case]; !ok || r.PromptHash != p.scenarios[i].promptHash() {
 			return fmt.Errorf("the prompt of case %q has changed; start a new records file", r.Case)
 		}
@@ -216,11 +210,11 @@ func (p *plan) pending(results *Results) []job {
 		repetition int
 	}
 	done := map[key]bool{}
-	for _, r := range results.document.Records {
+	for _, r := range results.Records {
 		done[key{r.Case, r.Repetition}] = true
 	}
 	var jobs []job
-	for repetition := 1; repetition <= results.document.Repetitions; repetition++ {
+	for repetition := 1; repetition <= results.Repetitions; repetition++ {
 		for _, s := range p.scenarios {
 			if !done[key{s.ID, repetition}] {
 				jobs = append(jobs, job{s, repetition})

@@ -17,11 +17,11 @@ import (
 const notKnown = "N/A"
 
 // WriteMarkdown writes a report for people. It compares the skills with those under root.
-func (r *Results) WriteMarkdown(w io.Writer, root string) error {
+func (results *Results) WriteMarkdown(w io.Writer, root string) error {
 	page := show.Page{Title: "What the skills cost when a model runs them"}
-	r.document.addFacts(page.Section())
-	r.document.addSummaries(&page, currentProject(root))
-	r.document.addCalls(&page)
+	results.addFacts(page.Section())
+	results.addSummaries(&page, root)
+	results.addCalls(&page)
 	s := page.Section("What these figures are not")
 	s.Item("Completion is not a quality grade. It says that the CLI answered, and nothing judged the answer.")
 	s.Item("A cost that the CLI reports is the list price, not a bill.")
@@ -31,8 +31,8 @@ func (r *Results) WriteMarkdown(w io.Writer, root string) error {
 	return page.WriteMarkdown(w)
 }
 
-func (d *document) addSummaries(page *show.Page, now *project) {
-	summaries := summarize(d.Records)
+func (results *Results) addSummaries(page *show.Page, root string) {
+	summaries := results.summariesUnder(root)
 	if len(summaries) == 0 {
 		return
 	}
@@ -50,15 +50,14 @@ func (d *document) addSummaries(page *show.Page, now *project) {
 	files := s.Table("Skill", show.Right("File tokens at the run"), show.Right("File tokens now"), show.Right("p50 tokens"), "The skill today")
 	for _, s := range summaries {
 		calls.Row(label(s.Mode, s.Skill), s.Attempts, s.Completed, s.Failed, s.Cases, tenths(s.P50), tenths(s.P90), whole(s.Min), whole(s.Max))
-		drift := driftOf(now, s)
-		files.Row(s.Skill, whole(drift.then), whole(drift.now), tenths(s.P50), drift)
+		files.Row(s.Skill, whole(s.drift.then), whole(s.drift.now), tenths(s.P50), s.drift)
 	}
 }
 
 // addCalls adds the examples and the failures, if there are any.
-func (d *document) addCalls(page *show.Page) {
+func (results *Results) addCalls(page *show.Page) {
 	isNoExample := func(r record) bool { return !r.completed() || r.Repetition != 1 || !strings.HasSuffix(r.Case, "-1") }
-	if examples := slices.DeleteFunc(slices.Clone(d.Records), isNoExample); len(examples) > 0 {
+	if examples := slices.DeleteFunc(slices.Clone(results.Records), isNoExample); len(examples) > 0 {
 		s := page.Section("Examples")
 		s.Line(`The first repetition of each case whose id ends in "-1". Thinking is part of the output.`)
 		table := s.Table("Mode / case", "Workload", show.Right("Uncached input"), show.Right("Cache creation"), show.Right("Cache read"),
@@ -67,7 +66,7 @@ func (d *document) addCalls(page *show.Page) {
 			table.Row(label(r.Mode, r.Case), r.Workload, r.Usage.Input, r.Usage.CacheCreation, r.Usage.CacheRead, r.Usage.Output, whole(r.Usage.Total))
 		}
 	}
-	if failures := slices.DeleteFunc(slices.Clone(d.Records), record.completed); len(failures) > 0 {
+	if failures := results.failures(); len(failures) > 0 {
 		table := page.Section("Failed calls").Table("Case", show.Right("Repetition"), "Cause")
 		for _, r := range failures {
 			table.Row(r.Case, r.Repetition, r.failure())
@@ -75,16 +74,16 @@ func (d *document) addCalls(page *show.Page) {
 	}
 }
 
-func (d *document) addFacts(s *show.Section) {
-	models, versions := map[string]bool{}, map[string]bool{d.CLIVersion: true}
+func (results *Results) addFacts(s *show.Section) {
+	models, versions := map[string]bool{}, map[string]bool{results.CLIVersion: true}
 	began, dollars := "", 0.0
-	for _, r := range d.Records {
+	for _, r := range results.Records {
 		used := parseModelUsage(r.ModelUsage)
 		for model := range used {
 			models[model] = true
 		}
 		dollars += used.dollars()
-		versions[cmp.Or(r.CLIVersion, d.CLIVersion)] = true
+		versions[cmp.Or(r.CLIVersion, results.CLIVersion)] = true
 		began = min(cmp.Or(began, r.StartedAt), r.StartedAt)
 	}
 
@@ -93,18 +92,18 @@ func (d *document) addFacts(s *show.Section) {
 			s.Item(name, ": ", value)
 		}
 	}
-	fact("Calls", show.Comma(len(d.Records)))
-	fact("Unfinished", d.unfinished())
-	fact("Corrected afterwards", d.Correction.Reason)
+	fact("Calls", show.Comma(len(results.Records)))
+	fact("Unfinished", results.unfinished())
+	fact("Corrected afterwards", results.Correction.Reason)
 	fact("CLI", strings.Join(slices.Sorted(maps.Keys(versions)), ", "))
-	fact("Model requested", d.Model)
+	fact("Model requested", results.Model)
 	fact("Models that answered", strings.Join(slices.Sorted(maps.Keys(models)), ", "))
 	fact("First call", began)
-	if d.Commit != nil {
-		fact("Source commit", *d.Commit)
+	if results.Commit != nil {
+		fact("Source commit", *results.Commit)
 	}
-	fact("Corpus", d.CorpusFile)
-	fact("Corpus SHA-256", d.CorpusHash)
+	fact("Corpus", results.CorpusFile)
+	fact("Corpus SHA-256", results.CorpusHash)
 	if dollars > 0 {
 		fact("Reported cost", fmt.Sprintf("%.4f USD at list price", dollars))
 	}
@@ -155,6 +154,7 @@ type summary struct {
 	Max       *int     `json:"max_total_tokens"`
 
 	records []record
+	drift   drift
 }
 
 // A decimal keeps its point in JSON, so that a reader always gets the same type.
@@ -169,8 +169,8 @@ func (d decimal) MarshalJSON() ([]byte, error) {
 }
 
 // WriteJSON writes an array with the percentiles of each mode and skill.
-func (r *Results) WriteJSON(w io.Writer) error {
-	return rawjson.Write(w, summarize(r.document.Records))
+func (results *Results) WriteJSON(w io.Writer) error {
+	return rawjson.Write(w, summarize(results.Records))
 }
 
 // summarize sorts by mode, then by skill.
@@ -226,26 +226,25 @@ type drift struct {
 	changed   string // the first file that differs
 }
 
-// currentProject returns the project as it is today, or nil if it cannot be opened.
-func currentProject(root string) *project {
-	p, err := openProject(root)
-	if err != nil {
-		return nil
+// summariesUnder also compares each skill with the one under a root today, if that can be opened.
+func (results *Results) summariesUnder(root string) []summary {
+	summaries := summarize(results.Records)
+	p, openErr := openProject(root)
+	for i, s := range summaries {
+		summaries[i].drift.then = s.records[0].SkillTokens
+		if openErr != nil {
+			continue
+		}
+		if now, err := p.readSources(s.Skill); err == nil {
+			summaries[i].drift.compare(s.records, now)
+		}
 	}
-	return &p
+	return summaries
 }
 
-func driftOf(p *project, s summary) drift {
-	d := drift{then: s.records[0].SkillTokens}
-	if p == nil {
-		return d
-	}
-	now, err := p.readSources(s.Skill)
-	if err != nil {
-		return d
-	}
+func (d *drift) compare(records []record, now *sources) {
 	d.now = &now.tokens
-	for _, r := range s.records {
+	for _, r := range records {
 		if len(r.Sources) > 0 && d.changed == "" {
 			d.compared, d.changed = true, firstDifference(r.Sources, now.hashes)
 		}
@@ -253,7 +252,6 @@ func driftOf(p *project, s summary) drift {
 	if d.then == nil && d.compared && d.changed == "" {
 		d.then = d.now
 	}
-	return d
 }
 
 func (d drift) String() string {
@@ -271,14 +269,13 @@ func (d drift) String() string {
 
 // Warnings says, a sentence each, why the figures may mislead: the run is
 // unfinished, or a skill under root is no longer the one that was measured.
-func (r *Results) Warnings(root string) []string {
+func (results *Results) Warnings(root string) []string {
 	var warnings []string
-	if unfinished := r.document.unfinished(); unfinished != "" {
+	if unfinished := results.unfinished(); unfinished != "" {
 		warnings = append(warnings, "the run is unfinished: "+unfinished)
 	}
-	p := currentProject(root)
-	for _, s := range summarize(r.document.Records) {
-		if file := driftOf(p, s).changed; file != "" {
+	for _, s := range results.summariesUnder(root) {
+		if file := s.drift.changed; file != "" {
 			warnings = append(warnings, show.OneLine(file)+" has changed since the run")
 		}
 	}
@@ -286,9 +283,9 @@ func (r *Results) Warnings(root string) []string {
 }
 
 // unfinished says how far the run came, or nothing if it came to its end.
-func (d *document) unfinished() string {
-	if len(d.Records) >= d.Planned {
+func (results *Results) unfinished() string {
+	if len(results.Records) >= results.Planned {
 		return ""
 	}
-	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", show.Comma(len(d.Records)), show.Plural(d.Planned, "call"))
+	return fmt.Sprintf("it holds %s of %s; --run --resume makes the rest", show.Comma(len(results.Records)), show.Plural(results.Planned, "call"))
 }

@@ -40,7 +40,7 @@ func TestStoredRecordsSurviveASave(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got bytes.Buffer
-	if err := rawjson.Write(&got, results.document); err != nil {
+	if err := rawjson.Write(&got, results); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(string(want), got.String()); diff != "" {

@@ -42,7 +42,7 @@ func Run(ctx context.Context, options Options) (*Results, error) {
 		return results, nil
 	}
 
-	r := &runner{options: options, plan: p, document: &results.document}
+	r := &runner{options: options, plan: p, results: results}
 	if r.cli, err = findCLI(ctx, cmp.Or(options.CLI, DefaultCLI)); err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options) (*Results, error) {
 		return nil, fmt.Errorf("records %s: %w", options.Records, files.Cause(err))
 	}
 	err = r.work(ctx, jobs)
-	if errors.Is(err, ErrLoggedOut) && !options.Resume && len(r.document.Records) == 0 {
+	if errors.Is(err, ErrLoggedOut) && !options.Resume && len(r.results.Records) == 0 {
 		// Nothing was measured, so the same command should work after a login.
 		return nil, errors.Join(err, os.Remove(options.Records))
 	}
@@ -81,21 +81,21 @@ type runner struct {
 	plan    *plan
 	cli     *cli
 
-	mu       sync.Mutex // guards the records, their file and options.Progress
-	document *document
+	mu      sync.Mutex // guards the records, their file and options.Progress
+	results *Results
 }
 
 // begin writes the file once, to learn that it can be written before anything is paid.
 func (r *runner) begin(ctx context.Context) (err error) {
 	if !r.options.Resume {
-		r.document.CLIVersion, r.document.Commit = r.cli.version, headCommit(ctx, r.plan.root)
-		return r.document.create(r.options.Records)
+		r.results.CLIVersion, r.results.Commit = r.cli.version, headCommit(ctx, r.plan.root)
+		return r.results.save(r.options.Records, true)
 	}
 	// Saving through a link would replace the link.
 	if r.options.Records, err = filepath.EvalSymlinks(r.options.Records); err != nil {
 		return err
 	}
-	return r.document.save(r.options.Records)
+	return r.results.save(r.options.Records, false)
 }
 
 // headCommit returns nil where there is no git, no repository or no commit.
@@ -117,7 +117,7 @@ func (r *runner) work(ctx context.Context, jobs []job) error {
 			if err := open.Err(); err != nil {
 				return err
 			}
-			made, err := r.cli.ask(ctx, j, r.document.Model, cmp.Or(r.options.Timeout, DefaultTimeout))
+			made, err := r.cli.ask(ctx, j, r.results.Model, cmp.Or(r.options.Timeout, DefaultTimeout))
 			if err != nil {
 				return err
 			}
@@ -130,11 +130,11 @@ func (r *runner) work(ctx context.Context, jobs []job) error {
 func (r *runner) keep(j job, made record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.cli.version != r.document.CLIVersion {
+	if r.cli.version != r.results.CLIVersion {
 		made.CLIVersion = r.cli.version
 	}
-	r.document.Records = r.plan.insert(r.document.Records, made)
-	if err := r.document.save(r.options.Records); err != nil {
+	r.results.Records = r.plan.insert(r.results.Records, made)
+	if err := r.results.save(r.options.Records, false); err != nil {
 		return fmt.Errorf("save %s: %w", r.options.Records, err)
 	}
 	r.report(new(j.call()), made.Error)
@@ -143,6 +143,6 @@ func (r *runner) keep(j job, made record) error {
 
 func (r *runner) report(last *Call, failure string) {
 	if r.options.Progress != nil {
-		r.options.Progress(Progress{len(r.document.Records), r.document.Planned, last, failure})
+		r.options.Progress(Progress{len(r.results.Records), r.results.Planned, last, failure})
 	}
 }

@@ -80,13 +80,13 @@ func checkSaved(t *testing.T, options Options, want string) []record {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, r := range results.document.Records {
+	for _, r := range results.Records {
 		got = append(got, r.Case+":"+r.Status)
 	}
 	if strings.Join(got, " ") != want {
 		t.Fatalf("saved %v, want %s", got, want)
 	}
-	return results.document.Records
+	return results.Records
 }
 
 func TestInterruptKeepsWhatEndedAndResumeMakesTheRest(t *testing.T) {

@@ -27,20 +27,8 @@ const SkillFile = "SKILL.md"
 // PluginMark is the folder that makes its parent a plugin or a marketplace.
 const PluginMark = ".claude-plugin"
 
-// named are the files that have their kind wherever they stand.
-var named = [...]struct {
-	name string
-	kind Kind
-}{
-	{SkillFile, Skill},
-	{"AGENTS.md", Instructions},
-	{"AGENTS.override.md", Instructions},
-	{"CLAUDE.md", Instructions},
-	{"CLAUDE.local.md", Instructions},
-	{"GEMINI.md", Instructions},
-	{"copilot-instructions.md", Instructions},
-	{".cursorrules", Instructions},
-}
+// instructionNames are those of the files that are instructions wherever they stand.
+var instructionNames = []string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "copilot-instructions.md", ".cursorrules"}
 
 // KindOf returns the kind of the file at a path, which may be relative and may have slashes
 // of either direction. It does not look at the disk, so it knows a plugin only as plugins/NAME.
@@ -100,10 +88,11 @@ func (k Kind) IsInstructions() bool { return k == Instructions || k == Rule }
 func kindOf(path string, same func(a, b string) bool) Kind {
 	cut := strings.LastIndexAny(path, `/\`) + 1
 	name := path[cut:]
-	for _, file := range named {
-		if same(name, file.name) {
-			return file.kind
-		}
+	if same(name, SkillFile) {
+		return Skill
+	}
+	if slices.ContainsFunc(instructionNames, func(known string) bool { return same(name, known) }) {
+		return Instructions
 	}
 	isMarkdown, isTOML := same(filepath.Ext(name), ".md"), same(filepath.Ext(name), ".toml")
 	if !isMarkdown && !isTOML {

@@ -4,13 +4,11 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -40,31 +38,21 @@ func Read(path string, limit int64) ([]byte, error) {
 }
 
 // ReadAll is Read for a stream, such as standard input.
-func ReadAll(r io.Reader, limit int64) ([]byte, error) {
-	size := sizeOf(r)
-	if size > limit {
+func ReadAll(r io.Reader, limit int64) (data []byte, err error) {
+	switch size := sizeOf(r); {
+	case size > limit:
+		return nil, tooLarge(limit)
+	case size > 0: // with room for all of it, nothing is copied
+		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err = buffer.ReadFrom(io.LimitReader(r, limit+1))
+		data = buffer.Bytes()
+	default:
+		data, err = io.ReadAll(io.LimitReader(r, limit+1))
+	}
+	if int64(len(data)) > limit {
 		return nil, tooLarge(limit)
 	}
-	// A file takes one chunk. A stream takes many, which are joined only once it is known to fit.
-	// io.ReadAll joins them in any case, and so needs twice the memory to refuse one that is too large.
-	want := cmp.Or(size, 64<<10) + 1
-	var chunks [][]byte
-	for total := int64(0); total <= limit; {
-		chunk := bytes.NewBuffer(make([]byte, 0, want+bytes.MinRead))
-		n, err := chunk.ReadFrom(io.LimitReader(r, want))
-		total, chunks = total+n, append(chunks, chunk.Bytes())
-		if err != nil {
-			return nil, err
-		}
-		if ended := n < want; !ended || total > limit {
-			continue
-		}
-		if len(chunks) == 1 {
-			return chunks[0], nil
-		}
-		return slices.Concat(chunks...), nil
-	}
-	return nil, tooLarge(limit)
+	return data, err
 }
 
 // sizeOf returns the size of the file behind r, or 0 if r is a stream.
