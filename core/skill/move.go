@@ -3,6 +3,7 @@ package skill
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"path"
@@ -55,6 +56,9 @@ func (s *Skill) Move(section Section, from, to string) (*Move, error) {
 	}
 	if m.splitsFootnote() {
 		return nil, errors.New("a footnote would be parted from its mark")
+	}
+	if found := placeholder().FindString(s.text(m.content)); found != "" && !s.isPlain {
+		return nil, fmt.Errorf("%s is filled in only in %s", strings.TrimSpace(found), files.SkillFile)
 	}
 	m.nameAnchors()
 
@@ -120,6 +124,9 @@ func (m *Move) whole() Span { return Span{m.heading.Start, m.content.End} }
 
 // stays reports whether the old file keeps the text at an offset.
 func (m *Move) stays(offset int) bool { return !m.content.holds(offset) }
+
+// placeholder matches what a host replaces as it loads a skill, and leaves as it is in a file that the agent reads.
+var placeholder = markdown.Pattern("(?m)\\$ARGUMENTS\\b|\\$\\{CLAUDE_\\w+\\}|(?:^|\\s)!`[^`\n]+`|^```!")
 
 var footnoteMark = markdown.Pattern(`\[\^[^\]\s]+\]:?`)
 

@@ -211,3 +211,17 @@ func TestMovingASectionLosesNoTextAndBreaksNoLink(t *testing.T) {
 		}
 	}
 }
+
+func TestMoveLeavesWhatAHostFillsIn(t *testing.T) {
+	for text, want := range map[string]string{
+		"Fix $ARGUMENTS now.":             "$ARGUMENTS is filled in only in SKILL.md",
+		"Run ${CLAUDE_SKILL_DIR}/go.sh.":  "${CLAUDE_SKILL_DIR} is filled in only in SKILL.md",
+		"The diff: !`git diff`":           "!`git diff` is filled in only in SKILL.md",
+		"Say `Hi!` and `$HOME` for $1.50": "<nil>",
+	} {
+		s := parse(t, "## Step\n\n"+text+"\n")
+		if _, err := s.Move(s.Outline().Sections[0], "/a/SKILL.md", "/a/references/step.md"); fmt.Sprint(err) != want {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
