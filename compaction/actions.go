@@ -53,8 +53,8 @@ func (s *sequel) latest(command activity.Command) string {
 	return command.Result
 }
 
-// findActions works out what to say of a pair if it goes. It adds its commands to the sequel.
-func (c *choice) findActions(later *sequel) {
+// findActions works out what to say of a pair if it goes. It adds its commands to the sequel. Files has all those of the history.
+func (c *choice) findActions(later *sequel, files activity.Paths) {
 	const fileChars, commandChars, resultChars = 60, 90, 120
 	did, verdict := c.Activity, ran
 	switch {
@@ -70,7 +70,7 @@ func (c *choice) findActions(later *sequel) {
 	if did.Kind.Changes() && verdict == ran && len(did.Files) > 0 {
 		a := action{outcome: changed}
 		for _, file := range did.Files {
-			a.files = append(a.files, strings.ReplaceAll(quotable(file, fileChars), ", ", ","))
+			a.files = append(a.files, strings.ReplaceAll(quotable(files.Shortest(file), fileChars), ", ", ","))
 		}
 		add(a)
 	}

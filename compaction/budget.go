@@ -232,7 +232,7 @@ func withoutHopeless(contenders []*choice, budget int) []*choice {
 	})
 }
 
-// A fileLine is a line of a file, without its indentation.
+// A fileLine is a line without its indentation, and the base name of its file.
 type fileLine struct{ file, line string }
 
 // findEdits returns the lines that edits have taken out of files, each with the age of the newest edit that did.
@@ -245,10 +245,10 @@ func (p *plan) findEdits() map[fileLine]int {
 		added, removed := activity.Edited(c.Call.Input)
 		for _, file := range c.Activity.Files {
 			for line := range strings.Lines(removed) {
-				replaced[fileLine{file, strings.TrimSpace(line)}] = c.Age
+				replaced[fileLine{path.Base(file), strings.TrimSpace(line)}] = c.Age
 			}
 			for line := range strings.Lines(added) {
-				delete(replaced, fileLine{file, strings.TrimSpace(line)})
+				delete(replaced, fileLine{path.Base(file), strings.TrimSpace(line)})
 			}
 		}
 	}
@@ -279,7 +279,7 @@ func (c *choice) source(replaced map[fileLine]int) excerpt.Source {
 		IsUnresolved: c.failure != nil && !c.isRetried,
 		IsReplaced: func(line string) bool {
 			return slices.ContainsFunc(c.Activity.Files, func(file string) bool {
-				age, ok := replaced[fileLine{file, line}]
+				age, ok := replaced[fileLine{path.Base(file), line}]
 				return ok && age < c.Age
 			})
 		},

@@ -3,6 +3,7 @@ package compaction
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -213,7 +214,9 @@ func (g *gap) label() string {
 	var files []string
 	for _, content := range g.listed {
 		if c := content.pair; c != nil && c.Activity.Kind.Changes() {
-			files = append(files, c.Activity.Files...)
+			for _, file := range c.Activity.Files {
+				files = append(files, path.Base(file))
+			}
 		}
 	}
 	return strings.TrimSuffix("removed tool calls: "+redact.Line(strings.Join(newest(files, mostFiles), ", ")), ": ")

@@ -87,6 +87,12 @@ func newPlan(messages []*Message, options Options) *plan {
 // earlier compactions, the age of each pair, and which outcomes a later call has overtaken.
 func (p *plan) lookBack() {
 	age, later, isOurs := 0, &sequel{ran: map[string]bool{}}, p.toldLines()
+	files := activity.Paths{}
+	for _, c := range p.pairs {
+		for _, file := range c.Activity.Files {
+			files.Add(file)
+		}
+	}
 	for at, m := range slices.Backward(p.history.Messages) {
 		isOld := at > 0 && at < len(p.history.Messages)-p.options.PreserveRecent
 		for _, part := range slices.Backward(m.Parts) {
@@ -94,7 +100,7 @@ func (p *plan) lookBack() {
 			case c != nil && part == c.Call:
 				c.Age = age
 				c.inheritActions(isOurs, later)
-				c.findActions(later)
+				c.findActions(later, files)
 				age += 1 + c.found.removal.calls
 			case c != nil:
 				c.Age = age // stands only for a later result of an asynchronous call

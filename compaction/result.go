@@ -351,18 +351,14 @@ func (c *choice) file() string {
 	return activity.Path(c.Call.Input)
 }
 
-// outdated tells the calls whose file a later call has changed. Where either has only the file's name, that decides.
+// outdated tells the calls whose file a later call has changed.
 func (p *plan) outdated() map[*choice]bool {
-	outdated := map[*choice]bool{}
-	changedPaths := map[string][]string{} // by name
+	outdated, changed := map[*choice]bool{}, activity.Paths{}
 	for _, c := range slices.Backward(p.pairs) {
-		path := c.file()
-		for _, name := range c.Activity.Files {
-			changed := changedPaths[name]
-			isKnown := slices.Contains(changed, path)
-			outdated[c] = outdated[c] || isKnown || path == "" && len(changed) > 0 || slices.Contains(changed, "")
-			if c.Activity.Kind.Changes() && !c.Result.IsError && !isKnown {
-				changedPaths[name] = append(changed, path)
+		outdated[c] = changed.HasAny(c.Activity.Files)
+		if c.Activity.Kind.Changes() && !c.Result.IsError {
+			for _, file := range c.Activity.Files {
+				changed.Add(file)
 			}
 		}
 	}

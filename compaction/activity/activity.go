@@ -38,8 +38,7 @@ func (k Kind) Changes() bool { return k == Edit || k == Write }
 // An Activity is what one call does.
 type Activity struct {
 	Kind Kind
-	// Files are the base names of the files that it reads or changes. Calls
-	// spell folders in too many ways for whole paths to be compared.
+	// Files are those that it reads or changes, as CleanPath spells them. Compare them through Paths.
 	Files []string
 	// Partial says that a read asked for certain lines.
 	Partial bool
@@ -71,7 +70,7 @@ func Of(name string, input []byte) Activity {
 		a.Kind = Guidance
 	}
 	for i, file := range a.Files {
-		a.Files[i] = baseName(file)
+		a.Files[i] = CleanPath(file)
 	}
 	return a
 }
@@ -182,8 +181,6 @@ func fileOf(input gjson.Result) []string {
 	}
 	return nil
 }
-
-func baseName(file string) string { return path.Base(strings.ReplaceAll(file, `\`, "/")) }
 
 func isOrdinaryFile(file string) bool {
 	kind := files.KindOfAnyCase(file)

@@ -14,12 +14,12 @@ func TestOf(t *testing.T) {
 		tool, input string
 		want        Activity
 	}{
-		{"Read", `{"file_path":"/src/a.go"}`, whole(Read, "a.go")},
-		{"read", `{"filePath":"C:\\src\\a.go","offset":10}`, part("a.go")},
+		{"Read", `{"file_path":"/src/a.go"}`, whole(Read, "/src/a.go")},
+		{"read", `{"filePath":"C:\\src\\a.go","offset":10}`, part("C:/src/a.go")},
 		{"mcp__files__read_file", `{"path":"a.go"}`, whole(Read, "a.go")},
 		{"str_replace_editor", `{"command":"str_replace","path":"a.go"}`, whole(Edit, "a.go")},
 		{"Write", `{"file_path":"a.go"}`, whole(Write, "a.go")},
-		{"apply_patch", `"*** Begin Patch\n*** Update File: src/a.go\n"`, whole(Edit, "a.go")},
+		{"apply_patch", `"*** Begin Patch\n*** Update File: src/a.go\n"`, whole(Edit, "src/a.go")},
 		{"Glob", `{}`, whole(Search)},
 		{"WebFetch", `{}`, whole(Fetch)},
 		{"Task", `{}`, whole(Guidance)},
@@ -33,7 +33,7 @@ func TestOf(t *testing.T) {
 		{"Bash", `{"command":"cat a.go > b.go"}`, whole(Write, "b.go")},
 		{"Bash", `{"command":"tokenstamp recall 123"}`, whole(Recall)},
 		{"shell", `{"command":["bash","-lc","git grep x"]}`, whole(Search)},
-		{"exec_command", `{"cmd":"sed -n '1,80p' src/a.go"}`, part("a.go")},
+		{"exec_command", `{"cmd":"sed -n '1,80p' src/a.go"}`, part("src/a.go")},
 		{"exec", `"await tools.exec_command({cmd: \"nl -ba a.go | head\"})"`, part("a.go")},
 		{"unheard_of", `[1,2]`, whole(Run)},
 		{"Bash", ``, whole(Run)},

@@ -253,6 +253,27 @@ func (c Command) MovesHead() bool {
 	return isGit && c.Changes && slices.Contains(strings.Fields("commit checkout switch reset merge rebase revert cherry-pick pull"), verb)
 }
 
+// TakesBack returns the files whose uncommitted changes a command undoes. They are none if it undoes all.
+func (c Command) TakesBack() (files []string, ok bool) {
+	words := strings.Fields(c.Text)
+	has := func(word string) bool { return slices.Contains(words, word) }
+	for _, file := range filesAmong(words) {
+		files = append(files, CleanPath(file))
+	}
+	switch c.Name {
+	case "git stash":
+		return files, c.Changes && !c.Unstashes() && !has("drop") && !has("clear")
+	case "git checkout", "git restore":
+		return files, (files != nil || has(".")) && !has("--staged")
+	}
+	return nil, c.Name == "git reset" && has("--hard")
+}
+
+// Unstashes reports whether a command brings back what git stash took away.
+func (c Command) Unstashes() bool {
+	return strings.Contains(c.Text, " stash pop") || strings.Contains(c.Text, " stash apply")
+}
+
 // CommandsOf returns the commands of a shell script.
 func CommandsOf(script string) []Command { return ofShell(script).Commands }
 

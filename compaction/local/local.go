@@ -4,6 +4,7 @@ package local
 import (
 	"context"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -49,32 +50,40 @@ func recency(age int, steepness float64) float64 {
 // hindsight is what happened after a call.
 type hindsight struct {
 	calls             map[call]bool
-	rewritten, reread fileSet
-	spokenOf          fileSet // by the newest messages and the focus
-	shown             fileSet // in the results that stay
+	rewritten, reread activity.Paths
+	changedNames      map[string]bool // base names, since a change often fails for a slip in its folder
+	spokenOf          activity.Paths  // by the newest messages and the focus
+	shown             activity.Paths  // in the results that stay
+
+	// What git has taken back before the next commit, and whether a stash came back after that.
+	undone                 activity.Paths
+	isAllUndone, unstashes bool
 }
 
 type call struct{ name, input string }
 
 func newHindsight(history *compaction.History) *hindsight {
 	const newest = 20
-	h := &hindsight{calls: map[call]bool{}, rewritten: fileSet{}, reread: fileSet{}, spokenOf: fileSet{}, shown: fileSet{}}
-	h.spokenOf.addNamedIn(history.Focus)
+	h := &hindsight{
+		calls: map[call]bool{}, changedNames: map[string]bool{}, rewritten: activity.Paths{}, reread: activity.Paths{},
+		spokenOf: activity.Paths{}, shown: activity.Paths{}, undone: activity.Paths{},
+	}
+	addNamed(h.spokenOf, history.Focus)
 	for _, message := range history.Messages[max(0, len(history.Messages)-newest):] {
 		for _, part := range message.Parts {
 			switch part.Type {
 			case compaction.TypeText:
-				h.spokenOf.addNamedIn(part.Text)
+				addNamed(h.spokenOf, part.Text)
 			case compaction.TypeToolCall:
 				for text := range activity.Strings(part.Input) {
-					h.spokenOf.addNamedIn(text)
+					addNamed(h.spokenOf, text)
 				}
 			}
 		}
 	}
 	for _, pair := range history.Pairs {
 		if pair.Pinned {
-			h.shown.addNamedIn(pair.Text)
+			addNamed(h.shown, pair.Text)
 		}
 	}
 	return h
@@ -104,6 +113,8 @@ func (h *hindsight) need(pair *compaction.Pair, did activity.Activity) float64 {
 // Its need fades more slowly, since reviews and failing tests send an agent back to that place long afterwards.
 func (h *hindsight) needOfCall(pair *compaction.Pair, did activity.Activity, age int) float64 {
 	switch {
+	case did.Kind.Changes() && h.isAbandoned(pair):
+		return 0.01 * recency(age, fast)
 	case did.Kind == activity.Edit && !pair.Result.IsError:
 		return 1.6 * h.needOfRead(did.Files) * recency(age, slow) // it shows just the place that is being worked on
 	case did.Kind == activity.Write && !pair.Result.IsError:
@@ -114,14 +125,22 @@ func (h *hindsight) needOfCall(pair *compaction.Pair, did activity.Activity, age
 	return recency(age, fast)
 }
 
+// isAbandoned tells a change that shows no file as it is: git has taken it back, or it failed and another was made.
+func (h *hindsight) isAbandoned(pair *compaction.Pair) bool {
+	if pair.Result.IsError {
+		return slices.ContainsFunc(pair.Activity.Files, func(file string) bool { return h.changedNames[path.Base(file)] })
+	}
+	return h.isAllUndone || h.undone.HasAny(pair.Activity.Files)
+}
+
 // needOfRead ignores partial edits: after one, the rest of the file is as it was read, and the next edit tends to quote it.
 func (h *hindsight) needOfRead(files []string) float64 {
 	need := 1.0
 	for _, rule := range []struct {
-		files  fileSet
+		files  activity.Paths
 		factor float64
 	}{{h.rewritten, 0.1}, {h.reread, 0.5}, {h.spokenOf, 2}, {h.shown, 1.5}} {
-		if slices.ContainsFunc(files, rule.files.has) {
+		if rule.files.HasAny(files) {
 			need *= rule.factor
 		}
 	}
@@ -136,25 +155,44 @@ func (h *hindsight) add(pair *compaction.Pair, did activity.Activity) {
 	for _, file := range did.Files {
 		switch {
 		case did.Kind == activity.Write:
-			h.rewritten[file] = true
+			h.rewritten.Add(file)
 		case did.Kind == activity.Read && !did.Partial:
-			h.reread[file] = true
+			h.reread.Add(file)
+		}
+		if did.Kind.Changes() {
+			h.changedNames[path.Base(file)] = true
+		}
+	}
+	for _, command := range slices.Backward(did.Commands) {
+		h.addCommand(command)
+	}
+}
+
+func (h *hindsight) addCommand(command activity.Command) {
+	switch files, takesBack := command.TakesBack(); {
+	case command.Name == "git commit":
+		h.undone, h.isAllUndone = activity.Paths{}, false
+	case command.Unstashes():
+		h.unstashes = true
+	case takesBack && command.Name == "git stash" && h.unstashes:
+		h.unstashes = false
+	case takesBack && files == nil:
+		h.isAllUndone = true
+	case takesBack:
+		for _, file := range files {
+			h.undone.Add(file)
 		}
 	}
 }
 
 func callOf(pair *compaction.Pair) call { return call{pair.Call.Name, string(pair.Call.Input)} }
 
-// A fileSet holds base names.
-type fileSet map[string]bool
-
-func (s fileSet) has(file string) bool { return s[file] }
-
-func (s fileSet) addNamedIn(text string) {
+// addNamed enters the words of a text that could be files, by their bare names: a diff or an import has other folders before them.
+func addNamed(files activity.Paths, text string) {
 	endsName := func(r rune) bool { return r <= ' ' || strings.ContainsRune("/\\\"'`:,;()<>=|*", r) }
 	for word := range strings.FieldsFuncSeq(text, endsName) {
 		if word = strings.TrimRight(word, ".?!"); strings.Contains(word, ".") {
-			s[word] = true
+			files.Add(word)
 		}
 	}
 }

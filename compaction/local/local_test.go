@@ -12,7 +12,7 @@ import (
 )
 
 // scoreOfFirst scores a history of shell commands. One that ends in "!" failed, and one that starts with "#" is the user's words.
-func scoreOfFirst(t *testing.T, commands string) float64 {
+func scoreOfFirst(t *testing.T, commands string) compaction.Score {
 	t.Helper()
 	history := &compaction.History{}
 	for command := range strings.SplitSeq(commands, ", ") {
@@ -33,7 +33,7 @@ func scoreOfFirst(t *testing.T, commands string) float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return scores.ByID["t1"].Result
+	return scores.ByID["t1"]
 }
 
 func TestRanking(t *testing.T) {
@@ -41,6 +41,7 @@ func TestRanking(t *testing.T) {
 		"age":                     {"cat a.go, ls", "cat a.go, ls, ls"},
 		"a read over a command":   {"cat a.go", "make"},
 		"a rewritten file":        {"cat a.go, cat > b.go", "cat a.go, cat > a.go"},
+		"a file of the same name": {"cat x/a.go, cat > y/a.go", "cat x/a.go, cat > /src/x/a.go"},
 		"a rewrite that failed":   {"cat a.go, cat > a.go!", "cat a.go, cat > a.go"},
 		"a file read again":       {"cat a.go, sed -n 1p a.go", "cat a.go, nl src/a.go"},
 		"a repeated command":      {"make, make test", "make, make"},
@@ -49,8 +50,31 @@ func TestRanking(t *testing.T) {
 		"a file that is named":    {"cat a.go, #Look at src/a.go.", "cat a.go, #Look at data.go."},
 		"what had to be recalled": {"tokenstamp recall 1", "cat a.go"},
 	} {
-		if more, less := scoreOfFirst(t, test.more), scoreOfFirst(t, test.less); more <= less {
+		if more, less := scoreOfFirst(t, test.more).Result, scoreOfFirst(t, test.less).Result; more <= less {
 			t.Errorf("%s: %q scores %v, and %q scores %v", why, test.more, more, test.less, less)
+		}
+	}
+}
+
+func TestAbandonedChangesAreNotNeeded(t *testing.T) {
+	usual := scoreOfFirst(t, "cat > a.go, ls, ls").Call
+	for commands, isAbandoned := range map[string]bool{
+		"cat > a.go, git stash, ls":                      true,
+		"cat > a.go, git stash push -m try b.go, ls":     false,
+		"cat > a.go, git stash, git stash pop":           false,
+		"cat > a.go, git stash; make; git stash pop, ls": false,
+		"cat > a.go, git stash list, ls":                 false,
+		"cat > a.go, git checkout -- ./a.go, ls":         true,
+		"cat > a.go, git checkout main, ls":              false,
+		"cat > a.go, git restore --staged a.go, ls":      false,
+		"cat > a.go, git reset --hard, git commit":       true,
+		"cat > a.go, git reset --hard!, ls":              false,
+		"cat > a.go, git commit, git reset --hard":       false,
+		"cat > scr/a.go!, cat > src/a.go, ls":            true,
+		"cat > a.go!, cat > b.go, ls":                    false,
+	} {
+		if need := scoreOfFirst(t, commands).Call; need < usual/10 != isAbandoned {
+			t.Errorf("%q: the first call scores %v, and usually %v", commands, need, usual)
 		}
 	}
 }
