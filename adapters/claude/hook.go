@@ -57,8 +57,8 @@ type contextUsage struct {
 
 // A reply names rows and does not repeat them, because Claude Code reads only 4 MiB of it.
 type reply struct {
-	host.Reply
 	Rows []any `json:"rows,omitempty"`
+	host.Reply
 	// Guidance tells the model how to recall. It is empty if the new history does that already.
 	Guidance string `json:"guidance,omitempty"`
 	// Refills is for the plugin to send back.

@@ -320,9 +320,10 @@ func TestWindow(t *testing.T) {
 	tests := map[string]window.Window{
 		`{}`:              {Rate: 1.85},
 		`{"window":1000}`: {Size: 1000, Rate: 1.85},
-		`{"window":1000,"breakdown":{"rawMaxTokens":900,"model":"claude-sonnet-4-5"}}`:     {Size: 900, Rate: 1.4},
-		`{"breakdown":{"rawMaxTokens":900,"autoCompactThreshold":800,` + categories + `}}`: {Size: 800, Fixed: 34, Rate: 1.25},
-		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":634,` + categories + `}}`:  {Size: 534, Fixed: 34, Rate: 1.5},
+		`{"window":1000,"breakdown":{"rawMaxTokens":900,"model":"claude-sonnet-4-5"}}`:                             {Size: 900, Rate: 1.4},
+		`{"breakdown":{"rawMaxTokens":900,"autoCompactThreshold":800,` + categories + `}}`:                         {Size: 800, Fixed: 34, Rate: 1.25},
+		`{"breakdown":{"autoCompactThreshold":800,"categories":[{"name":"Messages","kind":"used","tokens":500}]}}`: {Size: 800, Rate: 1.25},
+		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":634,` + categories + `}}`:                          {Size: 534, Fixed: 34, Rate: 1.5},
 		// Most of this bill is thinking, which does not stay.
 		`{"breakdown":{"autoCompactThreshold":534,"totalTokens":9000,` + categories + `}}`: {Size: 534, Fixed: 34, Rate: 1.85},
 	}

@@ -14,8 +14,8 @@ import (
 
 // A SummaryReply answers a host that takes the history as one text, in place of its summary.
 type SummaryReply struct {
-	Reply
 	Result any `json:"result"` // that text, in the form that the host wants
+	Reply
 }
 
 // SummaryTokens is Conversation.Size for a host that takes the history as one text.
