@@ -128,9 +128,7 @@ type hintSettings struct {
 	Links       bool `json:"links"`
 }
 
-func defaultSettings() settings {
-	return settings{Usage: true, Hints: hintSettings{File: true, Description: true, Body: true, Sections: true, Links: true}}
-}
+var defaultSettings = settings{Usage: true, Hints: hintSettings{File: true, Description: true, Body: true, Sections: true, Links: true}}
 
 func (s *server) didChangeConfiguration(params *protocol.DidChangeConfigurationParams) {
 	before := s.settings

@@ -70,7 +70,7 @@ func tablePage(_ context.Context, sn snapshot) (string, error) {
 	for _, note := range report.SearchNotes(sn.view) {
 		section.Line(note)
 	}
-	if len(sn.view.Everything()) == 0 {
+	if len(sn.view.Everything) == 0 {
 		return notes.Markdown(), nil
 	}
 	table := report.Table(sn.view, report.TableOptions{Tiers: true, Totals: true, ForEditor: true})

@@ -160,7 +160,7 @@ func closedWithFaults(projects []*project, open []*document) []*document {
 		if p.isOutside {
 			continue
 		}
-		for _, e := range p.view.Everything() {
+		for _, e := range p.view.Everything {
 			if !listed[e.File] && len(e.Findings)+len(p.findings[e.Path]) > 0 {
 				entries = append(entries, p.savedDocument(e))
 			}

@@ -79,7 +79,7 @@ func frontmatterHints(d *document, wanted hintSettings) []hint {
 func descriptionHint(offset int, s *skill.Skill, t *target) hint {
 	count := tokens.Count(s.Field("description"))
 	switch {
-	case t == nil && s.IsPlain():
+	case t == nil && s.IsPlain:
 		return countHint(offset, "description: ", count, "The description alone.")
 	case t == nil:
 		return countHint(offset, "description: ", count, "Loaded in every session.")

@@ -249,7 +249,7 @@ func (m *mover) linkingFiles() []document {
 			known[filepath.Join(folder, name)] = m.readSaved(name)
 		}
 	}
-	for _, e := range m.view.Everything() {
+	for _, e := range m.view.Everything {
 		if e.Skill != nil && strings.Contains(e.Skill.Source, link) {
 			known[e.File] = *m.project.savedDocument(m.view.Reread(e))
 		}

@@ -114,11 +114,11 @@ func loadStartup(scan *startup.Scan) {
 
 	s.loadInstructions()
 	if s.instructionFiles == "managed-only" {
-		s.omitAll("instructionFiles is managed-only", startup.Instructions)
+		s.omitAll("instructionFiles is managed-only", files.Instructions)
 	}
 	s.loadMemory()
 	if s.isOn("CLAUDE_CODE_DISABLE_CLAUDE_MDS") {
-		s.omitAll("CLAUDE_CODE_DISABLE_CLAUDE_MDS is set", startup.Instructions)
+		s.omitAll("CLAUDE_CODE_DISABLE_CLAUDE_MDS is set", files.Instructions)
 	}
 	plugins := s.findPlugins()
 	s.loadOutputStyle(plugins)
@@ -126,15 +126,15 @@ func loadStartup(scan *startup.Scan) {
 	s.listAgents(plugins)
 	s.findServers(plugins)
 	if s.denies("Skill") || s.denies("Skill(*)") {
-		s.omitAll("a deny rule takes away the Skill tool", startup.Skill, startup.Command)
+		s.omitAll("a deny rule takes away the Skill tool", files.Skill, files.Command)
 	}
 	if slices.ContainsFunc([]string{"Agent", "Agent(*)", "Task", "Task(*)"}, s.denies) {
-		s.omitAll("a deny rule takes away the Agent tool", startup.Agent)
+		s.omitAll("a deny rule takes away the Agent tool", files.Agent)
 	}
 }
 
 // omitAll takes back every item of some kinds.
-func (s *launch) omitAll(reason string, kinds ...startup.Kind) {
+func (s *launch) omitAll(reason string, kinds ...files.Kind) {
 	for i, item := range s.Items {
 		if slices.Contains(kinds, item.Kind) {
 			item.Shorten, item.StopsAtLine = nil, 0

@@ -219,7 +219,7 @@ func (s *launch) loadMemory() {
 	if doc == nil || stripped(doc.Text) == "" {
 		return
 	}
-	item := doc.Item(startup.Instructions, "MEMORY.md (auto memory)")
+	item := doc.Item(files.Instructions, "MEMORY.md (auto memory)")
 	if isOn := s.settings.AutoMemory; isOn != nil && !*isOn || s.isOn("CLAUDE_CODE_DISABLE_AUTO_MEMORY") {
 		s.Add(item.Omit(startup.Intended("auto memory is turned off")))
 		return

@@ -38,7 +38,7 @@ func (s *launch) listSkills(plugins []plugin) {
 			skills = startup.SortedBy(append(skills, s.InstalledSkills()...), (*startup.Document).Folder)
 		}
 		for _, doc := range skills {
-			l.add(startup.Skill, namedFile{Document: doc, name: doc.Folder()}, "")
+			l.add(files.Skill, namedFile{Document: doc, name: doc.Folder()}, "")
 		}
 	}
 	var commands []namedFile
@@ -46,17 +46,17 @@ func (s *launch) listSkills(plugins []plugin) {
 		commands = append(commands, s.commandsIn(folder, false)...)
 	}
 	for _, command := range startup.SortedBy(commands, func(n namedFile) string { return n.name }) {
-		l.add(startup.Command, command, "")
+		l.add(files.Command, command, "")
 	}
 	inPlugin := func(folder string) []namedFile { return s.commandsIn(folder, true) }
 	for _, p := range plugins {
 		for _, command := range s.pluginFiles(p, p.CommandParts(), inPlugin) {
-			l.add(startup.Command, command, p.name+":")
+			l.add(files.Command, command, p.name+":")
 		}
 	}
 	for _, p := range plugins {
 		for _, skill := range s.pluginSkills(p) {
-			l.add(startup.Skill, skill, p.name+":")
+			l.add(files.Skill, skill, p.name+":")
 		}
 	}
 	l.addBuiltIns()
@@ -65,9 +65,9 @@ func (s *launch) listSkills(plugins []plugin) {
 }
 
 // add lists a skill or a command. The prefix is that of its plugin, if it has one.
-func (l *skillLister) add(kind startup.Kind, file namedFile, prefix string) {
+func (l *skillLister) add(kind files.Kind, file namedFile, prefix string) {
 	// Plugins that share a folder each list its commands.
-	if mayRepeat := kind == startup.Command && prefix != ""; !mayRepeat && !l.seen.First(file.Document) {
+	if mayRepeat := kind == files.Command && prefix != ""; !mayRepeat && !l.seen.First(file.Document) {
 		return
 	}
 	front := dialect.Parse(file.Text)
@@ -97,7 +97,7 @@ func (l *skillLister) whyOmitted(item startup.Item, front startup.Frontmatter, d
 		return startup.Intended("skillOverrides hides it"), true
 	case l.settings.Plugins.isOff(item.Name + skillsFolderMarket):
 		return startup.Intended("enabledPlugins turns it off"), true
-	case item.Kind == startup.Skill && !inPlugin && waitsForFile(front):
+	case item.Kind == files.Skill && !inPlugin && waitsForFile(front):
 		return startup.Intended(waitsReason), true
 	case inPlugin && strings.TrimSpace(description+front.Text("when_to_use")) == "":
 		return startup.Cause{Reason: "a plugin's entry needs a description in valid frontmatter", Remedy: "add one"}, true
@@ -107,7 +107,7 @@ func (l *skillLister) whyOmitted(item startup.Item, front startup.Frontmatter, d
 
 func (l *skillLister) newEntry(item startup.Item, file namedFile, front startup.Frontmatter, description, prefix, override string) *listingEntry {
 	label := "- " + item.Name
-	name, showsName := strings.TrimPrefix(front.Text("name"), prefix), item.Kind == startup.Skill || prefix != ""
+	name, showsName := strings.TrimPrefix(front.Text("name"), prefix), item.Kind == files.Skill || prefix != ""
 	if showsName && name != "" && prefix+name != item.Name && !strings.Contains(name, " ") {
 		label += " (" + prefix + name + ")"
 	}
@@ -153,7 +153,7 @@ func (l *skillLister) addBuiltIns() {
 		if l.owners[b.name] != nil || l.settings.NoBuiltIns && !b.isAlwaysListed || override == "off" || override == "user-invocable-only" {
 			continue
 		}
-		item, label := startup.Item{Kind: startup.Skill, Name: b.name, Tokens: b.tokens, State: startup.Full}, "- "+b.name
+		item, label := startup.Item{Kind: files.Skill, Name: b.name, Tokens: b.tokens, State: startup.Full}, "- "+b.name
 		if override == "name-only" {
 			l.entries = append(l.entries, newEntry(item.Cut(startup.NameOnly, label+"\n", startup.Intended("skillOverrides keeps only its name")), label))
 		} else {
@@ -163,7 +163,7 @@ func (l *skillLister) addBuiltIns() {
 }
 
 // fallbackDescription returns what stands in for a missing description.
-func fallbackDescription(body string, kind startup.Kind) string {
+func fallbackDescription(body string, kind files.Kind) string {
 	for line := range strings.Lines(body) {
 		line = strings.TrimSpace(line)
 		if title := strings.TrimLeft(line, "#"); strings.HasPrefix(title, " ") {
@@ -173,7 +173,7 @@ func fallbackDescription(body string, kind startup.Kind) string {
 			return clipUTF16(line, maxFirstLineChars, "...")
 		}
 	}
-	if kind == startup.Command {
+	if kind == files.Command {
 		return "Custom command"
 	}
 	return "Skill"
@@ -300,7 +300,7 @@ func (s *launch) listAgents(plugins []plugin) {
 		if prefix != "" && front.Text("name") != "" { // in a plugin, its folders stay in its name
 			name = file.name[:strings.LastIndex(file.name, ":")+1] + name
 		}
-		item := file.Item(startup.Agent, prefix+name)
+		item := file.Item(files.Agent, prefix+name)
 		switch owner := owners[item.Name]; {
 		case prefix == "" && (front.Text("name") == "" || front.Text("description") == ""):
 			item = item.Omit(startup.Cause{Reason: "a sub-agent needs a name and a description in valid frontmatter", Remedy: "add them"})

@@ -163,46 +163,46 @@ func (s *launch) markdownIn(folder string) []namedFile {
 }
 
 func namedIn(folder string, docs []*startup.Document) []namedFile {
-	var files []namedFile
+	var named []namedFile
 	for _, doc := range docs {
-		files = append(files, namedFile{Document: doc, name: strings.ReplaceAll(doc.Relative(folder), "/", ":")})
+		named = append(named, namedFile{Document: doc, name: strings.ReplaceAll(doc.Relative(folder), "/", ":")})
 	}
-	return files
+	return named
 }
 
 // commandsIn is markdownIn, but x/SKILL.md is named x and hides the files beside it. In a plugin it hides the folders too.
 func (s *launch) commandsIn(folder string, inPlugin bool) []namedFile {
 	isSkill := func(file namedFile) bool { return strings.EqualFold(filepath.Base(file.Path), files.SkillFile) }
-	files := namedIn(folder, s.Find(folder, startup.Search{Hidden: true, Takes: startup.IsMarkdown, StopsAtSkill: inPlugin}))
+	named := namedIn(folder, s.Find(folder, startup.Search{Hidden: true, Takes: startup.IsMarkdown, StopsAtSkill: inPlugin}))
 	hasSkill := map[string]bool{}
-	for i, file := range files {
+	for i, file := range named {
 		if isSkill(file) {
 			hasSkill[filepath.Dir(file.Path)] = true
-			files[i].name = cmp.Or(file.name[:max(strings.LastIndex(file.name, ":"), 0)], file.Folder())
+			named[i].name = cmp.Or(file.name[:max(strings.LastIndex(file.name, ":"), 0)], file.Folder())
 		}
 	}
-	return slices.DeleteFunc(files, func(file namedFile) bool { return hasSkill[filepath.Dir(file.Path)] && !isSkill(file) })
+	return slices.DeleteFunc(named, func(file namedFile) bool { return hasSkill[filepath.Dir(file.Path)] && !isSkill(file) })
 }
 
 // pluginFiles returns the commands or the sub-agents that some parts name, each file once.
 func (s *launch) pluginFiles(p plugin, parts []json.RawMessage, inFolder func(string) []namedFile) []namedFile {
-	var files []namedFile
+	var named []namedFile
 	for _, part := range parts {
 		for _, listed := range catalog.PathsOf(part) {
 			if listed = s.Follow(p.Folder, p.Folder, listed); !startup.IsMarkdown(listed, 0) {
-				files = append(files, inFolder(listed)...)
+				named = append(named, inFolder(listed)...)
 			} else if doc := s.Read(listed); doc != nil {
-				files = append(files, namedFile{Document: doc, name: doc.Relative(filepath.Dir(listed))})
+				named = append(named, namedFile{Document: doc, name: doc.Relative(filepath.Dir(listed))})
 			}
 		}
 		for name, command := range gjson.ParseBytes(part).ForEach {
 			if source := command.Get("source").Str; source != "" {
-				files = append(files, namedFile{s.Read(s.Follow(p.Folder, p.Folder, source)), name.Str, command.Get("description").Str})
+				named = append(named, namedFile{s.Read(s.Follow(p.Folder, p.Folder, source)), name.Str, command.Get("description").Str})
 			}
 		}
 	}
 	seen := startup.Seen{}
-	return slices.DeleteFunc(files, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
+	return slices.DeleteFunc(named, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
 }
 
 var notInName = markdown.Pattern(`[^\w-]`)

@@ -14,6 +14,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -221,7 +222,7 @@ func (s *launch) loadInstructions() {
 // addSetting adds instructions that are written in a config.toml.
 func (s *launch) addSetting(key, text string) {
 	if doc := s.Read(s.givenBy[key]); doc != nil && text != "" {
-		s.Add(doc.Item(startup.Instructions, key+" in "+s.Short(doc.Path)).Whole(text))
+		s.Add(doc.Item(files.Instructions, key+" in "+s.Short(doc.Path)).Whole(text))
 	}
 }
 
@@ -307,7 +308,7 @@ func (s *launch) listAgentsIn(folder string, isTrusted bool, owners map[string]s
 		if !startup.Decode(s.Scan, doc.Path, toml.Unmarshal, &agent) {
 			continue
 		}
-		switch item := doc.Item(startup.Agent, cmp.Or(agent.Name, doc.Relative(folder))); {
+		switch item := doc.Item(files.Agent, cmp.Or(agent.Name, doc.Relative(folder))); {
 		case agent.Name == "" || agent.Description == "" || agent.Instructions == "":
 			s.Add(item.Omit(startup.Cause{Reason: "a sub-agent needs a name, a description and developer_instructions", Remedy: "add them"}))
 		case !isTrusted:

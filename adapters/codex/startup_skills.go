@@ -40,16 +40,16 @@ func (s *launch) listSkills() {
 	}
 	for _, folder := range s.folders {
 		if folder != s.Home {
-			project = append(project, l.under(startup.Join(folder, ".codex", "skills"), startup.Skill)...)
-			project = append(project, l.under(startup.Join(folder, ".agents", "skills"), startup.Skill)...)
+			project = append(project, l.under(startup.Join(folder, ".codex", "skills"), files.Skill)...)
+			project = append(project, l.under(startup.Join(folder, ".agents", "skills"), files.Skill)...)
 		}
 	}
-	for _, e := range l.entries(s.InstalledSkills(), startup.Skill, startup.Join(s.Folder, ".agents", "skills")) {
+	for _, e := range l.entries(s.InstalledSkills(), files.Skill, startup.Join(s.Folder, ".agents", "skills")) {
 		e.file = filepath.Join(e.root, filepath.Base(filepath.Dir(e.Path)), files.SkillFile)
 		project = append(project, e)
 	}
-	user = append(user, l.under(startup.Join(s.user, "skills"), startup.Skill)...)
-	user = append(user, l.under(startup.Join(s.Home, ".agents", "skills"), startup.Skill)...)
+	user = append(user, l.under(startup.Join(s.user, "skills"), files.Skill)...)
+	user = append(user, l.under(startup.Join(s.Home, ".agents", "skills"), files.Skill)...)
 	for _, folder := range s.findPlugins() {
 		user = append(user, l.ofPlugin(folder)...)
 	}
@@ -62,7 +62,7 @@ func (s *launch) listSkills() {
 	s.Add(slices.DeleteFunc(l.links, func(link startup.Item) bool { return l.seen[link.File] })...)
 }
 
-func (l *skillLister) under(root string, kind startup.Kind) []*listingEntry {
+func (l *skillLister) under(root string, kind files.Kind) []*listingEntry {
 	docs := l.Find(root, startup.Search{Depth: maxSkillDepth, MaxFolders: maxSkillFolders, Takes: startup.IsSkill})
 	return l.entries(docs, kind, root)
 }
@@ -76,18 +76,18 @@ func (l *skillLister) ofPlugin(folder string) []*listingEntry {
 	l.AddPluginServers(folder, m)
 	var entries []*listingEntry
 	for _, root := range skillFolders(m, folder) {
-		entries = append(entries, l.under(root, startup.Skill)...)
+		entries = append(entries, l.under(root, files.Skill)...)
 	}
 	// Installing a plugin makes skills of its commands.
 	commands := startup.Join(folder, ".codex-plugin", "migrated-command-skills")
-	entries = append(entries, l.under(commands, startup.Command)...)
+	entries = append(entries, l.under(commands, files.Command)...)
 	if len(entries) == 1 {
 		entries[0].root = filepath.Dir(filepath.Dir(folder)) // its marketplace, which others can share
 	}
 	return entries
 }
 
-func (l *skillLister) entries(docs []*startup.Document, kind startup.Kind, root string) []*listingEntry {
+func (l *skillLister) entries(docs []*startup.Document, kind files.Kind, root string) []*listingEntry {
 	var entries []*listingEntry
 	for _, doc := range docs {
 		if _, err := os.Readlink(doc.Path); err == nil {
@@ -192,7 +192,7 @@ func newEntry(item startup.Item, description, root, file string) *listingEntry {
 }
 
 func (b builtIn) entry(root string) *listingEntry {
-	e := newEntry(startup.Item{Kind: startup.Skill, Name: b.name}, strings.Repeat("x", b.chars), root, filepath.Join(root, b.name, files.SkillFile))
+	e := newEntry(startup.Item{Kind: files.Skill, Name: b.name}, strings.Repeat("x", b.chars), root, filepath.Join(root, b.name, files.SkillFile))
 	e.builtInTokens = b.tokens
 	return e
 }

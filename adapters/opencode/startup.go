@@ -234,14 +234,14 @@ func (s *launch) listSkills() {
 		switch owner := owners[id]; {
 		case owner == nil:
 			owners[id] = doc
-			items = append(items, s.skillItem(doc.Item(startup.Skill, id), front))
+			items = append(items, s.skillItem(doc.Item(files.Skill, id), front))
 		case owner.Text != doc.Text: // a copy for another host is no loss
-			items = append(items, doc.Item(startup.Skill, id).Omit(s.Shadowed(owner.Path)))
+			items = append(items, doc.Item(files.Skill, id).Omit(s.Shadowed(owner.Path)))
 		}
 	}
 	for _, b := range builtIns {
 		if owners[b.id] == nil && !s.permissions.deny("skill", b.id) {
-			items = append(items, startup.Item{Kind: startup.Skill, Name: b.id, Tokens: b.tokens, State: startup.Full})
+			items = append(items, startup.Item{Kind: files.Skill, Name: b.id, Tokens: b.tokens, State: startup.Full})
 		}
 	}
 	s.Add(startup.SortedBy(items, func(item startup.Item) string { return item.Name })...)
@@ -279,7 +279,7 @@ func readAgents(doc *startup.Document, config gjson.Result) []agent {
 	var agents []agent
 	for _, key := range []string{"agents", "agent"} {
 		for name, fields := range config.Get(key).ForEach {
-			agents = append(agents, agent{Item: doc.Item(startup.Agent, name.Str), fields: fields, prompt: rawjson.First(fields, "system", "prompt").Str})
+			agents = append(agents, agent{Item: doc.Item(files.Agent, name.Str), fields: fields, prompt: rawjson.First(fields, "system", "prompt").Str})
 		}
 	}
 	return agents
@@ -291,7 +291,7 @@ func (s *launch) findAgents() {
 	for _, folder := range s.ownFolders("agent") {
 		for _, doc := range s.Find(folder, startup.Search{Takes: startup.IsMarkdown}) {
 			front := dialect.Parse(doc.Text)
-			agents = append(agents, agent{Item: doc.Item(startup.Agent, doc.Relative(folder)), fields: front.Object(), prompt: strings.TrimSpace(front.Body), isFile: true})
+			agents = append(agents, agent{Item: doc.Item(files.Agent, doc.Relative(folder)), fields: front.Object(), prompt: strings.TrimSpace(front.Body), isFile: true})
 		}
 	}
 	s.agents = append(agents, s.agents...)
@@ -313,7 +313,7 @@ func (s *launch) loadMainAgent() {
 	case !prompted.isFile && isFilledIn(prompted.prompt):
 		s.CannotModel("the main agent's prompt", prompted.Path)
 	case prompted.prompt != "":
-		prompted.Kind, prompted.Name = startup.Instructions, "prompt in "+s.Short(prompted.Path)
+		prompted.Kind, prompted.Name = files.Instructions, "prompt in "+s.Short(prompted.Path)
 		s.Add(prompted.Whole(prompted.prompt))
 	}
 }

@@ -206,7 +206,7 @@ func (s *launch) listSkill(doc *startup.Document, sc scope, base string) {
 	if !isDescribed && filepath.Base(doc.Path) != files.SkillFile || s.seen[doc.File] {
 		return // a README among the skills is none
 	}
-	item := doc.Item(startup.Skill, doc.Folder())
+	item := doc.Item(files.Skill, doc.Folder())
 	if !front.IsOtherThan(startup.TypeText, "name") {
 		item.Name = cmp.Or(front.Text("name"), item.Name)
 	}

@@ -223,7 +223,7 @@ func (w workplace) skillFiles() map[string]string {
 		return found
 	}
 	for _, item := range report.Hosts[0].Items {
-		if (item.Kind == startup.Skill || item.Kind == startup.Command) && item.State != startup.Omitted {
+		if (item.Kind == files.Skill || item.Kind == files.Command) && item.State != startup.Omitted {
 			found[item.Name] = item.Path
 		}
 	}

@@ -71,11 +71,11 @@ func baselineSummary(allowed, over int) string {
 }
 
 func describeChanges(c *catalog.Catalog, after catalog.Baseline) string {
-	before, either := c.Baseline(), catalog.Baseline{}
+	before, either := c.Baseline, catalog.Baseline{}
 	maps.Copy(either, before)
 	maps.Copy(either, after)
 	var lines strings.Builder
-	for _, r := range c.Renamed() {
+	for _, r := range c.Renamed {
 		fmt.Fprintf(&lines, "%s: renamed from %s\n", show.OneLine(r.To), show.OneLine(r.From))
 	}
 	for _, charge := range either.Sorted() {

@@ -72,7 +72,7 @@ func (s selection) check() (check report.Check, notes []string, err error) {
 	case len(s.paths) == 0:
 		result := hosts.StartupRules().Audit(c, nil)
 		check.OfHosts = result.Problems
-		if renamed := c.Renamed(); len(renamed) > 0 {
+		if renamed := c.Renamed; len(renamed) > 0 {
 			notes = append(notes, fmt.Sprintf("The baseline has an old path for %s, such as %s; run: %s",
 				show.Plural(len(renamed), "file"), show.OneLine(renamed[0].To), s.command("baseline --tighten", "")))
 		}

@@ -34,9 +34,6 @@ type Charge struct {
 // A Baseline gives the size that each of some things may have, although it is over its budget.
 type Baseline map[Charge]int
 
-// Baseline returns the root's baseline as it was loaded. The caller must not change it.
-func (c *Catalog) Baseline() Baseline { return c.baseline }
-
 // readBaseline keeps every line that it understands, so that a file with a merge conflict can still be tightened.
 func readBaseline(root string) (Baseline, []skill.Finding) {
 	fault := func(line int, message string) []skill.Finding {
@@ -82,7 +79,7 @@ func scan(line, format string, into ...any) bool {
 func (c *Catalog) WriteBaseline(baseline Baseline) error {
 	file := filepath.Join(c.Root, BaselineName)
 	// With a file in the way that could not be read, the reader's problem says what is wrong with it.
-	if i := slices.IndexFunc(c.problems, func(p skill.Finding) bool { return p.Path == BaselineName }); i >= 0 && c.baseline == nil {
+	if i := slices.IndexFunc(c.problems, func(p skill.Finding) bool { return p.Path == BaselineName }); i >= 0 && c.Baseline == nil {
 		return fmt.Errorf("%s: %s", BaselineName, c.problems[i].Message)
 	}
 	if len(baseline) == 0 {

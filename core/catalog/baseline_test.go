@@ -21,10 +21,10 @@ func TestTheStoredBaselineOpensAndIsWrittenBack(t *testing.T) {
 	for _, saved := range []string{string(stored), onWindows, strings.ReplaceAll(string(stored), "\n", "\r")} {
 		c := tree{BaselineName: saved}.load(t, Options{})
 		expect(t, problemsOf(c))
-		if !maps.Equal(c.Baseline(), want) {
-			t.Errorf("got %v", c.Baseline())
+		if !maps.Equal(c.Baseline, want) {
+			t.Errorf("got %v", c.Baseline)
 		}
-		must(t, c.WriteBaseline(c.Baseline()))
+		must(t, c.WriteBaseline(c.Baseline))
 		expect(t, []string{read(t, &Entry{File: filepath.Join(c.Root, BaselineName)})}, string(stored))
 	}
 }

@@ -38,23 +38,25 @@ type Catalog struct {
 	// Instructions are the instruction files and rules that Options.Paths
 	// names, and the others too if the configuration has a budget for them.
 	Instructions []*Entry
+	// Everything is Entries, and then Instructions.
+	Everything []*Entry
 	// ConfigErrors are the faults of the configuration. What was not understood has its default.
 	ConfigErrors []skill.Finding
+	Baseline     Baseline
+	// Renamed are the files that the baseline's file still knows by an old path. Baseline has them under the new one.
+	Renamed []Rename
 
-	options  Options
-	config   config
-	baseline Baseline
-	ignore   *ignoreRules
-	counts   *sync.Map // path to fileCount, shared with reloads
+	options Options
+	config  config
+	ignore  *ignoreRules
+	counts  *sync.Map // path to fileCount, shared with reloads
 
-	all            []*Entry        // Entries, and then Instructions
-	index          map[string]int  // by File, the position in all
+	index          map[string]int  // by File, the position in Everything
 	folders        []string        // that were searched
 	problems       []skill.Finding // that no edit of a skill can change
 	plugins        []plugin        // loaded only if a budget needs them
 	alwaysOfOthers int             // always-loaded tokens of the skills that Options.Paths leaves out
-	renamed        []Rename
-	always         int // the always-loaded tokens of all skills
+	always         int             // the always-loaded tokens of all skills
 	stampTally     func() stampTally
 	peers          func() []*Entry // findPeers, once
 	tookDefault    bool            // nothing said where to look, and skills/* had skills, so others may be left out
@@ -87,9 +89,6 @@ func (c *Catalog) IsEmpty() bool {
 // SkillFiles returns the files of the skills that could be measured.
 func (c *Catalog) SkillFiles() []string { return filesOf(c.Entries) }
 
-// Everything returns the skills, and then the instruction files. The caller must not change it.
-func (c *Catalog) Everything() []*Entry { return c.all }
-
 // FindSkillFiles searches for the skills of a catalog that was only opened. It reads none, and so takes far less time than Load.
 func (c *Catalog) FindSkillFiles() []string { return filesOf(c.discover(nil).sorted()) }
 
@@ -121,7 +120,7 @@ func (c *Catalog) load(earlier *Catalog) {
 		c.plugins, c.problems = plugins, append(c.problems, problems...)
 	}
 	c.always = c.alwaysOfOthers + alwaysLoaded(c.Entries)
-	if len(c.baseline) > 0 {
+	if len(c.Baseline) > 0 {
 		c.followRenames()
 	}
 }
@@ -135,15 +134,15 @@ func (c *Catalog) take(found *finder, earlier *Catalog) {
 			c.Entries = append(c.Entries, e)
 		}
 	}
-	c.all = slices.Concat(c.Entries, c.Instructions)
-	c.index = make(map[string]int, len(c.all))
-	for i, e := range c.all {
+	c.Everything = slices.Concat(c.Entries, c.Instructions)
+	c.index = make(map[string]int, len(c.Everything))
+	for i, e := range c.Everything {
 		c.index[e.File] = i
 	}
 	c.folders = found.folders
 	c.problems = append(c.problems, found.outsideNotes()...)
 	c.tookDefault = found.tookDefault
-	eachOnAllCores(c.all, func(e *Entry) {
+	eachOnAllCores(c.Everything, func(e *Entry) {
 		e.read(earlier.Entry(e.File))
 		if e.Skill != nil && c.rulesFor(e.Path).needFiles() {
 			e.files = c.Files(e)
@@ -195,7 +194,7 @@ func open(options Options) (*Catalog, error) {
 		return c, fmt.Errorf("root %s: not a folder", options.Root)
 	}
 	c.config, c.ConfigErrors = readConfig(root)
-	c.baseline, c.problems = readBaseline(root)
+	c.Baseline, c.problems = readBaseline(root)
 	return c, nil
 }
 
@@ -273,7 +272,7 @@ func (e *Entry) parse(src string, earlier *Entry) {
 // Entry returns the skill or instruction file of the catalog with this File, or nil.
 func (c *Catalog) Entry(file string) *Entry {
 	if i, ok := c.index[file]; ok {
-		return c.all[i]
+		return c.Everything[i]
 	}
 	return nil
 }
@@ -311,11 +310,11 @@ func (c *Catalog) Reread(e *Entry) *Entry {
 // With returns a catalog in which edited entries, keyed by File, stand in for the saved ones.
 func (c *Catalog) With(edited map[string]*Entry) *Catalog {
 	view := *c
-	view.all = slices.Clone(c.all)
-	view.Entries, view.Instructions = view.all[:len(c.Entries)], view.all[len(c.Entries):]
+	view.Everything = slices.Clone(c.Everything)
+	view.Entries, view.Instructions = view.Everything[:len(c.Entries)], view.Everything[len(c.Entries):]
 	for file, e := range edited {
 		if i, ok := c.index[file]; ok {
-			view.all[i] = e
+			view.Everything[i] = e
 		}
 	}
 	view.always = view.alwaysOfOthers + alwaysLoaded(view.Entries)

@@ -56,7 +56,7 @@ func expect(t *testing.T, got []string, want ...string) {
 // messages returns "path: message" for each finding with a code.
 func messages(c *Catalog, code skill.Code) []string {
 	findings := c.Problems()
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		findings = append(findings, e.Findings...)
 	}
 	var list []string
@@ -109,7 +109,7 @@ func TestEditMeasuresOtherKindsWithoutAStamp(t *testing.T) {
 		e := c.Edit(filepath.Join(c.Root, path), unstamped)
 		e = c.Revise(e, unstamped+"More.\n")
 		fix, err := c.Restamp(e)
-		if !e.Skill.IsPlain() || e.Skill.OnUse != 4 || len(e.Findings) != want || len(fix.Edits) > 0 || err != nil {
+		if !e.Skill.IsPlain || e.Skill.OnUse != 4 || len(e.Findings) != want || len(fix.Edits) > 0 || err != nil {
 			t.Errorf("%s: %v, %v, %v", path, e.Findings, fix, err)
 		}
 	}

@@ -50,7 +50,7 @@ func (r rules) needFiles() bool { return r.onDemand > 0 || r.otherFile > 0 }
 // check returns the findings that depend on this entry alone.
 func (c *Catalog) check(e *Entry) []skill.Finding {
 	r := c.rulesFor(e.Path)
-	allowed := func(budget string) int { return c.baseline[Charge{c.relative(e.File), budget}] }
+	allowed := func(budget string) int { return c.Baseline[Charge{c.relative(e.File), budget}] }
 	var findings []skill.Finding
 	switch {
 	case e.Skill == nil:
@@ -102,7 +102,7 @@ func (c *Catalog) idleGlobs(matched map[*glob]bool) []skill.Finding {
 	for _, o := range c.config.Overrides {
 		for _, g := range slices.Concat(o.globs.include, o.globs.exclude) {
 			all = append(all, g)
-			matched[g] = slices.ContainsFunc(c.all, func(e *Entry) bool { return g.matches(e.Path) || g.excludes && g.covers(e.Path) })
+			matched[g] = slices.ContainsFunc(c.Everything, func(e *Entry) bool { return g.matches(e.Path) || g.excludes && g.covers(e.Path) })
 		}
 	}
 	var problems []skill.Finding
@@ -126,9 +126,6 @@ func (f *finder) outsideNotes() []skill.Finding {
 	}
 	return notes
 }
-
-// IgnoreError says why git could not tell which files it ignores, so that searches took them too. It is nil if it could.
-func (c *Catalog) IgnoreError() error { return c.ignore.failure() }
 
 // Severity returns what findings with a code do to a check of this project, which may have listed it under fail.
 func (c *Catalog) Severity(code skill.Code) skill.Severity {
@@ -164,7 +161,7 @@ type spending struct {
 
 func (c *Catalog) spend(subject, key string, used, budget int) spending {
 	charge := Charge{subject, key}
-	return spending{charge, used, skill.Limit{Budget: budget, Baseline: c.baseline[charge]}}
+	return spending{charge, used, skill.Limit{Budget: budget, Baseline: c.Baseline[charge]}}
 }
 
 func (s spending) isOver() bool { return s.limit.IsExceededBy(s.used) }
@@ -251,7 +248,7 @@ func (c *Catalog) Excess() Baseline {
 			}
 		}
 	}
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		if r := c.rulesFor(e.Path); e.Skill != nil && !slices.Contains(r.disabled, skill.OverBudget) {
 			add(c.entrySpending(e, r)...)
 			add(c.fileSpending(e, r)...)

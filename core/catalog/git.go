@@ -84,10 +84,11 @@ func (r *ignoreRules) under(folder string) map[string]bool {
 	return ignored
 }
 
-func (r *ignoreRules) failure() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.err
+// IgnoreError says why git could not tell which files it ignores, so that searches took them too. It is nil if it could.
+func (c *Catalog) IgnoreError() error {
+	c.ignore.mu.Lock()
+	defer c.ignore.mu.Unlock()
+	return c.ignore.err
 }
 
 func listIgnored(folder string) (map[string]bool, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io/fs"
 	"maps"
 	"os"
@@ -21,10 +20,8 @@ type Rename struct{ From, To string }
 // maxRenames bounds the files on each side that are compared, since each may be compared with every other.
 const maxRenames = 2000
 
-// A fingerprint has the length of each distinct line of a text, by its hash.
-type fingerprint map[uint64]int
-
-var lineSeed = maphash.MakeSeed()
+// A fingerprint is the distinct lines of a text.
+type fingerprint map[string]bool
 
 // fingerprintOf leaves out the lines that every skill has, and those that a rename changes.
 func fingerprintOf(text string) fingerprint {
@@ -32,7 +29,7 @@ func fingerprintOf(text string) fingerprint {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if line != "" && line != "---" && !strings.HasPrefix(line, "name:") && !strings.HasPrefix(line, "measured_tokens:") {
-			lines[maphash.String(lineSeed, line)] = len(line)
+			lines[line] = true
 		}
 	}
 	return lines
@@ -40,8 +37,8 @@ func fingerprintOf(text string) fingerprint {
 
 func (f fingerprint) size() int {
 	total := 0
-	for _, length := range f {
-		total += length
+	for line := range f {
+		total += len(line)
 	}
 	return total
 }
@@ -51,7 +48,7 @@ func pairAlike(gone, added map[string]fingerprint, mayPair func(Rename) bool) []
 	if len(gone) > maxRenames || len(added) > maxRenames {
 		return nil
 	}
-	holders, sizes := map[uint64][]string{}, map[string]int{}
+	holders, sizes := map[string][]string{}, map[string]int{}
 	for path, lines := range gone {
 		sizes[path] = lines.size()
 		for line := range lines {
@@ -61,9 +58,9 @@ func pairAlike(gone, added map[string]fingerprint, mayPair func(Rename) bool) []
 	likeness := map[Rename]float64{}
 	for to, lines := range added {
 		shared, size := map[string]int{}, lines.size()
-		for line, length := range lines {
+		for line := range lines {
 			for _, from := range holders[line] {
-				shared[from] += length
+				shared[from] += len(line)
 			}
 		}
 		for from, common := range shared {
@@ -91,15 +88,12 @@ func bestPairs(scores map[Rename]float64) []Rename {
 	return best
 }
 
-// Renamed returns the files that the baseline still knows by an old path. Baseline has them under the new one.
-func (c *Catalog) Renamed() []Rename { return c.renamed }
-
 var fileBudgets = []string{alwaysBudget, onUseBudget, onDemandBudget, fileBudget, otherFileBudget, instructionsBudget}
 
 // followRenames moves the sizes of files that are gone to the files that they became, if those need them.
 func (c *Catalog) followRenames() {
 	listed, excess := map[string]bool{}, c.Excess()
-	for charge := range c.baseline {
+	for charge := range c.Baseline {
 		listed[charge.Subject] = listed[charge.Subject] || slices.Contains(fileBudgets, charge.Budget)
 	}
 	added := map[string]fingerprint{}
@@ -119,16 +113,16 @@ func (c *Catalog) followRenames() {
 	if len(gone) == 0 || len(gone) > maxRenames {
 		return
 	}
-	c.renamed = c.findRenames(gone, added, excess)
-	for _, r := range c.renamed {
+	c.Renamed = c.findRenames(gone, added, excess)
+	for _, r := range c.Renamed {
 		for _, budget := range fileBudgets {
-			if size, ok := c.baseline[Charge{r.From, budget}]; ok {
-				delete(c.baseline, Charge{r.From, budget})
-				c.baseline[Charge{r.To, budget}] = size
+			if size, ok := c.Baseline[Charge{r.From, budget}]; ok {
+				delete(c.Baseline, Charge{r.From, budget})
+				c.Baseline[Charge{r.To, budget}] = size
 			}
 		}
 	}
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		e.Findings = c.check(e)
 	}
 }
@@ -137,7 +131,7 @@ func (c *Catalog) followRenames() {
 func (c *Catalog) findRenames(gone []string, added map[string]fingerprint, excess Baseline) []Rename {
 	shareBudget := func(r Rename) bool {
 		return slices.ContainsFunc(fileBudgets, func(budget string) bool {
-			return c.baseline[Charge{r.From, budget}] > 0 && excess[Charge{r.To, budget}] > 0
+			return c.Baseline[Charge{r.From, budget}] > 0 && excess[Charge{r.To, budget}] > 0
 		})
 	}
 	for path := range added {
@@ -166,7 +160,7 @@ func (c *Catalog) guessRenames(gone []string, added map[string]fingerprint, exce
 	sameSizes := map[Rename]float64{}
 	for _, from := range gone {
 		for _, budget := range fileBudgets {
-			size := c.baseline[Charge{from, budget}]
+			size := c.Baseline[Charge{from, budget}]
 			if size == 0 || budget == alwaysBudget { // too many descriptions have one size
 				continue
 			}

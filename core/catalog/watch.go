@@ -109,7 +109,7 @@ func (c *Catalog) touchesSkill(changed string) bool {
 	}
 	listed, actual := c.relative(changed)+"/", changed+string(filepath.Separator)
 	isFolder, parent := files.IsFolder(changed), filepath.Dir(changed)
-	return slices.ContainsFunc(c.Everything(), func(e *Entry) bool {
+	return slices.ContainsFunc(c.Everything, func(e *Entry) bool {
 		isBeside := isFolder && !e.isPlain() && filepath.Dir(filepath.Dir(e.File)) == parent
 		return isBeside || strings.HasPrefix(e.Path, listed) || strings.HasPrefix(e.File, actual)
 	})

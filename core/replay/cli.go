@@ -28,8 +28,8 @@ const (
 	timeLayout = "2006-01-02T15:04:05.000000-07:00"
 )
 
-// ErrLoggedOut is wrapped by the error of a run that the CLI had no credentials for.
-var ErrLoggedOut = errors.New("the Claude Code CLI is not logged in")
+// errLoggedOut is wrapped by the error of a run that the CLI had no credentials for.
+var errLoggedOut = errors.New("the Claude Code CLI is not logged in")
 
 // A cli is an installed Claude Code.
 type cli struct {
@@ -89,7 +89,7 @@ func (c *cli) ask(ctx context.Context, j job, model string, timeout time.Duratio
 		return r, nil
 	}
 	if r.Usage == nil && (asksForLogin(failure) || answer != nil && answer.lacksCredentials()) {
-		return record{}, fmt.Errorf("%w (%w); run \"claude\" and log in, or set ANTHROPIC_API_KEY", ErrLoggedOut, failure)
+		return record{}, fmt.Errorf("%w (%w); run \"claude\" and log in, or set ANTHROPIC_API_KEY", errLoggedOut, failure)
 	}
 	r.Status, r.Error = statusError, failure.Error()
 	return r, nil

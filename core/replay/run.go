@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options) (*Results, error) {
 		return nil, fmt.Errorf("records %s: %w", options.Records, files.Cause(err))
 	}
 	err = r.work(ctx, jobs)
-	if errors.Is(err, ErrLoggedOut) && !options.Resume && len(r.results.Records) == 0 {
+	if errors.Is(err, errLoggedOut) && !options.Resume && len(r.results.Records) == 0 {
 		// Nothing was measured, so the same command should work after a login.
 		return nil, errors.Join(err, os.Remove(options.Records))
 	}

@@ -67,7 +67,7 @@ func (c Check) all() []row {
 	for _, f := range c.OfProject() {
 		rows = append(rows, row{Finding: f})
 	}
-	for _, e := range c.Catalog.Everything() {
+	for _, e := range c.Catalog.Everything {
 		for _, f := range c.OfEntry(e) {
 			rows = append(rows, row{Finding: f, entry: e})
 		}
@@ -95,7 +95,7 @@ func (c Check) Summary() (summary string, worst skill.Severity) {
 			notes++
 		}
 	}
-	for _, e := range c.Catalog.Everything() {
+	for _, e := range c.Catalog.Everything {
 		if e.Skill != nil {
 			total += e.Skill.Tokens
 		}

@@ -69,7 +69,7 @@ func Table(c *catalog.Catalog, o TableOptions) *show.Page {
 // rows measures the skills, and sorts them with the largest first.
 func (o TableOptions) rows(c *catalog.Catalog) []tableRow {
 	var rows []tableRow
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		if e.Skill == nil {
 			continue
 		}
@@ -133,7 +133,7 @@ func Breakdown(c *catalog.Catalog, e *catalog.Entry) *show.Page {
 	var page show.Page
 	section := page.Section()
 	count := show.Join(show.Bold(show.Plural(e.Skill.Tokens, "token")), " (", show.Code(tokens.Encoding), ")")
-	if e.Skill.IsPlain() {
+	if e.Skill.IsPlain {
 		section.Line(count)
 	} else {
 		files := c.Files(e)
@@ -162,7 +162,7 @@ func Breakdown(c *catalog.Catalog, e *catalog.Entry) *show.Page {
 // Sections lists the sections of each file, the largest first.
 func Sections(c *catalog.Catalog) *show.Page {
 	var page show.Page
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		if e.Skill == nil {
 			continue
 		}

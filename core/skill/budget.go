@@ -99,7 +99,7 @@ func (s *Skill) checkBudget(rules Rules) []Finding {
 	}
 	check("the always-loaded text", s.Always, Limit{b.Always, baseline.Always}, s.alwaysRunsOut)
 	check("the body", onUse, Limit{b.OnUse, baseline.OnUse}, func(budget int) Span { return s.runsOut(body, budget) })
-	if b.OnUse == 0 && onUse > advisedBodyTokens && !s.isPlain {
+	if b.OnUse == 0 && onUse > advisedBodyTokens && !s.IsPlain {
 		blank, _ := cutBlankLines(s.text(s.Body()))
 		message := fmt.Sprintf("the body has %d tokens; the specification advises at most %d", onUse, advisedBodyTokens)
 		findings = append(findings, s.Finding(LargeBody, lineFrom(s.Source, s.front.body+len(blank)).Span, message))

@@ -24,7 +24,7 @@ type Rules struct {
 
 // Check returns the skill's findings in file order.
 func (s *Skill) Check(rules Rules) []Finding {
-	if s.isPlain {
+	if s.IsPlain {
 		return s.checkBudget(rules)
 	}
 	findings := slices.Concat(s.checkStamp(rules.Placement), s.checkSpec(rules), s.checkBudget(rules))

@@ -57,13 +57,13 @@ func (s *Skill) Move(section Section, from, to string) (*Move, error) {
 	if m.splitsFootnote() {
 		return nil, errors.New("a footnote would be parted from its mark")
 	}
-	if found := placeholder().FindString(s.text(m.content)); found != "" && !s.isPlain {
+	if found := placeholder().FindString(s.text(m.content)); found != "" && !s.IsPlain {
 		return nil, fmt.Errorf("%s is filled in only in %s", strings.TrimSpace(found), files.SkillFile)
 	}
 	m.nameAnchors()
 
 	eol := cmp.Or(lineFrom(s.Source, m.heading.Start).eol, "\n")
-	m.Text = m.newText(s.isPlain, eol)
+	m.Text = m.newText(s.IsPlain, eol)
 	m.Edits = m.oldEdits(eol)
 	if !m.keepsReferences(s.front.body) {
 		return nil, errors.New("a link would lose its definition")

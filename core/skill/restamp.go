@@ -85,7 +85,7 @@ func (s *Skill) Restamp(placement Placement) (Fix, error) {
 }
 
 func (s *Skill) checkStampable() error {
-	if s.isPlain {
+	if s.IsPlain {
 		return errors.New("only a skill gets a stamp")
 	}
 	if c := s.front.conflict; c != nil && !c.inStamps {

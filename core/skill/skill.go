@@ -32,8 +32,9 @@ type Skill struct {
 	Always int
 	// OnUse counts the body, which a host loads when the skill is used.
 	OnUse int
+	// IsPlain says that the file was measured by ParsePlain.
+	IsPlain bool
 
-	isPlain   bool
 	front     frontmatter
 	stamps    []stamp
 	fields    fields
@@ -57,11 +58,11 @@ func (s *Skill) Reparse(src string) (*Skill, error) {
 	if src == s.Source {
 		return s, nil
 	}
-	return measure(src, s.isPlain, s)
+	return measure(src, s.IsPlain, s)
 }
 
 func measure(src string, isPlain bool, earlier *Skill) (*Skill, error) {
-	s := &Skill{Source: src, isPlain: isPlain}
+	s := &Skill{Source: src, IsPlain: isPlain}
 	if err := s.checkText(); err != nil {
 		return nil, err
 	}
@@ -89,9 +90,6 @@ func measure(src string, isPlain bool, earlier *Skill) (*Skill, error) {
 	}
 	return s, nil
 }
-
-// IsPlain reports whether the file was measured by ParsePlain.
-func (s *Skill) IsPlain() bool { return s.isPlain }
 
 // Count returns the tokens in a file that has no stamp, read the way a skill is:
 // as UTF-8 with LF line endings and no byte order mark.

@@ -102,7 +102,7 @@ func (a *Audit) checkTotal(h Prediction, rules catalog.HostRules) {
 	if h.Tokens > rules.Startup {
 		a.Excess[charge] = h.Tokens
 	}
-	limit := skill.Limit{Budget: rules.Startup, Baseline: a.catalog.Baseline()[charge]}
+	limit := skill.Limit{Budget: rules.Startup, Baseline: a.catalog.Baseline[charge]}
 	if limit.IsExceededBy(h.Tokens) {
 		a.Problems = append(a.Problems, skill.Finding{
 			Path: catalog.ConfigName, Line: rules.Line, Code: skill.OverStartupBudget, Severity: skill.Failure,
@@ -146,7 +146,7 @@ func (a *Audit) checkLosses(options Options) {
 		}
 	}
 	for _, charge := range a.Excess.Sorted() {
-		used, allowed := a.Excess[charge], c.Baseline()[charge]
+		used, allowed := a.Excess[charge], c.Baseline[charge]
 		if used <= allowed {
 			continue
 		}
@@ -174,7 +174,7 @@ func (a *Audit) entryOf(file string, unsaved map[string]string) *catalog.Entry {
 // Slack returns how many lines of the baseline allow more than is used.
 func (a Audit) Slack() int {
 	slack := 0
-	for charge, allowed := range a.catalog.Baseline() {
+	for charge, allowed := range a.catalog.Baseline {
 		if a.Excess[charge] < allowed {
 			slack++
 		}
@@ -190,7 +190,7 @@ func (a Audit) WriteBaseline(onlyTighten bool) (catalog.Baseline, error) {
 	baseline := a.Excess
 	if onlyTighten {
 		baseline = catalog.Baseline{}
-		for charge, allowed := range a.catalog.Baseline() {
+		for charge, allowed := range a.catalog.Baseline {
 			if used, isOver := a.Excess[charge]; isOver {
 				baseline[charge] = min(allowed, used)
 			}
@@ -201,7 +201,7 @@ func (a Audit) WriteBaseline(onlyTighten bool) (catalog.Baseline, error) {
 
 // lossSize returns the size of a loss as the baseline counts it. The file is nil if it cannot be measured.
 func (o Outcome) lossSize(file *skill.Skill) int {
-	if file == nil || o.Kind != Instructions {
+	if file == nil || o.Kind != files.Instructions {
 		return 1
 	}
 	return max(file.Tokens-o.Tokens, 1)
@@ -215,7 +215,7 @@ func (a Audit) firstUnmeasured() error {
 			return p
 		}
 	}
-	for _, e := range c.Everything() {
+	for _, e := range c.Everything {
 		if e.Err != nil && !c.IsDisabled(skill.BadFile, e.Path) {
 			return fmt.Errorf("%s: %s", show.OneLine(e.Path), show.OneLine(e.Err.Error()))
 		}

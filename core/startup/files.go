@@ -146,7 +146,7 @@ func (s *Scan) reportUnreadable(path string, err error) {
 }
 
 // Item returns the item that a document gives, still without a state.
-func (d *Document) Item(kind Kind, name string) Item {
+func (d *Document) Item(kind files.Kind, name string) Item {
 	return Item{Kind: kind, Name: name, Path: d.Path, File: d.File, IsForeign: d.IsForeign}
 }
 

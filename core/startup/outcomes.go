@@ -13,7 +13,7 @@ import (
 // An Outcome is what one host does with one file.
 type Outcome struct {
 	Item
-	Host, Title, Model string
+	Host, Title string
 	// IfInstalled says that the file is in no host's folder, so this is what a user who installs it would get.
 	IfInstalled bool
 }
@@ -23,33 +23,27 @@ type Outcome struct {
 // taken as installed together with the others of its plugin, or with all that are in none.
 func Outcomes(options Options, skills []string) map[string][]Outcome {
 	outcomes := map[string][]Outcome{}
-	report := predict(options)
-	report.addOutcomes(outcomes, nil)
-
-	byPlugin := map[string][]string{}
-	for _, file := range report.unknownOf(skills) {
-		plugin := pluginOf(file, options.Folder)
-		byPlugin[plugin] = append(byPlugin[plugin], file)
-	}
-	for _, options.Installed = range byPlugin {
-		only := map[string]bool{}
-		for _, file := range options.Installed {
-			only[file] = true
-		}
-		predict(options).addOutcomes(outcomes, only)
-	}
-	return outcomes
-}
-
-// addOutcomes takes every file, or only some that were installed.
-func (r *Report) addOutcomes(outcomes map[string][]Outcome, only map[string]bool) {
-	for _, h := range r.Hosts {
-		for _, item := range h.Items {
-			if item.File != "" && (only == nil || only[item.File]) {
-				outcomes[item.File] = append(outcomes[item.File], Outcome{item, h.Name, h.Title, h.Model, only != nil})
+	add := func(report *Report, ifInstalled bool, takes func(file string) bool) {
+		for _, h := range report.Hosts {
+			for _, item := range h.Items {
+				if takes(item.File) {
+					outcomes[item.File] = append(outcomes[item.File], Outcome{item, h.Name, h.Title, ifInstalled})
+				}
 			}
 		}
 	}
+	report := predict(options)
+	add(report, false, func(file string) bool { return file != "" })
+
+	byPlugin, isInstalled := map[string][]string{}, map[string]bool{}
+	for _, file := range report.unknownOf(skills) {
+		plugin := pluginOf(file, options.Folder)
+		byPlugin[plugin], isInstalled[file] = append(byPlugin[plugin], file), true
+	}
+	for _, options.Installed = range byPlugin {
+		add(predict(options), true, func(file string) bool { return isInstalled[file] })
+	}
+	return outcomes
 }
 
 // pluginOf returns the folder of the plugin that holds a file, or "" if there is none under the root.
@@ -65,7 +59,7 @@ func pluginOf(file, root string) string {
 // Finding returns a loss as a note on the line of its file where it begins.
 func (o Outcome) Finding(e *catalog.Entry) skill.Finding {
 	line := max(o.StopsAtLine, 1)
-	if e.Skill != nil && o.Kind != Instructions {
+	if e.Skill != nil && o.Kind != files.Instructions {
 		span, _ := e.Skill.FieldLine("description")
 		line, _ = e.Skill.Position(span.Start)
 	}
@@ -73,7 +67,7 @@ func (o Outcome) Finding(e *catalog.Entry) skill.Finding {
 }
 
 func (o Outcome) code() skill.Code {
-	if o.Kind == Instructions {
+	if o.Kind == files.Instructions {
 		return skill.UnreadInstructions
 	}
 	return skill.DroppedDescription
@@ -98,7 +92,7 @@ func (o Outcome) Sentence() string {
 }
 
 func (o Outcome) action() string {
-	isListed := o.Kind != Instructions
+	isListed := o.Kind != files.Instructions
 	switch {
 	case o.State == NameOnly:
 		return "lists this by name alone"

@@ -204,7 +204,7 @@ func (r *Repeats) Text(w io.Writer) error {
 	if more > 0 {
 		page.Section().Line(more, " smaller ones; --all shows them, and every place.")
 	}
-	r.addLeftOut(&page, r.all)
+	addProblems(page.Section(), r.all, "Left out: ", r.LeftOut, ".")
 	return page.WriteText(w)
 }
 
@@ -217,19 +217,8 @@ func (r *Repeats) Markdown(w io.Writer) error {
 	for _, repeat := range r.Repeats {
 		table.Row(repeat.Wasted, repeat.Tokens, len(repeat.Places), repeat.Opening, repeat.Places[0])
 	}
-	r.addLeftOut(&page, true)
+	addProblems(page.Section(), true, "Left out: ", r.LeftOut, ".")
 	return page.WriteMarkdown(w)
-}
-
-func (r *Repeats) addLeftOut(page *show.Page, all bool) {
-	s := page.Section()
-	shown, more := firstOf(all, r.LeftOut, problemsShown)
-	for _, sentence := range shown {
-		s.Item("Left out: ", sentence, ".")
-	}
-	if more > 0 {
-		s.Line(more, " more; --all shows them.")
-	}
 }
 
 func (r *Repeats) summary() string {

@@ -2,6 +2,7 @@ package startup
 
 import (
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Rules predict which of a user's files one host puts into its first request, and in what form.
@@ -28,17 +29,6 @@ func (hosts Hosts) Names() []string {
 	return names
 }
 
-// A Kind says what an item is to the model.
-type Kind string
-
-// The kinds of item.
-const (
-	Instructions Kind = "instructions" // also rules, imports and memory
-	Skill        Kind = "skill"
-	Command      Kind = "command"
-	Agent        Kind = "agent"
-)
-
 // A State says how much of an item the model sees.
 type State string
 
@@ -52,12 +42,12 @@ const (
 
 // An Item is an instruction file, or an entry of a listing.
 type Item struct {
-	Kind   Kind   `json:"kind"`
-	Name   string `json:"name"`
-	Path   string `json:"path,omitempty"` // absolute; empty for an entry that is built into the host
-	Tokens int    `json:"tokens"`
-	State  State  `json:"state"`
-	Cause         // why the state is not Full
+	Kind   files.Kind `json:"kind"` // rules, imports and memory are all files.Instructions
+	Name   string     `json:"name"`
+	Path   string     `json:"path,omitempty"` // absolute; empty for an entry that is built into the host
+	Tokens int        `json:"tokens"`
+	State  State      `json:"state"`
+	Cause             // why the state is not Full
 
 	// StopsAtLine is the first line that the host does not read whole, counted from 1.
 	StopsAtLine int `json:"stopsAtLine,omitzero"`

@@ -40,7 +40,9 @@ type Scan struct {
 func (s *Scan) Add(items ...Item) { s.Items = append(s.Items, items...) }
 
 // InstructionsItem returns the item for an instruction file, which goes by its path. It has no state yet.
-func (s *Scan) InstructionsItem(doc *Document) Item { return doc.Item(Instructions, s.Short(doc.Path)) }
+func (s *Scan) InstructionsItem(doc *Document) Item {
+	return doc.Item(files.Instructions, s.Short(doc.Path))
+}
 
 // AddInstructions adds a file that the host sends as it is, but for a byte order mark.
 func (s *Scan) AddInstructions(doc *Document) {
@@ -258,7 +260,7 @@ func (s *Scan) hideForeignText() {
 		isFromText := func(part string) bool {
 			return !strings.Contains(item.Path, part) && (item.IsForeign || s.isSecret(part))
 		}
-		if item.Path != "" && item.Kind != Instructions && slices.ContainsFunc(strings.Split(item.Name, ":"), isFromText) {
+		if item.Path != "" && item.Kind != files.Instructions && slices.ContainsFunc(strings.Split(item.Name, ":"), isFromText) {
 			s.Items[i].Name = nameByPath(item.Path)
 		}
 	}

@@ -268,7 +268,7 @@ func (r *Report) AddUse(ctx context.Context, read UsageReader) {
 			h.BilledTokens = int(math.Round(ratio * float64(h.Tokens)))
 		}
 		for j, item := range h.Items {
-			if item.Kind == Skill && item.Path != "" && item.State != Omitted {
+			if item.Kind == files.Skill && item.Path != "" && item.State != Omitted {
 				h.Items[j].Unused = usage.IsUnused(item.Path, item.Name)
 			}
 		}

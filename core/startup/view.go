@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -65,19 +66,23 @@ func (v View) page(addDetails func(*show.Section, Prediction)) *show.Page {
 		s.Line(h.shares())
 		addDetails(s, h)
 	}
+	addProblems(page.Section(), v.All, "Problem: ", v.problems(), "")
 	s := page.Section()
-	problems, more := firstOf(v.All, v.problems(), problemsShown)
-	for _, problem := range problems {
-		s.Item("Problem: ", problem)
-	}
-	if more > 0 {
-		s.Line(more, " more; --all shows them.")
-	}
-	s = page.Section()
 	for _, line := range v.closing() {
 		s.Line(line)
 	}
 	return page
+}
+
+// addProblems lists those that there is room for, each between the same two texts.
+func addProblems(s *show.Section, all bool, before string, problems []string, after string) {
+	shown, more := firstOf(all, problems, problemsShown)
+	for _, problem := range shown {
+		s.Item(before, problem, after)
+	}
+	if more > 0 {
+		s.Line(more, " more; --all shows them.")
+	}
 }
 
 // firstOf returns the first of a list that there is room for, or all of it, and how many more there are.
@@ -102,7 +107,7 @@ func (v View) addLargest(s *show.Section, h Prediction) {
 // label names an item, with what else there is to know of it.
 func (v View) label(item Item) string {
 	var notes []string
-	if item.Kind != Instructions {
+	if item.Kind != files.Instructions {
 		notes = append(notes, kindName(item.Kind))
 	}
 	if item.ImportedBy != "" {
@@ -197,7 +202,7 @@ func (h Prediction) heading() string {
 // shares divides the total by kind: "5,120 for 2 instruction files, 830 for 12 skills, 1,525 for its own skills".
 func (h Prediction) shares() string {
 	var parts []string
-	for _, kind := range []Kind{Instructions, Skill, Command, Agent} {
+	for _, kind := range []files.Kind{files.Instructions, files.Skill, files.Command, files.Agent} {
 		items := h.sent(func(item Item) bool { return item.Kind == kind && item.Path != "" })
 		if len(items) > 0 {
 			parts = append(parts, show.Comma(tokensOf(items))+" for "+show.Plural(len(items), kindName(kind)))
@@ -285,7 +290,7 @@ const namesRoom = 45
 // A treatment is how a host cuts one kind of item, and why.
 type treatment struct {
 	Cause
-	kind  Kind
+	kind  files.Kind
 	state State
 }
 
@@ -322,15 +327,15 @@ func (l *loss) headline(namesAll bool) string {
 	first := l.items[0]
 	outcome := map[State]string{NameOnly: "listed by name alone", Shortened: "shortened", Omitted: "not listed"}[l.state]
 	switch {
-	case l.kind == Instructions && l.state == Shortened:
+	case l.kind == files.Instructions && l.state == Shortened:
 		outcome = "cut off at line " + show.Comma(first.StopsAtLine)
-	case l.kind == Instructions:
+	case l.kind == files.Instructions:
 		outcome = "not loaded"
 	}
 	switch {
 	case len(l.items) > 1:
 		return fmt.Sprintf("%s are %s: %s", show.Plural(len(l.items), kindName(l.kind)), outcome, someNames(l.items, namesAll))
-	case l.kind == Instructions:
+	case l.kind == files.Instructions:
 		return fmt.Sprintf("%s is %s", first.Name, outcome)
 	}
 	return fmt.Sprintf("The %s %s is %s", kindName(l.kind), first.Name, outcome)
@@ -349,11 +354,11 @@ func someNames(items []Item, all bool) string {
 	return strings.Join(names, ", ")
 }
 
-func kindName(kind Kind) string {
+func kindName(kind files.Kind) string {
 	switch kind {
-	case Instructions:
+	case files.Instructions:
 		return "instruction file"
-	case Agent:
+	case files.Agent:
 		return "sub-agent"
 	}
 	return string(kind)
