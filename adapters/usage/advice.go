@@ -170,7 +170,7 @@ func (r *Report) adviseOnStartup(whole float64) {
 		r.Advice = append(r.Advice, Advice{
 			What: "Remove " + show.Plural(len(removable), "unused skill"), Command: "tokenstamp usage --all",
 			Why:   "They are listed in every request: " + strings.Join(names, ", ") + ". That command shows their files.",
-			Share: float64(listedTokens(removable)) * r.dollarsPerReread / whole,
+			Share: float64(listedTokens(removable)) / float64(r.Billed.Sent()) * r.rereading / whole,
 		})
 	}
 	if sent := r.Billed.Sent(); r.Sent.Startup > sent/4 {

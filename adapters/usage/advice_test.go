@@ -67,7 +67,7 @@ func TestWhatToRemoveIsWhatTheUserCanRemove(t *testing.T) {
 	if want := []string{"docs:* (2 skills)", "idle", "git:undo"}; !slices.Equal(removable(r), want) {
 		t.Errorf("got %q, want %q", removable(r), want)
 	}
-	text := r.page(false).Text()
+	text := r.Page(false).Text()
 	for _, want := range []string{"Remove 4 unused skills", "1 too early to tell", "1 built into the host", "1 no longer offered"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
@@ -90,7 +90,7 @@ func TestOnlyASkillWithAFileIsAdvisedForRemoval(t *testing.T) {
 	if got := removable(r); !slices.Equal(got, []string{"personal", "shared"}) {
 		t.Errorf("got %q", got)
 	}
-	text := r.page(false).Text()
+	text := r.Page(false).Text()
 	for _, want := range []string{filepath.Join(project, ".claude", "skills", "shared", "SKILL.md"), "1 with no file on this machine"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
@@ -101,7 +101,7 @@ func TestOnlyASkillWithAFileIsAdvisedForRemoval(t *testing.T) {
 func TestYoungLogsCondemnNoSkill(t *testing.T) {
 	putSkills(t, filepath.Join(newHome(t), ".claude", "skills"), "idle")
 	for name, logs := range map[string][]*testLog{"few days": offering("- idle", 12, 1), "few sessions": offering("- idle", 3, 30)} {
-		if r := report(t, Query{}, logs...); removable(r) != nil || strings.Contains(r.page(true).Text(), "Remove") {
+		if r := report(t, Query{}, logs...); removable(r) != nil || strings.Contains(r.Page(true).Text(), "Remove") {
 			t.Errorf("%s: got %q", name, removable(r))
 		}
 	}
@@ -159,8 +159,8 @@ func TestTheLargestSavingComesFirstUntilItIsTaken(t *testing.T) {
 	if !slices.Equal(got, []string{"tokenstamp install claude", "tokenstamp usage --all"}) || r.Saving != nil {
 		t.Errorf("got %q and %+v", got, r.Saving)
 	}
-	if want := "Compacting would have saved up to " + percentOf(r.Advice[0].Share); !strings.HasPrefix(r.page(false).Text(), want) {
-		t.Errorf("the report does not open with %q:\n%s", want, r.page(false).Text())
+	if want := "Compacting would have saved up to " + percentOf(r.Advice[0].Share); !strings.HasPrefix(r.Page(false).Text(), want) {
+		t.Errorf("the report does not open with %q:\n%s", want, r.Page(false).Text())
 	}
 
 	plugin := installIn(t, home)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 )
 
 // What can only be found by comparing logs: which requests are copies, what no log has a record of, and each model's ratio.
@@ -15,19 +17,14 @@ import (
 // markCopies leaves one step to stand for each request. A fork copies its parent's, at times with the figures
 // zeroed or with its own time, so the fullest stands, and of equals the one in the oldest log.
 func markCopies(digests []*digest) {
-	steps := 0
+	originals, billed := map[uint64]*step{}, map[response]bool{}
 	for _, d := range digests {
-		steps += len(d.Steps)
-	}
-	originals, billed := make(map[uint64]*step, steps), make(map[response]bool, steps)
-	for _, d := range digests {
-		for i := range d.Steps {
-			s := &d.Steps[i]
+		for s := range d.bills() {
 			if s.Billed.Sent() > 0 {
 				billed[d.response(d.ID, s)] = true
 			}
 			switch other := originals[s.Request]; {
-			case s.Request == 0 || s.IsCopy:
+			case s.IsCopy:
 			case other == nil:
 				originals[s.Request] = s
 			case s.Billed.Total() > other.Billed.Total():
@@ -40,11 +37,10 @@ func markCopies(digests []*digest) {
 	for _, d := range digests {
 		// A thread of Codex may begin with its parent's counts, and nothing but their figures shows it.
 		isReplaying := d.Parent != "" && d.Parent != d.ID && d.Host == codex
-		for i := range d.Steps {
-			s := &d.Steps[i]
+		for s := range d.bills() {
 			isReplaying = isReplaying && billed[d.response(d.Parent, s)]
 			isZeroed := s.Billed.Sent() == 0 && s.ID != "" && billed[d.response(d.ID, s)]
-			s.IsCopy = s.IsCopy || s.Request != 0 && (isReplaying || isZeroed)
+			s.IsCopy = s.IsCopy || isReplaying || isZeroed
 		}
 	}
 }
@@ -91,8 +87,8 @@ func addUnlogged(digests []*digest) {
 		}
 	}
 	for _, d := range digests {
-		for i := range d.Steps {
-			d.Steps[i].Unfinished = d.Steps[i].Unfinished && !covered[d.Steps[i].Request]
+		for s := range d.bills() {
+			s.Unfinished = s.Unfinished && !covered[s.Request]
 		}
 		d.Steps = append(d.Steps, extra[d]...)
 	}
@@ -101,9 +97,9 @@ func addUnlogged(digests []*digest) {
 // loggedBetween returns the charges of a period in this log and the others of its session, and enters their keys in covered.
 func (d *digest) loggedBetween(from, before int64, session []*digest, covered map[uint64]bool) (logged []adapters.Charge) {
 	for _, other := range session {
-		for _, s := range other.Steps {
+		for s := range other.bills() {
 			isInTotal := !s.IsCopy || other == d && s.Billed.Sent() > 0
-			if s.Request != 0 && isInTotal && s.Time >= from && s.Time < before {
+			if isInTotal && s.Time >= from && s.Time < before {
 				logged = append(logged, adapters.Charge{Model: other.Models[s.Model], Billed: s.Billed})
 				covered[s.Request] = true
 			}
@@ -172,6 +168,25 @@ func (d *digest) unlogged(t, base total, logged []adapters.Charge) (steps []step
 	return steps
 }
 
+// addPrices gives each step its model, and the cost of its input.
+func addPrices(digests []*digest) {
+	models := map[string]*window.Model{}
+	for _, d := range digests {
+		for s := range d.bills() {
+			name := d.Models[s.Model]
+			if models[name] == nil {
+				models[name] = new(window.ModelNamed(name))
+			}
+			prices := models[name].Prices
+			if s.Request == unloggedRequests {
+				prices.LongAbove = 0 // the sum of many says nothing of their sizes
+			}
+			tokens := prices.Cost(host.InputOf(s.Billed))
+			s.model, s.cost = models[name], Cost{Tokens: tokens, Dollars: tokens * prices.Dollars / 1e6}
+		}
+	}
+}
+
 // plainModel returns a model's name without its date, or a suffix such as [1m].
 func plainModel(name string) string {
 	name, _, _ = strings.Cut(name, "[")
@@ -204,7 +219,7 @@ func measureRatios(digests []*digest) map[string]Ratio {
 	for _, d := range digests {
 		var before *step
 		for s := range d.requests() {
-			if before != nil && before.Model == s.Model && !s.Compacted && !s.Shortened && !s.IsCopy && !s.IsEstimated {
+			if before != nil && before.Model == s.Model && !s.wasCompacted() && !s.IsCopy && !s.IsEstimated {
 				results, answer := d.sizesOf(s)
 				// Some logs understate the output. A long one blurs the sample, since a host may drop its thinking.
 				answer = max(answer, before.Billed.Output)

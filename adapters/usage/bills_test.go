@@ -69,8 +69,8 @@ func TestOutputThatWasLoggedEarlyIsALeast(t *testing.T) {
 	marked := newLog("s").user("go").responds(object{"id": "m", "stop_reason": nil, "usage": figures(1000, 2)})
 	unmarked := newLog("s").user("go").replies(Billed{Input: 1000, Output: 2}, object{"type": "text", "text": words(500)}).user("on").says(1600)
 	for _, l := range []*testLog{marked, unmarked} {
-		if r := report(t, Query{}, l); !r.OutputAtLeast || !strings.Contains(r.page(false).Text(), "input, at least ") {
-			t.Errorf("got\n%s", r.page(false).Text())
+		if r := report(t, Query{}, l); !r.OutputAtLeast || !strings.Contains(r.Page(false).Text(), "input, at least ") {
+			t.Errorf("got\n%s", r.Page(false).Text())
 		}
 	}
 	if report(t, Query{}, marked.responds(object{"id": "m", "stop_reason": "end_turn", "usage": figures(1000, 30)})).OutputAtLeast {

@@ -17,6 +17,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
@@ -115,7 +116,10 @@ type step struct {
 	Thought             bool
 	Calls               callCounts
 
-	run *run // the record of a compaction before this request, once that has been looked up
+	// These are filled in for each report, and are not in the cache.
+	model *window.Model
+	cost  Cost // of the input
+	run   *run // the record of a compaction before this request
 }
 
 // callCounts counts calls. The last three may show an agent missing something.
@@ -123,11 +127,19 @@ type callCounts struct{ All, Edits, Recalls, Rereads, FailedEdits int32 }
 
 func (s *step) isOwnRequest() bool { return !s.Aside && s.Billed.Sent() > 0 }
 
-// requests yields the steps whose request was sent the log's own context, and was billed for it.
-func (d *digest) requests() iter.Seq[*step] {
+// wasCompacted reports whether anyone compacted the history just before the step.
+func (s *step) wasCompacted() bool { return s.Compacted || s.Shortened }
+
+// bills yields the steps for which something was billed, and requests those of them that were sent the log's own context.
+func (d *digest) bills() iter.Seq[*step] {
+	return d.stepsWhere(func(s *step) bool { return s.Request != 0 })
+}
+func (d *digest) requests() iter.Seq[*step] { return d.stepsWhere((*step).isOwnRequest) }
+
+func (d *digest) stepsWhere(is func(*step) bool) iter.Seq[*step] {
 	return func(yield func(*step) bool) {
 		for i := range d.Steps {
-			if s := &d.Steps[i]; s.isOwnRequest() && !yield(s) {
+			if s := &d.Steps[i]; is(s) && !yield(s) {
 				return
 			}
 		}

@@ -59,32 +59,31 @@ type Problem struct {
 
 // A library is the digests of a source's logs, the oldest first.
 type library struct {
+	Source
+	files    []logFile
+	seen     map[string]bool // the real paths of those, and of the folders that were searched
 	digests  []*digest
 	problems []Problem
 	ratios   map[string]Ratio // by model
-	prices   priceList
-	machine
+
+	// What follows is known of the user's hosts beside their logs. It is empty for logs that are named by their paths, which may come from anywhere.
+
+	folders  []string             // that were searched
+	lastUses map[string]time.Time // by skill
+	// installed has the hosts that have tokenstamp, and since when. The time is zero if no file tells it.
+	installed map[string]time.Time
 }
 
 func (s Source) load(ctx context.Context) (*library, error) {
-	known := hosts.All()
-	if s.Host != "" {
-		only, err := hosts.Find(s.Host)
-		if err != nil {
-			return nil, err
-		}
-		known = []host.Host{only}
-	}
-	found, err := findLogs(s.Paths, known)
-	if err != nil {
+	l := &library{Source: s, seen: map[string]bool{}}
+	if err := l.findLogs(); err != nil {
 		return nil, err
 	}
-	l := &library{problems: found.problems, prices: priceList{}, machine: found.machine}
+	sampleOlder(l.files)
 	cached := readCache(s.Cache)
-	isChanged := cached.forgetDeleted(found.seen)
-	sampleOlder(found.files)
+	isChanged := cached.forgetDeleted(l.seen)
 	var unread []logFile
-	for _, file := range found.files {
+	for _, file := range l.files {
 		if d := cached[file.path]; d != nil && d.File == file.state {
 			l.digests = append(l.digests, d)
 		} else {
@@ -93,7 +92,7 @@ func (s Source) load(ctx context.Context) (*library, error) {
 	}
 
 	var mu sync.Mutex // guards l, cached and isChanged
-	err = s.eachLog(ctx, "Reading logs", unread, func(file logFile) {
+	err := s.eachLog(ctx, "Reading logs", unread, func(file logFile) {
 		d, err := digestOf(file)
 		isHarmless := err != nil && file.isHarmless(err)
 		mu.Lock()
@@ -215,6 +214,7 @@ func (l *library) arrange() {
 	slices.SortStableFunc(l.problems, func(a, b Problem) int { return cmp.Compare(a.Path, b.Path) })
 	markCopies(l.digests)
 	addUnlogged(l.digests)
+	addPrices(l.digests)
 	l.ratios = measureRatios(l.digests)
 }
 
@@ -276,84 +276,69 @@ func (f logFile) isHarmless(err error) bool {
 	return true
 }
 
-// A search collects logs, each once.
-type search struct {
-	files    []logFile
-	seen     map[string]bool
-	problems []Problem
-	machine
-}
-
-// A machine is what we know of the user's hosts beside their logs. It is empty for logs that
-// are named by their paths, which may come from anywhere.
-type machine struct {
-	folders  []string             // that were searched
-	lastUses map[string]time.Time // by skill
-	// installed has the hosts that have tokenstamp, and since when. The time is zero if no file tells it.
-	installed map[string]time.Time
-}
-
 // findLogs searches the paths or, if there are none, the hosts' own folders.
-func findLogs(paths []string, known []host.Host) (*search, error) {
-	s := &search{seen: map[string]bool{}}
-	for _, path := range paths {
+func (l *library) findLogs() error {
+	if _, err := hosts.Find(l.Host); l.Host != "" && err != nil {
+		return err
+	}
+	for _, path := range l.Paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, files.Cause(err))
+			return fmt.Errorf("%s: %w", path, files.Cause(err))
 		}
 		if info.IsDir() {
-			s.walk(path, "", ".jsonl", ".jsonl.zst", ".jsonl.gz", ".json", ".json.gz")
+			l.walk(path, "", ".jsonl", ".jsonl.zst", ".jsonl.gz", ".json", ".json.gz")
 		} else {
-			s.add(logFile{path: datadir.RealPath(path), isNamed: true}, info)
+			l.add(logFile{path: datadir.RealPath(path), isNamed: true}, info)
 		}
 	}
-	if len(paths) > 0 {
-		return s, nil
+	if len(l.Paths) > 0 {
+		return nil
 	}
 	target, err := install.NewTarget(false)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.lastUses, s.installed = map[string]time.Time{}, map[string]time.Time{}
-	for _, h := range known {
-		if since, ok := installedAt(h, target); ok {
-			s.installed[h.Name] = since
-		}
-		if h.Logs.LastUses != nil {
-			maps.Copy(s.lastUses, h.Logs.LastUses(target))
-		}
-		if h.Logs.Folders == nil {
-			continue
-		}
-		for _, folder := range h.Logs.Folders(target) {
-			s.folders = append(s.folders, folder)
-			s.walk(folder, h.Logs.Format, ".jsonl", ".jsonl.zst")
+	l.lastUses, l.installed = map[string]time.Time{}, map[string]time.Time{}
+	for _, h := range hosts.All() {
+		if l.Host == "" || l.Host == h.Name {
+			l.addHost(h, target)
 		}
 	}
-	return s, nil
+	return nil
 }
 
-// installedAt goes by the age of what was installed, which an upgrade renews.
-func installedAt(h host.Host, target install.Target) (since time.Time, ok bool) {
+func (l *library) addHost(h host.Host, target install.Target) {
 	var status install.Status
 	h.Setup.Inspect(&status, target)
+	// Only the age of what was installed tells since when, and an upgrade renews that.
 	for _, path := range status.Locations {
+		var modified time.Time
 		if info, err := os.Stat(path); err == nil {
-			since = earlier(since, info.ModTime())
+			modified = info.ModTime()
+		}
+		l.installed[h.Name] = earlier(l.installed[h.Name], modified)
+	}
+	if h.Logs.LastUses != nil {
+		maps.Copy(l.lastUses, h.Logs.LastUses(target))
+	}
+	if h.Logs.Folders != nil {
+		for _, folder := range h.Logs.Folders(target) {
+			l.folders = append(l.folders, folder)
+			l.walk(folder, h.Logs.Format, ".jsonl", ".jsonl.zst")
 		}
 	}
-	return since, len(status.Locations) > 0
 }
 
 // walk follows links, and enters each real folder once.
-func (s *search) walk(folder, format string, endings ...string) {
+func (l *library) walk(folder, format string, endings ...string) {
 	folder = datadir.RealPath(folder)
-	if s.seen[folder] {
+	if l.seen[folder] {
 		return
 	}
-	s.seen[folder] = true
+	l.seen[folder] = true
 	entries, err := os.ReadDir(folder)
-	s.note(folder, err)
+	l.note(folder, err)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		isLog := slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(path, ending) })
@@ -364,27 +349,27 @@ func (s *search) walk(folder, format string, endings ...string) {
 		}
 		switch info, err := os.Stat(path); {
 		case err != nil:
-			s.note(path, err)
+			l.note(path, err)
 		case info.IsDir():
-			s.walk(path, format, endings...)
+			l.walk(path, format, endings...)
 		case isLog && info.Mode().IsRegular() && info.Size() > 0: // a host leaves an empty log when nothing was said
-			s.add(logFile{path: path, format: format}, info)
+			l.add(logFile{path: path, format: format}, info)
 		}
 	}
 }
 
-func (s *search) note(path string, err error) {
+func (l *library) note(path string, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.problems = append(s.problems, Problem{Path: path, Message: files.Cause(err).Error(), Skipped: true})
+		l.problems = append(l.problems, Problem{Path: path, Message: files.Cause(err).Error(), Skipped: true})
 	}
 }
 
-func (s *search) add(file logFile, info fs.FileInfo) {
+func (l *library) add(file logFile, info fs.FileInfo) {
 	if info.Mode().IsRegular() {
 		file.state = fileState{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	}
-	if !s.seen[file.path] {
-		s.seen[file.path], s.files = true, append(s.files, file)
+	if !l.seen[file.path] {
+		l.seen[file.path], l.files = true, append(l.files, file)
 	}
 }
 

@@ -166,10 +166,9 @@ func TestNamesStayText(t *testing.T) {
 	l.calls(Billed{Input: 2000}, name+strings.Repeat("x", 5000), object{}, "text")
 	r := report(t, Query{}, l.says(3000))
 	for format, raw := range map[string][]string{"text": {"\x1b"}, "markdown": {"\x1b", "a|b", "<i>"}} {
-		var out strings.Builder
-		must(t, Formats()[format](&out, r, true))
+		out := map[string]string{"text": r.Page(true).Text(), "markdown": r.Page(true).Markdown()}[format]
 		for _, piece := range append(raw, strings.Repeat("x", 200)) {
-			if strings.Contains(out.String(), piece) {
+			if strings.Contains(out, piece) {
 				t.Errorf("%s has %.20q", format, piece)
 			}
 		}

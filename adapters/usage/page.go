@@ -3,7 +3,6 @@ package usage
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"slices"
@@ -13,21 +12,8 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
-	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
-
-// A Format writes a report. With all it leaves out no row.
-type Format func(w io.Writer, r *Report, all bool) error
-
-// Formats returns the formats by their names.
-func Formats() map[string]Format {
-	return map[string]Format{
-		"text":     func(w io.Writer, r *Report, all bool) error { return r.page(all).WriteText(w) },
-		"markdown": func(w io.Writer, r *Report, all bool) error { return r.page(all).WriteMarkdown(w) },
-		"json":     func(w io.Writer, r *Report, _ bool) error { return rawjson.Write(w, r) },
-	}
-}
 
 // String names the log, and says what became of it.
 func (p Problem) String() string {
@@ -44,8 +30,8 @@ type layout struct {
 	all  bool
 }
 
-// page lays out the report: the answer, what to do, and then the evidence.
-func (r *Report) page(all bool) *show.Page {
+// Page lays out the report: the answer, what to do, and then the evidence. With all it leaves out no row.
+func (r *Report) Page(all bool) *show.Page {
 	l := layout{Report: r, page: &show.Page{}, all: all}
 	opening := l.page.Section(r.Headline)
 	if r.Saving != nil {
@@ -56,9 +42,7 @@ func (r *Report) page(all bool) *show.Page {
 		return l.page
 	}
 	l.advice()
-	if r.Saving != nil {
-		l.harm()
-	}
+	l.harm()
 	for _, w := range r.WhatIf {
 		l.whatIf(w)
 	}
@@ -111,7 +95,7 @@ func (l layout) saving(s *show.Section) {
 }
 
 func (l layout) harm() {
-	if len(l.Saving.Harm) == 0 {
+	if l.Saving == nil || len(l.Saving.Harm) == 0 {
 		return
 	}
 	table := l.page.Section("Signs of harm, soon after a compaction").Table("", show.Right("times"), show.Right("in 100 requests"), show.Right("usually"))

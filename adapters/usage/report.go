@@ -64,8 +64,8 @@ type Report struct {
 	Folders  []string     `json:"folders"` // the hosts' own that were searched
 	Problems []Problem    `json:"problems"`
 
-	logsLeftOut      int     // that have requests, but none that the query covers
-	dollarsPerReread float64 // the mean price of a token from the cache
+	logsLeftOut int     // that have requests, but none that the query covers
+	rereading   float64 // what all that was sent would have cost from the cache, in dollars
 }
 
 // Billed is tokens as a provider charges for them.
@@ -151,10 +151,10 @@ func Read(ctx context.Context, source Source, query Query, whatIf bool) (*Report
 	}
 	query.Threshold = cmp.Or(query.Threshold, EarlyThreshold)
 	report := l.report(query)
-	if report.Saving, err = l.saving(ctx, source, query); err != nil {
+	if report.Saving, err = l.saving(ctx, query); err != nil {
 		return nil, err
 	}
-	forecasts, err := l.whatIf(ctx, source, query, whatIf)
+	forecasts, err := l.whatIf(ctx, query, whatIf)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ func TestASampledLogIsEstimatedCloselyAndItsRatioIsExact(t *testing.T) {
 	})
 	d, err := digestOf(logFile{path: l.write(t, t.TempDir()), state: fileState{IsSampled: true}})
 	must(t, err)
-	library := &library{digests: []*digest{d}, prices: priceList{}}
+	library := &library{digests: []*digest{d}}
 	library.arrange()
 	r := library.report(Query{})
 	if math.Abs(float64(r.Sent.ToolResults)/float64(want)-1) > 0.02 || *r.Models[0].Ratio != 1.5 || r.Models[0].Samples > calls/10 {

@@ -92,25 +92,22 @@ type run struct {
 }
 
 // saving returns nil if no session of the query had tokenstamp.
-func (l *library) saving(ctx context.Context, source Source, query Query) (*Saving, error) {
+func (l *library) saving(ctx context.Context, query Query) (*Saving, error) {
 	saving := &Saving{Hosts: []HostBalance{}, unmatched: map[string]int{}}
-	l.addRuns(source, query, saving.unmatched)
+	l.addRuns(query, saving.unmatched)
 	var before, after Day
 	var harm harmTally
 	for _, h := range hosts.All() {
-		since, withUs := l.sessionsWithUs(h.Name)
+		since, withUs := l.sessionsWithUs(h)
 		var balance Balance
 		counted := sessionSet{}
-		for _, d := range l.digests {
-			if d.Host != h.Name || !query.covers(d) {
-				continue
-			}
+		for _, d := range l.logsOf(h, query) {
 			harm.addLog(d, query)
-			own, requests := l.balance(d, query)
+			own, requests := d.balance(query)
 			period := &before
 			if withUs[d.sessionKey()] && requests > 0 {
 				period, counted[d.sessionKey()] = &after, true
-				if err := l.addHostAlone(ctx, h, d, query, &own); err != nil {
+				if err := d.addHostAlone(ctx, h, query, &own); err != nil {
 					return nil, err
 				}
 				balance.add(own)
@@ -134,8 +131,8 @@ func (l *library) saving(ctx context.Context, source Source, query Query) (*Savi
 }
 
 // addRuns puts each recorded compaction on the request that followed it. OpenCode's exports show ours in no other way.
-func (l *library) addRuns(source Source, query Query, unmatched map[string]int) {
-	if source.DataDir == "" {
+func (l *library) addRuns(query Query, unmatched map[string]int) {
+	if l.DataDir == "" {
 		return
 	}
 	byID := map[sessionKey][]*digest{}
@@ -157,19 +154,19 @@ func (l *library) addRuns(source Source, query Query, unmatched map[string]int) 
 			r.threshold = record.Threshold
 		}
 		logs := byID[sessionKey{record.Host, cmp.Or(record.AgentID, record.SessionID)}]
-		isWanted := len(source.Paths) == 0 && (source.Host == "" || source.Host == h.Name) &&
+		isWanted := len(l.Paths) == 0 && (l.Host == "" || l.Host == h.Name) &&
 			query.spans(r.at) && query.covers(&digest{Project: record.Project})
 		if !slices.ContainsFunc(logs, r.addTo) && h.Logs.Folders == nil && isWanted {
 			unmatched[h.Title]++
 		}
 		return true
 	}
-	records, err := runs.Files(source.DataDir)
+	records, err := runs.Files(l.DataDir)
 	for _, file := range records {
 		err = cmp.Or(err, file.Scan(0, addRun))
 	}
 	if err != nil {
-		l.problems = append(l.problems, Problem{Path: source.DataDir, Message: "the record of compactions: " + err.Error()})
+		l.problems = append(l.problems, Problem{Path: l.DataDir, Message: "the record of compactions: " + err.Error()})
 	}
 }
 
@@ -177,7 +174,7 @@ func (l *library) addRuns(source Source, query Query, unmatched map[string]int) 
 func (r *run) addTo(d *digest) bool {
 	var found, before *step
 	for s := range d.requests() {
-		hasShrunk := s.Compacted || s.Shortened || before != nil && s.Billed.Sent() < before.Billed.Sent()
+		hasShrunk := s.wasCompacted() || before != nil && s.Billed.Sent() < before.Billed.Sent()
 		if hasShrunk && s.run == nil && !s.IsCopy {
 			found = s
 		} else if s.Time < r.at {
@@ -195,51 +192,43 @@ func (r *run) addTo(d *digest) bool {
 }
 
 // sessionsWithUs returns when a host first had tokenstamp, and the sessions that went on after that while it had.
-func (l *library) sessionsWithUs(host string) (since time.Time, sessions sessionSet) {
-	since, isInstalled := l.installed[host]
-	var first, latest time.Time // of our compactions
-	sessions = sessionSet{}
-	for _, d := range l.digests {
-		for s := range d.requests() {
-			if d.Host != host || !s.Shortened && s.run == nil {
-				continue
-			}
+func (l *library) sessionsWithUs(h host.Host) (since time.Time, sessions sessionSet) {
+	since, isInstalled := l.installed[h.Name]
+	logs, sessions := l.logsOf(h, Query{}), sessionSet{}
+	var latest int64 // of our compactions
+	for _, d := range logs {
+		for s := range d.stepsWhere((*step).isOurs) {
 			sessions[d.sessionKey()] = true
-			if at := time.UnixMilli(s.Time).UTC(); s.Time != 0 {
-				first = earlier(first, at)
-				if at.After(latest) {
-					latest = at
-				}
-			}
+			since, latest = earlier(since, timeAt(s.Time)), max(latest, s.Time)
 		}
 	}
-	since = earlier(since.UTC(), first)
-	for _, d := range l.digests {
+	for _, d := range logs {
 		for s := range d.requests() {
-			if d.Host == host && !since.IsZero() && s.Time >= since.UnixMilli() && (isInstalled || s.Time <= latest.UnixMilli()) {
+			if !since.IsZero() && s.Time >= since.UnixMilli() && (isInstalled || s.Time <= latest) {
 				sessions[d.sessionKey()] = true
-				break
 			}
 		}
 	}
-	return since, sessions
+	return since.UTC(), sessions
 }
 
+// isOurs reports whether we had a part in a compaction just before a request.
+func (s *step) isOurs() bool { return s.isOwnRequest() && (s.Shortened || s.run != nil) }
+
 // balance returns what a log really cost.
-func (l *library) balance(d *digest, query Query) (b Balance, requests int) {
-	for i := range d.Steps {
-		s := &d.Steps[i]
+func (d *digest) balance(query Query) (b Balance, requests int) {
+	for s := range d.bills() {
 		if !query.counts(s) {
 			continue
 		}
-		b.Cost.add(l.prices.cost(d, s))
+		b.Cost.add(s.cost)
 		b.Recalls += int(s.Calls.Recalls)
 		if !s.IsExtra {
 			requests++
 		}
 		if s.run != nil && s.run.isFallback {
 			b.Fallbacks++
-		} else if s.run != nil || s.Shortened {
+		} else if s.isOurs() {
 			b.Compactions++
 		}
 	}
@@ -248,9 +237,9 @@ func (l *library) balance(d *digest, query Query) (b Balance, requests int) {
 
 // addHostAlone fills in what a log would have cost without us. A summary that the host
 // really wrote would have been written anyway, so the stretches between those are played apart.
-func (l *library) addHostAlone(ctx context.Context, h host.Host, d *digest, query Query, b *Balance) error {
+func (d *digest) addHostAlone(ctx context.Context, h host.Host, query Query, b *Balance) error {
 	steps := slices.Collect(d.requests())
-	_, threshold := d.limits(h, l.prices)
+	_, threshold := d.limits(h)
 	for _, s := range steps {
 		if s.run != nil && s.run.threshold > 0 {
 			threshold = s.run.threshold
@@ -259,7 +248,7 @@ func (l *library) addHostAlone(ctx context.Context, h host.Host, d *digest, quer
 	for _, s := range steps {
 		threshold = max(threshold, s.Billed.Sent()) // the host did not compact that one
 	}
-	alone := b.Cost
+	b.HostAlone, b.HostAloneDollars = b.Tokens, b.Dollars
 	for len(steps) > 0 {
 		end := 1
 		for end < len(steps) && (!steps[end].Compacted || steps[end].Shortened) {
@@ -267,28 +256,23 @@ func (l *library) addHostAlone(ctx context.Context, h host.Host, d *digest, quer
 		}
 		stretch := steps[:end]
 		steps = steps[end:]
-		if !slices.ContainsFunc(stretch, func(s *step) bool { return s.Shortened || s.run != nil || s.Calls.Recalls > 0 }) {
+		if !slices.ContainsFunc(stretch, func(s *step) bool { return s.isOurs() || s.Calls.Recalls > 0 }) {
 			continue
 		}
 		scenario := window.Scenario{Compactor: window.HostAlone, Threshold: window.Billed(threshold), SizesOnly: true}
-		outcome, err := window.Simulate(ctx, l.withoutUs(d, stretch, query), scenario)
+		outcome, err := window.Simulate(ctx, d.withoutUs(stretch, query), scenario)
 		if err != nil {
 			return err
 		}
-		alone.add(Cost{Tokens: outcome.Cost, Dollars: outcome.Dollars})
-		for _, s := range stretch {
-			if query.counts(s) {
-				cost := l.prices.cost(d, s)
-				alone.add(Cost{Tokens: -cost.Tokens, Dollars: -cost.Dollars})
-			}
-		}
+		logged := actual(slices.Values(stretch), query)
+		b.HostAlone += outcome.Cost - logged.Cost
+		b.HostAloneDollars += outcome.Dollars - logged.Dollars
 	}
-	b.HostAlone, b.HostAloneDollars = alone.Tokens, alone.Dollars
 	return nil
 }
 
 // withoutUs returns a stretch of requests without what we added to them: a hand-over, and the texts that were recalled.
-func (l *library) withoutUs(d *digest, stretch []*step, query Query) []window.Request {
+func (d *digest) withoutUs(stretch []*step, query Query) []window.Request {
 	var requests []window.Request
 	var added window.Billed // what each request holds of that, until the next cut
 	for i, s := range stretch {
@@ -296,7 +280,7 @@ func (l *library) withoutUs(d *digest, stretch []*step, query Query) []window.Re
 		switch {
 		case i == 0:
 			if s.run != nil {
-				added = l.prices.of(r.Model).Rate.Of(s.run.restored)
+				added = s.model.Rate.Of(s.run.restored)
 			}
 			r.AfterCompaction, r.Asked = false, false
 			r.Input = lessFresh(r.Input, added)
@@ -354,8 +338,8 @@ func (t *harmTally) addLog(d *digest, query Query) {
 			rate.FailedEdits += s.Calls.FailedEdits
 		}
 		sinceCompaction++
-		if s.Compacted || s.Shortened {
-			sinceCompaction, wasOurs = 0, s.Shortened || s.run != nil
+		if s.wasCompacted() {
+			sinceCompaction, wasOurs = 0, s.isOurs()
 		}
 	}
 }

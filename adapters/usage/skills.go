@@ -170,7 +170,7 @@ func (c *skillCount) result(name string) SkillUse {
 	s := c.SkillUse
 	s.Name, s.Offered, s.isLongUnused = name, len(c.offeredIn), c.hasHadItsChance()
 	if c.lastUsed != 0 {
-		s.LastUsed = new(time.UnixMilli(c.lastUsed).UTC())
+		s.LastUsed = new(timeAt(c.lastUsed))
 	}
 	switch {
 	case s.Uses > 0:

@@ -11,7 +11,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
-	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
@@ -36,10 +35,7 @@ type tally struct {
 	sent                    map[label]float64
 	skills                  *skillTally
 	days                    map[string]*Day
-	prices                  priceList
 	thinking                float64
-	// rereading is what all that was sent would have cost from the cache, in dollars.
-	rereading float64
 }
 
 // covers reports whether a log is of the query's project. The log may name its folder
@@ -49,6 +45,11 @@ func (q Query) covers(d *digest) bool {
 		return true
 	}
 	return filepath.IsAbs(d.Project) && files.Within(q.Project, datadir.RealPath(d.Project))
+}
+
+// logsOf returns a host's logs that a query covers, the oldest first.
+func (l *library) logsOf(h host.Host, query Query) []*digest {
+	return slices.DeleteFunc(slices.Clone(l.digests), func(d *digest) bool { return d.Host != h.Name || !query.covers(d) })
 }
 
 func (q Query) spans(ms int64) bool {
@@ -63,7 +64,7 @@ func (l *library) report(query Query) *Report {
 		Query: query, Report: &Report{}, ratios: l.ratios,
 		sessions: sessionSet{}, listing: sessionSet{}, long: sessionSet{}, projects: map[string]bool{},
 		hosts: map[string]*HostUse{}, models: map[string]*ModelUse{}, sent: map[label]float64{}, skills: newSkillTally(query),
-		days: map[string]*Day{}, prices: l.prices,
+		days: map[string]*Day{},
 	}
 	for name, at := range l.lastUses {
 		t.skills.usedElsewhere[name] = at.UnixMilli()
@@ -98,26 +99,6 @@ func repositoriesOf(folders map[string]bool) []string {
 	}
 	slices.Sort(projects)
 	return slices.Compact(projects)
-}
-
-// A priceList has the models that were looked up, by name.
-type priceList map[string]*window.Model
-
-func (p priceList) of(name string) *window.Model {
-	if p[name] == nil {
-		p[name] = new(window.ModelNamed(name))
-	}
-	return p[name]
-}
-
-// cost returns the price of a step's input.
-func (p priceList) cost(d *digest, s *step) Cost {
-	prices := p.of(d.Models[s.Model]).Prices
-	if s.Request == unloggedRequests {
-		prices.LongAbove = 0 // the sum of many says nothing of their sizes
-	}
-	tokens := prices.Cost(host.InputOf(s.Billed))
-	return Cost{Tokens: tokens, Dollars: tokens * prices.Dollars / 1e6}
 }
 
 func (t *tally) addLog(d *digest) {
@@ -163,26 +144,34 @@ func (t *tally) addRequest(d *digest, s *step) {
 	t.Requests += requests
 	t.Billed = t.Billed.Plus(s.Billed)
 	t.OutputAtLeast = t.OutputAtLeast || s.Unfinished
-	cost, priced := t.prices.cost(d, s), t.prices.of(d.Models[s.Model])
-	t.add(cost)
-	t.rereading += float64(s.Billed.Sent()) * priced.Prices.Read * priced.Prices.Dollars / 1e6
-	t.HasUnknownModel = t.HasUnknownModel || !priced.IsKnown
-	if at := time.UnixMilli(s.Time).UTC(); s.Time != 0 {
+	t.add(s.cost)
+	t.rereading += float64(s.Billed.Sent()) * s.model.Prices.Read * s.model.Prices.Dollars / 1e6
+	t.HasUnknownModel = t.HasUnknownModel || !s.model.IsKnown
+	if at := timeAt(s.Time); !at.IsZero() {
 		t.From = earlier(t.From, at)
 		if at.After(t.To) {
 			t.To = at
 		}
 		day := entry(t.days, date(at))
 		day.Requests += requests
-		day.add(cost)
+		day.add(s.cost)
 	}
 	h, model := entry(t.hosts, d.Host), entry(t.models, d.Models[s.Model])
-	h.Billed, model.Billed = h.Billed.Plus(s.Billed), model.Billed.Plus(s.Billed)
+	h.Billed = h.Billed.Plus(s.Billed)
+	model.Billed = model.Billed.Plus(s.Billed)
 	model.Requests += requests
 	if !t.sessions[d.sessionKey()] {
 		t.sessions[d.sessionKey()], t.projects[d.Project] = true, true
 		h.Sessions++
 	}
+}
+
+// timeAt returns the time of a step, which is zero if the log gives none.
+func timeAt(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
 }
 
 // earlier returns the first of two times that is known.
@@ -213,7 +202,6 @@ func (t *tally) finish() {
 		t.days[name].Day = name
 		t.Days = append(t.Days, *t.days[name])
 	}
-	t.dollarsPerReread = t.rereading / float64(max(t.Billed.Sent(), 1))
 
 	t.Hosts = []HostUse{}
 	for _, h := range hosts.All() {
@@ -336,7 +324,7 @@ func (c *contents) divide(s *step, ratio float64) (scale [kinds]float64, thinkin
 		c.startup = min(max(sent-ratio*history-c.byKind[kindImage], 0), c.smallest)
 	}
 	// Thinking is billed as output, and is the part of that which the log does not show.
-	if s.Compacted || s.Shortened {
+	if s.wasCompacted() {
 		c.thinking = 0
 	} else if s.Thought {
 		c.thinking += max(c.output-ratio*float64(s.Answer), 0)

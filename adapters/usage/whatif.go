@@ -3,6 +3,7 @@ package usage
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -103,12 +104,12 @@ type forecast struct {
 }
 
 // whatIf plays every log by the sizes of its requests, and with forReal the newest long ones by their text too.
-func (l *library) whatIf(ctx context.Context, source Source, query Query, forReal bool) ([]WhatIf, error) {
+func (l *library) whatIf(ctx context.Context, query Query, forReal bool) ([]WhatIf, error) {
 	all := []WhatIf{}
 	for _, h := range hosts.All() {
 		forecasts, err := l.forecasts(ctx, h, query, forReal)
 		if err == nil && forReal {
-			err = l.replay(ctx, source, query, forecasts)
+			err = l.replay(ctx, query, forecasts)
 		}
 		if err != nil {
 			return nil, err
@@ -142,15 +143,12 @@ func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forRe
 		played = asInstalled + 1 // the advice needs no more
 	}
 	var forecasts []*forecast
-	for _, d := range l.digests {
-		if d.Host != h.Name || !query.covers(d) {
-			continue
-		}
-		f := &forecast{digest: d, actual: l.actual(d, query)}
+	for _, d := range l.logsOf(h, query) {
+		f := &forecast{digest: d, actual: actual(d.requests(), query)}
 		if f.actual.Sent == 0 {
 			continue
 		}
-		f.plan(h, l.prices, query, options)
+		f.plan(h, query, options)
 		requests := f.sizes(query)
 		for i, scenario := range f.scenarios[:played] {
 			var err error
@@ -163,28 +161,27 @@ func (l *library) forecasts(ctx context.Context, h host.Host, query Query, forRe
 	return forecasts, nil
 }
 
-// actual adds up the requests of a log's own context that a query covers.
-func (l *library) actual(d *digest, query Query) (actual window.Outcome) {
-	for s := range d.requests() {
+// actual adds up those of some requests that a query covers.
+func actual(requests iter.Seq[*step], query Query) (sum window.Outcome) {
+	for s := range requests {
 		if query.counts(s) {
-			cost := l.prices.cost(d, s)
-			actual.Sent += window.Billed(s.Billed.Sent())
-			actual.Cost += cost.Tokens
-			actual.Dollars += cost.Dollars
-			if s.Compacted || s.Shortened {
-				actual.Compactions++
+			sum.Sent += window.Billed(s.Billed.Sent())
+			sum.Cost += s.cost.Tokens
+			sum.Dollars += s.cost.Dollars
+			if s.wasCompacted() {
+				sum.Compactions++
 			}
 		}
 	}
-	return actual
+	return sum
 }
 
 // limits returns the size of the model's context in a log, and where the host would compact it today.
-func (d *digest) limits(h host.Host, prices priceList) (size, threshold int) {
+func (d *digest) limits(h host.Host) (size, threshold int) {
 	const largestWindow = 1_000_000
 	before, automatic := 0, 0
 	for s := range d.requests() {
-		size = max(size, int(prices.of(d.Models[s.Model]).Window))
+		size = max(size, int(s.model.Window))
 		if s.Billed.Sent() > size {
 			size = largestWindow // the user has chosen the model's larger one
 		}
@@ -207,9 +204,9 @@ func (d *digest) limits(h host.Host, prices priceList) (size, threshold int) {
 // isEarly reports whether a context of some size is too small for the host to have compacted it unasked.
 func isEarly(size, threshold int) bool { return size < threshold*8/10 }
 
-func (f *forecast) plan(h host.Host, prices priceList, query Query, options compaction.Options) {
+func (f *forecast) plan(h host.Host, query Query, options compaction.Options) {
 	var threshold int
-	f.window, threshold = f.limits(h, prices)
+	f.window, threshold = f.limits(h)
 	installed, whenHostDoes := window.AtOwnMoments, window.AtHostsMoments
 	if h.AddsToSummary {
 		installed, whenHostDoes = window.HostAndHandover, window.HostAndHandover
@@ -240,14 +237,10 @@ func (f *forecast) sizes(query Query) []window.Request {
 }
 
 func (d *digest) request(s *step, query Query) window.Request {
-	r := window.Request{
-		ID: s.ID, Model: d.Models[s.Model], Input: host.InputOf(s.Billed), Words: int(s.Words), Work: int(s.Work), Edits: int(s.Calls.Edits),
-		AtPrompt: s.AtPrompt, AfterCompaction: s.Compacted || s.Shortened, Asked: s.Asked, IsLeftOut: !query.counts(s),
+	return window.Request{
+		ID: s.ID, Time: timeAt(s.Time), Model: d.Models[s.Model], Input: host.InputOf(s.Billed), Words: int(s.Words), Work: int(s.Work), Edits: int(s.Calls.Edits),
+		AtPrompt: s.AtPrompt, AfterCompaction: s.wasCompacted(), Asked: s.Asked, IsLeftOut: !query.counts(s),
 	}
-	if s.Time != 0 {
-		r.Time = time.UnixMilli(s.Time)
-	}
-	return r
 }
 
 // play returns the outcome of a scenario. Where nothing is compacted, or was, that is the log itself.
@@ -262,7 +255,7 @@ func (f *forecast) play(ctx context.Context, requests []window.Request, scenario
 func (f *forecast) isLong() bool { return f.bySizes[asInstalled].Compactions > 0 }
 
 // replay reads the newest long logs again, since compacting needs their text.
-func (l *library) replay(ctx context.Context, source Source, query Query, forecasts []*forecast) error {
+func (l *library) replay(ctx context.Context, query Query, forecasts []*forecast) error {
 	var chosen []logFile
 	byPath := map[string]*forecast{}
 	room := int64(replayedBytes)
@@ -273,7 +266,7 @@ func (l *library) replay(ctx context.Context, source Source, query Query, foreca
 		}
 	}
 	var mu sync.Mutex // guards l.problems
-	return source.eachLog(ctx, "Replaying", chosen, func(file logFile) {
+	return l.eachLog(ctx, "Replaying", chosen, func(file logFile) {
 		err := withSession(file, func(session *adapters.Transcript, _ host.Host) error {
 			return byPath[file.path].replay(ctx, session, query)
 		})

@@ -106,7 +106,7 @@ func TestAMomentOfALogThatWasNotReplayedSaysSo(t *testing.T) {
 	source := Source{Paths: []string{folderOf(t, work("s", 80, false))}}
 	l, err := source.load(t.Context())
 	must(t, err)
-	all, err := l.whatIf(t.Context(), source, Query{Threshold: EarlyThreshold}, false)
+	all, err := l.whatIf(t.Context(), Query{Threshold: EarlyThreshold}, false)
 	must(t, err)
 	if w := all[0]; w.Replayed != 0 || len(w.Moments) == 0 || !w.Moments[0].Estimated {
 		t.Errorf("got %+v", w)

@@ -14,6 +14,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/usage"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -58,7 +59,7 @@ host that keeps no log files: export its sessions first.`,
 }
 
 func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
-	write, err := chooseFormat(usage.Formats(), f.format)
+	err := checkChoice("format", f.format, []string{"json", "markdown", "text"})
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,8 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	f.query.ReplayAll = f.all
 	f.query.Project = datadir.Project(f.query.Project)
-	if f.source.Paths = paths; !f.noCaching {
+	f.source.Paths = paths
+	if !f.noCaching {
 		f.source.Cache = usage.CacheFile()
 	}
 	progress := show.NewProgress(cmd.ErrOrStderr())
@@ -98,5 +100,11 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	} else if err != nil {
 		return err
 	}
-	return write(cmd.OutOrStdout(), report, f.all)
+	switch f.format {
+	case "json":
+		return rawjson.Write(cmd.OutOrStdout(), report)
+	case "markdown":
+		return report.Page(f.all).WriteMarkdown(cmd.OutOrStdout())
+	}
+	return report.Page(f.all).WriteText(cmd.OutOrStdout())
 }
