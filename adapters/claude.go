@@ -157,17 +157,17 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 	}
 	switch record.kind {
 	case "user":
-		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw
+		record.body, record.content = line.Member("message").Raw, line.Member("message", "content").Raw
 		record.isResult = strings.HasPrefix(record.content, `[{"tool_use_id":`) || // as Claude Code writes it, which spares a pass
 			strings.HasPrefix(record.content, "[") && hasBlock(gjson.Parse(record.content), "tool_result")
 		record.summary, record.meta = line.Member("isCompactSummary").Bool(), line.Member("isMeta").Bool()
 	case "assistant":
-		record.body, record.content = line.Member("message").Raw, line.Inner("message", "content").Raw
+		record.body, record.content = line.Member("message").Raw, line.Member("message", "content").Raw
 		record.requestID = line.Member("requestId").Str
-		record.readResponse(func(name string) gjson.Result { return line.Inner("message", name) })
+		record.readResponse(func(name string) gjson.Result { return line.Member("message", name) })
 	case claudeProgress: // older releases log a sub-agent's responses in these
-		if response := rawjson.Spelled(line.Inner("data", "message"), "message"); response.IsObject() {
-			record.requestID = rawjson.String(line.Inner("data", "message"), "requestId")
+		if response := rawjson.Spelled(line.Member("data", "message"), "message"); response.IsObject() {
+			record.requestID = rawjson.String(line.Member("data", "message"), "requestId")
 			record.readResponse(func(name string) gjson.Result { return rawjson.Spelled(response, name) })
 		}
 	case "attachment":

@@ -78,7 +78,7 @@ func firstRecord(data []byte) gjson.Result {
 func (l *Rollout) add(line *rawjson.Record, isInherited bool) {
 	record := &rolloutRecord{raw: line.Raw, kind: line.Member("type").Str, isInherited: isInherited}
 	if record.kind == eventRecord {
-		record.kind = line.Inner("payload", "type").Str
+		record.kind = line.Member("payload", "type").Str
 	}
 	l.records = append(l.records, record)
 	switch record.kind {

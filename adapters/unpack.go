@@ -20,13 +20,7 @@ const (
 // unpack returns data without a byte order mark, and without the compression of
 // gzip or of zstd, which Codex applies to an idle log. It unpacks at most limit bytes.
 func unpack(data []byte, limit int64) ([]byte, error) {
-	var err error
-	switch {
-	case bytes.HasPrefix(data, []byte(zstdMagic)):
-		data, err = unzstd(data, limit)
-	case bytes.HasPrefix(data, []byte(gzipMagic)):
-		data, err = gunzip(data, limit)
-	}
+	data, err := decompress(data, limit)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("unpacking the transcript: %w", err)
@@ -38,19 +32,21 @@ func unpack(data []byte, limit int64) ([]byte, error) {
 	return files.Decode(data)
 }
 
-func unzstd(packed []byte, limit int64) ([]byte, error) {
-	reader, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
+func decompress(data []byte, limit int64) ([]byte, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte(zstdMagic)):
+		reader, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		defer reader.Close()
+		return files.ReadAll(reader, limit)
+	case bytes.HasPrefix(data, []byte(gzipMagic)):
+		reader, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		return files.ReadAll(reader, limit)
 	}
-	defer reader.Close()
-	return files.ReadAll(reader, limit)
-}
-
-func gunzip(packed []byte, limit int64) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	return files.ReadAll(reader, limit)
+	return data, nil
 }

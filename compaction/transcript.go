@@ -175,7 +175,7 @@ var asWritten = jsonv2.JoinOptions(
 )
 
 // WriteJSON writes the report as encoding/json would with an indent of two, but streams it.
-func (r *Result) WriteJSON(w io.Writer) error { return rawjson.Stream(w, r) }
+func (r *Result) WriteJSON(w io.Writer) error { return rawjson.Write(w, r) }
 
 // MarshalJSONTo is MarshalJSON for a streaming encoder.
 func (p *Part) MarshalJSONTo(e *jsontext.Encoder) error {

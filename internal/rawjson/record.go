@@ -27,33 +27,20 @@ type placed struct {
 	inner      int // how many members of its own follow
 }
 
-// Member returns a member of the record. The Str of a string with escapes is decoded as by Text.
-func (r *Record) Member(name string) gjson.Result {
-	for i := 0; i < len(r.members); i += 1 + r.members[i].inner {
-		if m := &r.members[i]; m.name == name {
-			return r.value(m)
+// Member returns a member of the record, or with a second name a member of that. The Str of a string is decoded as by Text.
+func (r *Record) Member(names ...string) gjson.Result {
+	var found placed
+	members := r.members
+	for _, name := range names {
+		for len(members) > 0 && members[0].name != name {
+			members = members[1+members[0].inner:]
 		}
+		if len(members) == 0 {
+			return gjson.Result{}
+		}
+		found, members = members[0], members[1:1+members[0].inner]
 	}
-	return gjson.Result{}
-}
-
-// Inner returns a member of one of the record's members.
-func (r *Record) Inner(outer, name string) gjson.Result {
-	for i := 0; i < len(r.members); i += 1 + r.members[i].inner {
-		if r.members[i].name != outer {
-			continue
-		}
-		for j := i + 1; j <= i+r.members[i].inner; j++ {
-			if r.members[j].name == name {
-				return r.value(&r.members[j])
-			}
-		}
-	}
-	return gjson.Result{}
-}
-
-func (r *Record) value(m *placed) gjson.Result {
-	raw := r.Raw[m.start:m.end]
+	raw := r.Raw[found.start:found.end]
 	if raw[0] == '"' {
 		return gjson.Result{Type: gjson.String, Raw: raw, Str: unquote(raw)}
 	}

@@ -30,7 +30,7 @@ func FuzzARecordAgreesWithTheDecoder(f *testing.F) {
 		if got := record.Member("a"); got.Raw != want.Raw || got.Str != String(Parse(data), "a") {
 			t.Errorf("got %s, want %s", got.Raw, want.Raw)
 		}
-		if got, want := record.Inner("a", "a"), member(want, "a"); want.Exists() && got.Raw != want.Raw {
+		if got, want := record.Member("a", "a"), member(want, "a"); want.Exists() && got.Raw != want.Raw {
 			t.Errorf("inside: got %s, want %s", got.Raw, want.Raw)
 		}
 	})

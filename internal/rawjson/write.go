@@ -24,12 +24,7 @@ func WriteLine(w io.Writer, value any, options ...json.Options) error {
 	return err
 }
 
-// Write is WriteLine with an indent of two spaces.
+// Write writes a value with an indent of two spaces, and a newline. It never holds all of the output.
 func Write(w io.Writer, value any) error {
-	return WriteLine(w, value, jsontext.WithIndent("  "))
-}
-
-// Stream is Write for a large value: it never holds all of the output.
-func Stream(w io.Writer, value any) error {
 	return json.MarshalEncode(jsontext.NewEncoder(w, asEncodingJSON, jsontext.WithIndent("  ")), value)
 }
