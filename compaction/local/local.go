@@ -114,7 +114,7 @@ func (h *hindsight) need(pair *compaction.Pair, did activity.Activity) float64 {
 func (h *hindsight) needOfCall(pair *compaction.Pair, did activity.Activity, age int) float64 {
 	switch {
 	case did.Kind.Changes() && h.isAbandoned(pair):
-		return 0.01 * recency(age, fast)
+		return 0.05 * recency(age, fast)
 	case did.Kind == activity.Edit && !pair.Result.IsError:
 		return 1.6 * h.needOfRead(did.Files) * recency(age, slow) // it shows just the place that is being worked on
 	case did.Kind == activity.Write && !pair.Result.IsError:

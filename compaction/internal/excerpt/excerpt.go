@@ -205,7 +205,6 @@ func (pk *pick) density(s int, o offer) float32 {
 	pk.looks++
 	var worth float32
 	if !state.stays {
-		worth = source.call.presence
 		for i := range source.call.lines {
 			worth += pk.freshWorth(source.call, i)
 		}

@@ -33,9 +33,8 @@ type source struct {
 	offers     []offer
 	causes     []offer // of a failure, the most telling first
 
-	call     *source // the lines of Call.Text, as one unit
-	isCall   bool
-	presence float32 // of a call: its worth as a step of the story, whatever it holds
+	call   *source // the lines of Call.Text, as one unit
+	isCall bool
 }
 
 // A span is the lines from lo up to hi.

@@ -162,7 +162,7 @@ func (s *source) nameWorth() float32 {
 func (s *source) value(x *index) {
 	// An edit may quote a long line, but no more often than a short one.
 	const longLine = 20
-	const onTopic, presence = 8, 20
+	const onTopic = 8
 	for i, u := range s.units {
 		interest := 1 + onTopic*s.topic(x, u)
 		if u.isCode {
@@ -178,7 +178,6 @@ func (s *source) value(x *index) {
 	}
 	if s.call != nil {
 		s.call.value(x)
-		s.call.presence = presence * float32(s.call.Weight)
 	}
 }
 
