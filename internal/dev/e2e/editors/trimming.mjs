@@ -38,6 +38,20 @@ await play({
     await until("the old text", () => read(skill) === before);
   },
 
+  async "a move takes a file that has its section already"() {
+    const before = read(skill);
+    const section = original.slice(original.indexOf("## Step 3\r\n"), original.indexOf("\r\n## Step 4\r\n"));
+    write(moved, section);
+    await line(/About\slarge/).click({ position: { x: 30, y: 8 } });
+    await act("step-3.md, saving");
+    await find(".tab.dirty").waitFor();
+    await press("Control+s");
+    await until("the link", () => read(skill).includes("See [references/step-3.md]") && check().status === 0);
+    assert.equal(read(moved), section);
+    await press("Control+z", "Control+s");
+    await until("the old text", () => read(skill) === before);
+  },
+
   async "a description counts down to its target"() {
     await open(resolve(".claude/skills/wordy/SKILL.md"), /name:\swordy/);
     const hint = line(/cut\s[\d,]+\sto\sreach\s\d+\schars/);
