@@ -52,8 +52,10 @@ type claudeRecord struct {
 	usage                        string // as JSON
 	isUnfinished                 bool
 
-	isPlaced  bool // by parentsFirst
-	isCurrent bool // it was not rewound
+	parent              *claudeRecord   // an earlier record since the last compaction, or nil
+	early               []*claudeRecord // its children that were written before it
+	isPlaced            bool            // by parentsFirst
+	isOnPath, isRewound bool            // see markRewound
 
 	parsed *compaction.Message // once message has been called
 }
@@ -69,10 +71,14 @@ func readClaude(in input) (*Transcript, error) {
 	if slices.ContainsFunc(records, func(r *claudeRecord) bool { return r.isMessage() && !r.sidechain }) {
 		own = slices.DeleteFunc(slices.Clone(records), func(r *claudeRecord) bool { return r.sidechain })
 	}
-	live := claudeLive(own)
+	segments := claudeSegments(own)
+	for _, segment := range segments {
+		markRewound(segment)
+	}
+	live := claudeLive(own, segments[len(segments)-1])
 	session := &Transcript{Notes: notes, Messages: messagesOf(live, (*claudeRecord).message)}
 	if in.wantsEvents {
-		addClaudeEvents(session, records, own, live)
+		addClaudeEvents(session, records, own)
 	}
 	return session, nil
 }
@@ -95,56 +101,6 @@ func readClaudeRecords(in input) (records []*claudeRecord, notes []string, err e
 		}
 	}, "toolUseResult", "snapshot") // copies for the host's own use, which are a third of a log
 	return parentsFirst(withoutRepeats(append(records, queue.take()...))), notes, err
-}
-
-// parentsFirst moves each record that was written before its parent to just after it. Claude Code
-// logs a response a little late, so the result of a quick tool can stand before its call.
-// Nothing moves past a compaction, which may write an old record again.
-func parentsFirst(records []*claudeRecord) []*claudeRecord {
-	ordered := make([]*claudeRecord, 0, len(records))
-	waiting := make(map[string][]*claudeRecord, len(records)) // has each uuid that is yet to come, with its children so far
-	var place func(record *claudeRecord)
-	place = func(record *claudeRecord) {
-		ordered = append(ordered, record)
-		record.isPlaced = true
-		children := waiting[record.uuid]
-		delete(waiting, record.uuid)
-		for _, child := range children {
-			if !child.isPlaced {
-				place(child)
-			}
-		}
-	}
-	for _, segment := range claudeSegments(records) {
-		for _, record := range segment {
-			waiting[record.uuid] = nil
-		}
-		delete(waiting, "")
-		for _, record := range segment {
-			if children, isEarly := waiting[record.parentUUID]; isEarly && record.kind != claudeBoundary {
-				waiting[record.parentUUID] = append(children, record)
-			} else {
-				place(record)
-			}
-		}
-		for _, record := range segment {
-			if !record.isPlaced { // in a damaged log, parents can form a circle
-				place(record)
-			}
-		}
-	}
-	return ordered
-}
-
-// claudeSegments divides records before each compaction's boundary. There is always a first segment, which has none.
-func claudeSegments(records []*claudeRecord) (segments [][]*claudeRecord) {
-	start := 0
-	for i, record := range records {
-		if record.kind == claudeBoundary {
-			segments, start = append(segments, records[start:i]), i
-		}
-	}
-	return append(segments, records[start:])
 }
 
 func readClaudeRecord(line *rawjson.Record) *claudeRecord {
@@ -283,17 +239,25 @@ func withoutRepeats(records []*claudeRecord) []*claudeRecord {
 	})
 }
 
-// claudeLive returns the records that the model still sees of a log that is only ever appended to.
-func claudeLive(records []*claudeRecord) []*claudeRecord {
-	for i, record := range slices.Backward(records) {
-		if record.kind != claudeBoundary {
-			continue
+// claudeSegments divides records before each compaction's boundary. There is always a first segment, which has none.
+func claudeSegments(records []*claudeRecord) (segments [][]*claudeRecord) {
+	start := 0
+	for i, record := range records {
+		if record.kind == claudeBoundary {
+			segments, start = append(segments, records[start:i]), i
 		}
-		live := withoutRewound(records[i:])
-		kept, anchor := keptBy(gjson.Parse(record.body), records[:i])
-		return slices.Insert(live, indexOfRecord(live, anchor)+1, kept...)
 	}
-	return withoutRewound(records)
+	return append(segments, records[start:])
+}
+
+// claudeLive returns the records that the model still sees of a log that is only ever appended to, given its last segment.
+func claudeLive(records, last []*claudeRecord) []*claudeRecord {
+	live := slices.DeleteFunc(slices.Clone(last), func(r *claudeRecord) bool { return r.isRewound })
+	if len(last) == 0 || last[0].kind != claudeBoundary {
+		return live
+	}
+	kept, anchor := keptBy(gjson.Parse(last[0].body), records[:len(records)-len(last)])
+	return slices.Insert(live, indexOfRecord(live, anchor)+1, kept...)
 }
 
 // keptBy returns the earlier records that a compaction kept without writing them again,
@@ -325,63 +289,88 @@ func indexOfRecord(records []*claudeRecord, uuid string) int {
 	return slices.IndexFunc(records, func(record *claudeRecord) bool { return uuid != "" && record.uuid == uuid })
 }
 
-// withoutRewound leaves out the branches that a rewind or a retry abandoned.
-//
-// The path from the newest message to the root is not the history, because it misses parallel results.
-// So the order of the file holds, and the path only tells which prompts and responses were abandoned.
-func withoutRewound(records []*claudeRecord) []*claudeRecord {
-	parents := claudeParents(records)
-	tip := len(records) - 1
-	for tip >= 0 && !records[tip].isMessage() {
-		tip--
+// parentsFirst moves each record that was written before its parent to just after it. Claude Code
+// logs a response a little late, so the result of a quick tool can stand before its call.
+// Nothing moves past a compaction, which may write an old record again.
+func parentsFirst(records []*claudeRecord) []*claudeRecord {
+	for _, segment := range claudeSegments(records) {
+		findParents(segment)
 	}
-	onPath := make([]bool, len(records))
-	responses := make(map[string]bool, len(records)/4)
-	for i := tip; i >= 0; i = parents[i] {
-		onPath[i] = true
-		if records[i].kind == "assistant" {
-			responses[records[i].responseID] = true
+	ordered := make([]*claudeRecord, 0, len(records))
+	var place func(record *claudeRecord)
+	place = func(record *claudeRecord) {
+		ordered, record.isPlaced = append(ordered, record), true
+		for _, child := range record.early {
+			place(child)
 		}
 	}
-
-	var live []*claudeRecord
-	rewound := make([]bool, len(records))
-	for i, record := range records {
-		switch {
-		case onPath[i]:
-		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID]:
-			rewound[i] = true
-		case parents[i] >= 0:
-			rewound[i] = rewound[parents[i]]
-		}
-		if !rewound[i] {
-			live = append(live, record)
+	for _, record := range records {
+		if parent := record.parent; parent != nil && !parent.isPlaced {
+			parent.early = append(parent.early, record)
+		} else {
+			place(record)
 		}
 	}
-	return live
+	if len(ordered) < len(records) { // in a damaged log, parents can form a circle
+		for _, record := range records {
+			record.parent = nil
+		}
+		return records
+	}
+	return ordered
 }
 
-// claudeParents returns for each record an earlier index, or -1. Where the log
-// names a parent that it never wrote, as real ones do, that is the record before.
-func claudeParents(records []*claudeRecord) []int {
-	parents := make([]int, len(records))
-	byUUID := make(map[string]int, len(records))
-	linked := false // whether the log names parents at all
-	for i, record := range records {
-		parents[i] = i - 1
-		if parent, ok := byUUID[record.parentUUID]; ok {
-			linked = true
-			if parent < i-1 && record.canBranch() {
-				parents[i] = parent
-			}
-		} else if record.isRoot && linked && record.isPrompt() {
-			parents[i] = -1
-		}
+// findParents gives each record the one that it names: the newest such before it, or else one after it.
+func findParents(segment []*claudeRecord) {
+	byUUID := make(map[string]*claudeRecord, len(segment))
+	for _, record := range segment {
+		record.parent = byUUID[record.parentUUID]
 		if record.uuid != "" {
-			byUUID[record.uuid] = i
+			byUUID[record.uuid] = record
 		}
 	}
-	return parents
+	for _, record := range segment {
+		if record.parent == nil && record.kind != claudeBoundary {
+			record.parent = byUUID[record.parentUUID]
+		}
+	}
+}
+
+// markRewound finds the branches that a rewind or a retry abandoned.
+//
+// The path from the newest message to the root is not the history, because it misses parallel results.
+// So the order of the records holds, and the path only tells which prompts and responses were abandoned.
+func markRewound(segment []*claudeRecord) {
+	var before, tip *claudeRecord
+	isLinked := false // whether the log names parents at all
+	for _, record := range segment {
+		// Where the log names a parent that it never wrote, as real ones do, that is the record before.
+		hasParent := record.parent != nil && record.parent.sidechain == record.sidechain
+		beginsAgain := record.isRoot && isLinked && record.isPrompt()
+		if !beginsAgain && (!hasParent || !record.canBranch()) {
+			record.parent = before
+		}
+		before, isLinked = record, isLinked || hasParent
+		if record.isMessage() {
+			tip = record
+		}
+	}
+	responses := map[string]bool{}
+	for record := tip; record != nil; record = record.parent {
+		record.isOnPath = true
+		if record.kind == "assistant" {
+			responses[record.responseID] = true
+		}
+	}
+	for _, record := range segment {
+		switch {
+		case record.isOnPath:
+		case record.isPrompt(), record.kind == "assistant" && !responses[record.responseID]:
+			record.isRewound = true
+		case record.parent != nil:
+			record.isRewound = record.parent.isRewound
+		}
+	}
 }
 
 // isPrompt reports whether the record starts a turn, which is where a rewind can lead.

@@ -12,10 +12,7 @@ import (
 )
 
 // addClaudeEvents fills in the whole session. Own are those of the records that are not a side chain's.
-func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
-	for _, record := range live {
-		record.isCurrent = true
-	}
+func addClaudeEvents(session *Transcript, records, own []*claudeRecord) {
 	compactions, shortened := claudeCompactions(own)
 	bills := claudeBills{newest: map[string]*claudeResponse{}}
 	session.Events = make([]Event, 0, len(records))
@@ -24,7 +21,7 @@ func addClaudeEvents(session *Transcript, records, own, live []*claudeRecord) {
 		isOwn := !record.sidechain || len(own) == len(records)
 		if isOwn {
 			event.Message, event.Compaction = record.message(), compactions[record]
-			event.Abandoned, event.Summary = !record.isCurrent, record.summary
+			event.Abandoned, event.Summary = record.isRewound, record.summary
 			event.Shortened = shortened[record]
 			if event.Message == nil {
 				event.Reminder = record.reminder()
@@ -51,16 +48,12 @@ func describeClaudeSession(session *Transcript, first *claudeRecord) {
 }
 
 // claudeCompactions returns what each boundary kept, and which of them are tokenstamp's work and not the host's summary.
-// It marks what was not rewound before each.
 func claudeCompactions(records []*claudeRecord) (compactions map[*claudeRecord]*Compaction, shortened map[*claudeRecord]bool) {
 	compactions, shortened = map[*claudeRecord]*Compaction{}, map[*claudeRecord]bool{}
 	var kept []*claudeRecord
 	segments := claudeSegments(records)
 	for i, after := range segments[1:] {
 		before, boundary := segments[i], after[0]
-		for _, record := range withoutRewound(before) {
-			record.isCurrent = true
-		}
 		metadata := gjson.Parse(boundary.body)
 		kept, _ = keptBy(metadata, slices.Concat(kept, before))
 		compactions[boundary] = &Compaction{Kept: messagesOf(kept, (*claudeRecord).message), Manual: metadata.Get("trigger").Str == "manual"}
