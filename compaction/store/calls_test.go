@@ -100,6 +100,27 @@ func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
 			{tool: "Write", input: `{"file_path":"home/memory/ports.md","content":"Staging is on 5433."}`, result: "Created."},
 			{tool: "Edit", input: `{"file_path":"a.go","old_string":"open(memory, 1)","new_string":"open(memory, 2)"}`, result: "Updated."},
 		},
+		"commit message": {
+			{tool: "Bash", input: `{"command":"git commit -m 'Round half up'"}`, result: "[main 1a2b3c4] Round half up"},
+			{tool: "Bash", input: `{"command":"git commit --amend --no-edit"}`, result: "[main 5d6e7f8] Round half up"},
+		},
+		"roundUp": {
+			{tool: "Read", input: `{"file_path":"tax.ts"}`, result: numbered("let a%d = 1\n", 90) + "export function roundUp(cents) {"},
+			{tool: "Read", input: `{"file_path":"cart.ts"}`, result: "return roundUp(a) + roundUp(b)"},
+			{tool: "Bash", input: `{"command":"grep -rn roundUp ."}`, result: "tax.ts:91:export function roundUp(cents) {"},
+		},
+		"callers of roundUp": {
+			{tool: "Grep", input: `{"pattern":"roundUp"}`, result: "cart.ts:3:return roundUp(a)"},
+			{tool: "Read", input: `{"file_path":"tax.ts"}`, result: "export function roundUp(cents) {"},
+		},
+		"my change to tax.ts": {
+			{tool: "Edit", input: `{"file_path":"tax.ts","old_string":"1","new_string":"2"}`, result: "Updated."},
+			{tool: "Bash", input: `{"command":"wc -l tax.ts"}`, result: "91 tax.ts"},
+		},
+		"npm audit": {
+			{tool: "Bash", input: `{"command":"npm audit"}`, result: "found 0 problems"},
+			{tool: "Bash", input: `{"command":"git commit -F - <<'EOF'\nRun npm audit in CI\nEOF"}`, result: "[main 1a2b3c4]"},
+		},
 		"failed edit": {
 			{tool: "Edit", input: `{"file_path":"a.go","old_string":"1","new_string":"2"}`, result: "No such string.", failed: true},
 			{tool: "Bash", input: `{"command":"gh pr edit 7 --body 'The sync fails'"}`, result: "Done."},

@@ -50,7 +50,6 @@ func (s *Store) Check() (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	slices.Sort(numbers)
 	var report Report
 	var checked []checkedPack
 	isIntact := map[uint64]bool{} // by id
@@ -81,7 +80,7 @@ func (s *Store) Check() (Report, error) {
 	if problem := f.indexProblem(index, checked); problem.What != "" {
 		report.Problems = append(report.Problems, problem)
 	}
-	if f.hasDamagedOrigins(numbers) {
+	if f.hasDamagedOrigins() {
 		report.Problems = append(report.Problems, Problem{
 			What: f.path(originsName) + " is damaged, so a search has to open every pack",
 			Fix:  "none is needed: the next compaction writes it again",
@@ -94,17 +93,13 @@ func (s *Store) Check() (Report, error) {
 }
 
 // hasDamagedOrigins is false for a file that only lacks its checksum, as that of an earlier release does.
-func (f *folder) hasDamagedOrigins(numbers []uint64) bool {
+func (f *folder) hasDamagedOrigins() bool {
 	noted, isIntact := f.notedOrigins()
 	if isIntact || len(noted) == 0 {
 		return false
 	}
-	for number, text := range f.originTexts(numbers, nil) {
-		if parseOrigin(text) != parseOrigin(noted[number]) {
-			return true
-		}
-	}
-	return false
+	packs, _ := f.listPacks(nil)
+	return slices.ContainsFunc(packs, func(p listedPack) bool { return p.origin.Origin != parseOrigin(noted[p.number]) })
 }
 
 func checkPack(number uint64, data []byte) checkedPack {

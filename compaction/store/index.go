@@ -104,19 +104,21 @@ func (f *folder) readIndex(info fs.FileInfo, isWanted map[uint64]bool) (*snapsho
 	}
 
 	var pack uint64 // of the entry before, which is nearly always the same
-	keep := false
+	keep := isWanted == nil
 	for chunk := make([]byte, 2048*entryBytes); err == nil; {
 		var n int
 		n, err = io.ReadFull(file, chunk)
 		for data := chunk[:n]; len(data) >= entryBytes; data = data[entryBytes:] {
-			e := decodeEntry(data)
-			if e.Pack != pack {
-				pack, keep = e.Pack, isWanted == nil || isWanted[e.Pack]
+			if own := binary.LittleEndian.Uint64(data[8:]); own != pack {
+				pack, keep = own, isWanted == nil || isWanted[own]
 			}
-			if !e.isPossible() {
-				s.hasNoise = true
-			} else if keep {
+			if !keep {
+				continue
+			}
+			if e := decodeEntry(data); e.isPossible() {
 				s.Entries = append(s.Entries, e)
+			} else {
+				s.hasNoise = true
 			}
 		}
 	}
@@ -195,7 +197,7 @@ func (f *folder) survey() (*snapshot, map[uint64]fs.FileInfo, error) {
 	byPack := current.Entries.byPack()
 	var found entryList
 	for number, info := range files {
-		if current.covers(byPack[number], uint64(info.Size())) {
+		if !current.hasNoise && byPack[number].cover(uint64(info.Size())) {
 			continue
 		}
 		// A pack that cannot be read now stays as it is, for the next try.
@@ -215,22 +217,14 @@ func (f *folder) survey() (*snapshot, map[uint64]fs.FileInfo, error) {
 	return f.cached, files, nil
 }
 
-// complete does for the listed entries of one pack what completeIndex does for all.
-func (s *snapshot) complete(p *packFile, listed entryList) entryList {
-	if s.covers(listed, p.size) {
-		return listed
-	}
-	return slices.Concat(listed, p.unlisted(listed))
-}
-
-// covers reports whether a pack's entries can be trusted to be all. An index
-// that is cut short lacks the last of them, so they end before the pack does.
-func (s *snapshot) covers(listed entryList, packSize uint64) bool {
-	var end uint64
-	for _, e := range listed {
+// cover reports whether the entries of a pack can be all that it has, since its records fill it.
+func (x entryList) cover(packSize uint64) bool {
+	var sum, end uint64
+	for _, e := range x {
+		sum += e.Size // an earlier release listed some twice
 		end = max(end, e.end())
 	}
-	return !s.hasNoise && end == packSize
+	return sum >= packSize && end == packSize
 }
 
 // unlisted returns entries for the intact records that listed lacks.

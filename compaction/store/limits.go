@@ -147,7 +147,7 @@ func (s *Store) expireTexts() {
 	defer unlock()
 	limits := s.settleLimits()
 	if packs, err := s.folder.files(); err == nil && s.folder.evict(packs, Limits{MaxAge: limits.MaxAge}, nil) {
-		s.folder.noteOrigins(packs, nil)
+		s.folder.noteOrigins(nil)
 	}
 }
 

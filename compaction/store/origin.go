@@ -2,14 +2,12 @@ package store
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,19 +33,26 @@ type Origin struct {
 const (
 	originLabel = "origin of this pack"
 	originHead  = " " + originLabel + "\t" + string(compaction.RoleSystem) + "\t" // after the id
-	// The second release wrote only the project and the session, and had a session only in a host.
-	originFormat = "project %q session %q checkout %q shared %t"
 )
 
 func (o Origin) text() string {
-	return fmt.Sprintf(originFormat, o.Project, o.Session, o.checkout, o.Shared)
+	return fmt.Sprintf("project %q session %q checkout %q shared %t", o.Project, o.Session, o.checkout, o.Shared)
 }
 
+// parseOrigin does without fmt.Sscanf, which took a tenth of a search.
 func parseOrigin(text string) Origin {
 	var o Origin
-	if fields, _ := fmt.Sscanf(text, originFormat, &o.Project, &o.Session, &o.checkout, &o.Shared); fields == 2 {
-		o.Shared = o.Session != ""
+	for _, field := range []*string{&o.Project, &o.Session, &o.checkout} {
+		_, value, _ := strings.Cut(strings.TrimPrefix(text, " "), " ")
+		quoted, err := strconv.QuotedPrefix(value)
+		if err != nil {
+			o.Shared = o.Session != "" // the second release wrote no more, and had a session only in a host
+			return o
+		}
+		*field, _ = strconv.Unquote(quoted)
+		text = value[len(quoted):]
 	}
+	o.Shared = text == " shared true"
 	return o
 }
 
@@ -78,73 +83,69 @@ func (p *packFile) originText() string {
 // the others. The file only saves time, so it is never flushed, and is passed over unless the checksum is right.
 const originsName = "origins"
 
-func checksumLine(text string) string {
-	return fmt.Sprintf("crc32 %08x\n", crc32.ChecksumIEEE([]byte(text)))
+func checksumLine(data []byte) []byte {
+	return fmt.Appendf(nil, "crc32 %08x\n", crc32.ChecksumIEEE(data))
 }
 
 // notedOrigins returns the origins in that file by their packs' numbers, and whether they can be believed.
 func (f *folder) notedOrigins() (noted map[uint64]string, isIntact bool) {
 	data, _ := os.ReadFile(f.path(originsName))
-	text := string(data)
-	noted = make(map[uint64]string, strings.Count(text, "\n"))
-	for line := range strings.Lines(text) {
+	noted = make(map[uint64]string, bytes.Count(data, []byte("\n")))
+	for line := range strings.Lines(string(data)) {
 		digits, origin, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		if number, err := strconv.ParseUint(digits, 10, 64); err == nil {
 			noted[number] = origin
 		}
 	}
-	end := max(0, len(text)-len(checksumLine("")))
-	return noted, text[end:] == checksumLine(text[:end])
+	end := max(0, len(data)-len(checksumLine(nil)))
+	return noted, bytes.Equal(data[end:], checksumLine(data[:end]))
 }
 
-// originTexts returns the origin of each of some packs. It opens those that are fresh or not noted.
-func (f *folder) originTexts(numbers []uint64, isFresh map[uint64]bool) map[uint64]string {
-	noted, isIntact := f.notedOrigins()
-	texts := make(map[uint64]string, len(numbers))
-	for _, number := range numbers {
-		if text, isNoted := noted[number]; isNoted && isIntact && !isFresh[number] {
-			texts[number] = text
-		} else if pack, err := f.open(number); err == nil {
-			texts[number] = pack.originText()
-			pack.close()
-		}
+// noteOrigins makes that file list the packs. It needs the lock.
+func (f *folder) noteOrigins(isFresh map[uint64]bool) {
+	packs, _ := f.listPacks(isFresh)
+	var lines []byte
+	for _, pack := range packs {
+		lines = fmt.Appendf(lines, "%d %s\n", pack.number, pack.origin.text)
 	}
-	return texts
+	_ = os.WriteFile(f.path(originsName), append(lines, checksumLine(lines)...), datadir.FileMode)
 }
 
-// noteOrigins makes the file list some packs. It needs the lock.
-func (f *folder) noteOrigins(packs map[uint64]fs.FileInfo, isFresh map[uint64]bool) {
-	texts := f.originTexts(slices.Collect(maps.Keys(packs)), isFresh)
-	var lines strings.Builder
-	for _, number := range slices.Sorted(maps.Keys(texts)) {
-		fmt.Fprintf(&lines, "%d %s\n", number, texts[number])
-	}
-	_ = os.WriteFile(f.path(originsName), []byte(lines.String()+checksumLine(lines.String())), datadir.FileMode)
-}
-
-// A listedPack is a pack whose origin is known. Packs of one origin share it.
+// A listedPack is a pack whose origin is known.
 type listedPack struct {
 	number uint64
-	origin *Origin
-	text   string // the origin as it is written
+	origin *storedOrigin // shared by the packs that have it
 }
 
-// listPacks returns every pack, the oldest first.
-func (f *folder) listPacks() ([]listedPack, error) {
+// A storedOrigin is an origin together with the way in which it was written.
+type storedOrigin struct {
+	Origin
+	text string
+}
+
+// listPacks returns every pack, the oldest first. It opens those that are fresh or not noted.
+func (f *folder) listPacks(isFresh map[uint64]bool) ([]listedPack, error) {
 	if err := datadir.Check(f.dataDir); err != nil {
 		return nil, err
 	}
 	numbers, err := f.numbers()
-	slices.Sort(numbers)
-	texts := f.originTexts(numbers, nil)
-	parsed := map[string]*Origin{}
-	packs := make([]listedPack, len(numbers))
-	for i, number := range numbers {
-		text := texts[number]
-		if parsed[text] == nil {
-			parsed[text] = new(parseOrigin(text))
+	noted, isIntact := f.notedOrigins()
+	origins := map[string]*storedOrigin{}
+	packs := make([]listedPack, 0, len(numbers))
+	for _, number := range numbers {
+		text, isNoted := noted[number]
+		if !isNoted || !isIntact || isFresh[number] {
+			pack, err := f.open(number)
+			if err != nil {
+				continue
+			}
+			text = pack.originText()
+			pack.close()
 		}
-		packs[i] = listedPack{number: number, origin: parsed[text], text: text}
+		if origins[text] == nil {
+			origins[text] = &storedOrigin{parseOrigin(text), text}
+		}
+		packs = append(packs, listedPack{number, origins[text]})
 	}
 	return packs, err
 }
@@ -167,13 +168,18 @@ func inProject(project string, packs []listedPack) func(*Origin) bool {
 }
 
 // within returns the packs whose origins pass a test.
-func within(packs []listedPack, passes func(*Origin) bool) []listedPack {
-	return slices.DeleteFunc(slices.Clone(packs), func(pack listedPack) bool { return !passes(pack.origin) })
+func within(packs []listedPack, passes func(*Origin) bool) (passing []listedPack) {
+	for _, pack := range packs {
+		if passes(&pack.origin.Origin) {
+			passing = append(passing, pack)
+		}
+	}
+	return passing
 }
 
 // OwnIDs returns the ids of the texts that are filed under the store's origin. What cannot be read is left out.
 func (s *Store) OwnIDs() map[string]bool {
-	packs, _ := s.folder.listPacks()
+	packs, _ := s.folder.listPacks(nil)
 	own := within(packs, func(o *Origin) bool { return o.Project == s.origin.Project && o.Session == s.origin.Session })
 	index, err := s.folder.indexOf(own)
 	if err != nil {

@@ -66,7 +66,7 @@ func (f *folder) names() ([]string, error) {
 	return dir.Readdirnames(0)
 }
 
-// numbers returns the numbers of the packs, in no order.
+// numbers returns the numbers of the packs, in order.
 func (f *folder) numbers() ([]uint64, error) {
 	names, err := f.names()
 	var numbers []uint64
@@ -75,6 +75,7 @@ func (f *folder) numbers() ([]uint64, error) {
 			numbers = append(numbers, number)
 		}
 	}
+	slices.Sort(numbers)
 	return numbers, err
 }
 
@@ -180,13 +181,14 @@ func (f *folder) read(e entry) (storedText, error) {
 	return pack.read(e)
 }
 
-// A packScanner reads all the texts of packs as fast as it can, and so does not check them against their ids.
-type packScanner struct {
-	buf []byte
-}
+// buffers are for each, which a search calls for thousands of packs.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// scan calls visit for each of the pack's entries, once. The bytes are valid only during the call.
-func (s *packScanner) scan(p *packFile, entries entryList, visit func(entry, rawText)) (err error) {
+// each calls visit for each of some entries, once. The bytes are valid only during
+// the call. It is as fast as it can be, and so does not check the texts against their ids.
+func (p *packFile) each(entries entryList, visit func(entry, rawText)) (err error) {
+	buf, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
 	// What was just read is still in the processor's cache when it is searched.
 	const batchBytes = 128 << 10
 	entries = slices.Clone(entries)
@@ -200,11 +202,11 @@ func (s *packScanner) scan(p *packFile, entries entryList, visit func(entry, raw
 		}
 		if e.end() > end {
 			start, end = e.Offset, max(e.end(), e.Offset+batchBytes)
-			if s.buf, err = p.readInto(s.buf, start, end); err != nil {
+			if *buf, err = p.readInto(*buf, start, end); err != nil {
 				return err
 			}
 		}
-		visit(e, splitRecord(s.buf[e.Offset-start:e.end()-start]))
+		visit(e, splitRecord((*buf)[e.Offset-start:e.end()-start]))
 	}
 	return nil
 }

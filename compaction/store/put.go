@@ -63,7 +63,7 @@ func (s *Store) Put(originals []compaction.Original) error {
 	}
 	s.folder.evict(b.files, limits, b.spared)
 	s.folder.forget(slices.Concat(b.index.Entries, added), b.files, limits)
-	s.folder.noteOrigins(b.files, b.spared)
+	s.folder.noteOrigins(b.spared)
 	return nil
 }
 

@@ -1,9 +1,9 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +11,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
 // maxWords is the most words in a query. A set of them fits a wordSet.
@@ -19,17 +22,31 @@ const maxWords = 64
 // A wordSet has a bit for each word of a query.
 type wordSet uint64
 
+const everyWord = ^wordSet(0)
+
+func (s wordSet) size() int { return bits.OnesCount64(uint64(s)) }
+
+func (s wordSet) weight(weights []float64) (sum float64) {
+	for i, weight := range weights {
+		if s>>i&1 == 1 {
+			sum += weight
+		}
+	}
+	return sum
+}
+
 // A query is what is searched for: words in any order and any case.
 type query struct {
-	words  []word
-	phrase finder // all of it, as it was typed
+	words     []word
+	phrase    finder // all of it, as it was typed
+	describes traits // what its words ask for
 }
 
 func parseQuery(text string) (*query, error) {
 	var q query
 	var seen []string
+	fields := strings.Fields(commitMessage().ReplaceAllString(text, "git commit -m"))
 	text = commitMessage().ReplaceAllString(text, "git commit")
-	fields := strings.Fields(text)
 	if len(fields) > maxWords {
 		return nil, fmt.Errorf("a query can have at most %d words; a few telling ones find the most", maxWords)
 	}
@@ -37,7 +54,9 @@ func parseQuery(text string) (*query, error) {
 		for _, piece := range pieces(withoutPunctuation(field)) {
 			if len(seen) < maxWords && !slices.ContainsFunc(seen, func(other string) bool { return strings.EqualFold(other, piece) }) {
 				seen = append(seen, piece)
-				q.words = append(q.words, newWord(piece))
+				w := newWord(piece)
+				q.words = append(q.words, w)
+				q.describes |= w.describes
 			}
 		}
 	}
@@ -110,24 +129,64 @@ type word struct {
 	// mustBeWhole is for a number or a short word, which is inside others by chance.
 	mustBeWhole bool
 	isNumber    bool
-	// meansFailure says that the word describes any call that failed, as one does that the user rejected.
-	meansFailure bool
+	// isName says that it looks like something that code defines.
+	isName bool
+	// describes is the kind of call that the word asks for, if any.
+	describes traits
 }
 
 // fillers are in nearly every text, or describe any, so to look for them everywhere would take long and tell nothing.
 var fillers = []string{
 	"a", "about", "an", "and", "are", "as", "at", "be", "by", "did", "do", "for", "from", "how", "i", "if", "in", "is", "it", "no", "not",
 	"of", "on", "or", "that", "the", "this", "to", "was", "we", "what", "when", "where", "which", "with", "you",
-	"contents", "last", "latest", "output", "result", "results",
+	"after", "am", "before", "current", "does", "has", "have", "last", "latest", "most", "my", "recent", "were", "who", "why",
+}
+
+// traits are kinds of calls, one to a bit.
+type traits uint8
+
+const (
+	failure traits = 1 << iota // it failed, or the user rejected it
+	change                     // it edits or writes a file
+	source                     // it shows code, as a read or an edit does
+	lookup                     // it finds where something is
+	run                        // it is a command
+)
+
+// descriptions are words that say what kind of answer is wanted, and need not be in it.
+var descriptions = map[traits]string{
+	failure: "fail failed failing fails failure failures error errors rejected",
+	change:  "edit edits edited change changes fix added wrote written",
+	source:  "body code contents definition defined fields function implementation script signature source",
+	lookup:  "callers calls mentions references usage usages used uses",
+	run:     "output result results run",
+}
+
+func traitsOf(call compaction.CallFacts) (has traits) {
+	switch {
+	case call.Kind.Changes():
+		has = change | source
+	case call.Kind == activity.Read:
+		has = source
+	case call.Kind == activity.Search:
+		has = lookup
+	case call.Kind == activity.Run:
+		has = run
+	}
+	if call.Failed {
+		has |= failure
+	}
+	return has
 }
 
 // endings are those of English words that a query and a text need not agree on.
 var endings = []string{"ing", "ures", "ure", "ed", "es", "s"}
 
 // synonyms are how tools write what a query is likely to call by another name.
-var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}}
+var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}, "-m": {"-F", "-am", "--message"}}
 
-// commitMessage finds the usual way to ask for a call that has neither the phrase nor its second word.
+// commitMessage finds the usual way to ask for a call that has neither the phrase nor its second
+// word. That call is a git commit with a flag for its message, which an amend with --no-edit lacks.
 var commitMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bcommit messages?\b`) })
 
 func newWord(text string) word {
@@ -143,6 +202,12 @@ func newWord(text string) word {
 		isCamelCase: strings.ContainsFunc(text, unicode.IsLower) && strings.ContainsFunc(text[firstSize:], unicode.IsUpper),
 		isNumber:    strings.Trim(text, "0123456789") == "",
 	}
+	w.isName = strings.ContainsFunc(text, unicode.IsLower) && strings.ContainsFunc(text, unicode.IsUpper) || strings.Contains(text, "_")
+	for trait, words := range descriptions {
+		if slices.Contains(strings.Fields(words), text) {
+			w.describes, w.isFiller = trait, trait != failure
+		}
+	}
 	w.mustBeWhole = w.isNumber || len(text) < shortestStem && len(text) == utf8.RuneCountInString(text)
 	w.isPlain = !w.isCamelCase && !w.isFiller && len(text) > 2 && strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz") == ""
 	for _, ending := range endings {
@@ -151,7 +216,6 @@ func newWord(text string) word {
 			break
 		}
 	}
-	w.meansFailure = lower == "fail" || lower == "error" || lower == "reject"
 	w.spellings = spellingsOf(text)
 	for _, synonym := range synonyms[lower] {
 		w.spellings = append(w.spellings, newFinder(synonym))
@@ -182,151 +246,4 @@ func spellingsOf(text string) []finder {
 		finders[i] = newFinder(spelling)
 	}
 	return finders
-}
-
-// A tally says how a word occurs in a text and its label.
-type tally struct {
-	count   float32 // of the matches, each by its worth
-	best    float32 // the worth of the best match
-	inCall  float32 // and of the best in the call
-	at      int32   // the offset of the first match of that worth
-	isFound bool    // as it was typed, if only inside a longer word
-	isWhole bool    // as a word of its own, if only in another folder
-	isAlone bool    // and not as a part of a path or a name with hyphens
-}
-
-const (
-	// enough is the count from which more matches hardly raise a score, so the rest of the text is not read.
-	enough = 8
-	// lesserWorth is that of a match inside a longer word, in another folder, or of a name in another case. Any other is worth 1.
-	lesserWorth = 0.25
-)
-
-// count adds the matches in data to a tally.
-func (w *word) count(data []byte, t *tally) {
-	for i := range w.spellings {
-		spelling := &w.spellings[i]
-		for at := spelling.index(data, 0); at >= 0; at = spelling.index(data, at+len(spelling.text)) {
-			w.countMatch(data, at, spelling.text, t)
-			if t.count >= enough && t.best == 1 {
-				return
-			}
-		}
-	}
-}
-
-func (w *word) countMatch(data []byte, at int, spelling []byte, t *tally) {
-	end := at + len(spelling)
-	isWhole := isBoundary(data, at) && (isBoundary(data, end) || w.isPlain && hasEnding(data, end))
-	isFound := isWhole || !w.mustBeWhole && (w.ending == "" || hasPrefixFold(data[end:], w.ending))
-	switch {
-	case w.isNumber && isLineNumber(data, at, end):
-		return
-	case w.isFile:
-		// The name store.ts is not whole in fsStore.ts, or in old_store.ts.
-		isWhole = isWhole && (startsPath(data, at) || isSlash(data[at-1]))
-		isFound = len(w.folders) == 0 || isWhole && w.fitsFolders(data[:at])
-	}
-	isOtherName := w.isCamelCase && !bytes.HasPrefix(data[at:], spelling)
-	var worth float32
-	if isFound && isWhole && !isOtherName {
-		worth = 1
-	} else if isFound || isWhole {
-		worth = lesserWorth
-	}
-	t.count += worth
-	if worth > t.best {
-		t.best, t.at = worth, int32(at)
-	}
-	t.isAlone = t.isAlone || isWhole && !isJoined(data, at, end)
-	t.isFound = t.isFound || isFound
-	t.isWhole = t.isWhole || isWhole
-}
-
-// isJoined reports whether a sign joins a word to another, as "build" is in /tmp/go-build.
-func isJoined(data []byte, start, end int) bool {
-	const signs = "/.-_"
-	return start > 1 && strings.IndexByte(signs, data[start-1]) >= 0 && isLetterOrDigit(data[start-2]) ||
-		end+1 < len(data) && strings.IndexByte(signs, data[end]) >= 0 && isLetterOrDigit(data[end+1])
-}
-
-// hasEnding reports whether the rest of a word, from an offset on, is an ending.
-func hasEnding(data []byte, at int) bool {
-	// A stem may have lost the e of its word, as when "changed" looks for "change".
-	isEnding := func(ending string) bool { return hasPrefixFold(data[at:], ending) && isBoundary(data, at+len(ending)) }
-	return slices.ContainsFunc(endings, isEnding) || isEnding("e") || isEnding("d")
-}
-
-func hasPrefixFold(data []byte, prefix string) bool {
-	return len(data) >= len(prefix) && strings.EqualFold(string(data[:len(prefix)]), prefix)
-}
-
-// isLineNumber reports whether some digits are the number that a tool put before a line, as in "  63\t" or "a.go:63:".
-func isLineNumber(data []byte, start, end int) bool {
-	before := bytes.TrimRight(data[:start], " ")
-	startsLine := len(before) == 0 || before[len(before)-1] == '\n'
-	if _, isLabel := cutSeparator(string(data[end:min(end+len("→"), len(data))])); isLabel && startsLine {
-		return true
-	}
-	return start > 0 && data[start-1] == ':' && end < len(data) && data[end] == ':'
-}
-
-// fitsFolders reports whether the path at the end of before may be the word's: one of the two ends in the other.
-func (w *word) fitsFolders(before []byte) bool {
-	for folders := w.folders; ; {
-		wanted, restWanted := lastFolder(folders)
-		found, rest := lastFolder(before)
-		// A diff puts a/ and b/ before its paths.
-		if len(wanted) == 0 || len(found) == 0 || len(found) == 1 && startsPath(before, len(rest)) {
-			return true
-		}
-		if !bytes.EqualFold(found, wanted) {
-			return false
-		}
-		folders, before = restWanted, rest
-	}
-}
-
-// lastFolder splits off the folder that ends a path such as "a/b/". It is empty if the path has none, or only dots.
-func lastFolder(path []byte) (folder, rest []byte) {
-	end := len(bytes.TrimRight(path, `/\`))
-	if end == len(path) {
-		return nil, nil
-	}
-	start := end
-	for !startsPath(path, start) && !isSlash(path[start-1]) {
-		start--
-	}
-	return bytes.TrimLeft(path[start:end], ".~"), path[:start]
-}
-
-// startsPath reports whether what comes before an offset is no part of a path.
-func startsPath(data []byte, at int) bool {
-	return at == 0 || data[at-1] <= ' ' || strings.IndexByte("\"'`=:,;|*([{<", data[at-1]) >= 0 || bytes.HasSuffix(data[:at], []byte("…"))
-}
-
-func isSlash(c byte) bool { return c == '/' || c == '\\' }
-
-// isBoundary reports whether a word begins or ends at an offset. Each part of snake_case or camelCase
-// is a word, and so is anything in a script that may not put spaces between its words.
-func isBoundary(data []byte, at int) bool {
-	if at == 0 || at == len(data) {
-		return true
-	}
-	before, after := data[at-1], data[at]
-	// In a call's label a line break is spelled \n, and JSON may spell any letter as \u4e2d.
-	followsEscape := at > 1 && data[at-2] == '\\' || at > 5 && data[at-6] == '\\' && data[at-5] == 'u'
-	return !isLetterOrDigit(before) || !isLetterOrDigit(after) || isUpper(after) && !isUpper(before) || followsEscape || endsInColour(data[:at])
-}
-
-// endsInColour reports whether a text ends in a terminal's code such as ESC[1;31m.
-func endsInColour(text []byte) bool {
-	rest, ok := bytes.CutSuffix(text, []byte("m"))
-	return ok && bytes.HasSuffix(bytes.TrimRight(rest, "0123456789;"), []byte("\x1b["))
-}
-
-func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
-
-func isLetterOrDigit(c byte) bool {
-	return isUpper(c) || 'a' <= c && c <= 'z' || '0' <= c && c <= '9'
 }

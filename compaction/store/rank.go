@@ -9,157 +9,205 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
 
+// The ranking is BM25, with what we know of calls added. Take the query "Resolve implementation", and three texts:
+//
+//	a read of auth.go, which defines Resolve  is about the name, and is the kind of call that "implementation" asks for
+//	grep -rn Resolve                          has the name in its subject, but only says where it is
+//	a commit whose message names Resolve      mentions it
+//
+// They come in that order. If auth.go was read twice, the two score alike, and the newer comes first.
 const (
 	// BM25's two constants, at their usual values.
 	saturation   = 1.2
 	lengthWeight = 0.75
-	// subjectWeight is the most that a word in a call adds, where the most for its mentions is 1.
-	subjectWeight = 4
+	// aboutWeight is the most that a word adds to a text that is about it, where the most for its mentions is 1.
+	aboutWeight = 4
+	// nameWeight is how much more a name from code says than another word that is as rare.
+	nameWeight = 2
+	// usualSubjectBytes is the length from which a command does several things, and each word of it says less.
+	usualSubjectBytes = 100
+
+	// These multiply a score.
+	togetherFactor  = 1.5 // if one line has all the words, and less for some of them
+	phraseFactor    = 2
+	describedFactor = 3 // for the kind of call that the query asks for, and again for a failure
+	ownFactor       = 3 // for the session that searches
+	lookupFactor    = 0.5
+	echoFactor      = 0.25
+
 	// peerShare is how much of the best score a text needs to count as just as good, so that the newer comes first.
 	peerShare = 0.6
-	// usualCallBytes is the length from which a command does several things, and each word of it says less.
-	usualCallBytes = 200
-	// A text gains so much by having every word, and by being of the session that searches. A long text has
-	// every word by chance, and a query has words that describe its answer and are not in it, so neither decides alone.
-	everyWordFactor, ownFactor = 1.5, 3
-	// failureFactor is what a call that failed gains when the query speaks of failure, since code and prose speak of it too.
-	failureFactor = 3
-	// echoShare is what is left of the score of a text that only repeats others.
-	echoShare = 0.25
+	// mostPeers bounds the texts that are put in that order. It does not depend on the limit, so that pages follow on.
+	mostPeers = 50
 )
 
-// rarities returns the weight of each word, which is BM25's inverse document frequency.
-func (s *scan) rarities(words []word) []float64 {
-	holders := make([]int, len(words))
-	for _, c := range s.candidates {
-		for i, t := range c.tallies {
-			if t.count > 0 {
-				holders[i]++
+// weights returns how much each word of the query says.
+func (s *scan) weights(q *query) []float64 {
+	weights := make([]float64, len(q.words))
+	for i, w := range q.words {
+		holders := 0
+		for _, c := range s.candidates {
+			if c.tallies[i].count > 0 {
+				holders++
 			}
 		}
-	}
-	rarities := make([]float64, len(words))
-	for i, n := range holders {
-		if words[i].isFiller { // it was not looked for everywhere
-			n = s.texts
+		if w.isFiller { // it was not looked for everywhere
+			holders = s.texts
 		}
-		rarities[i] = rarity(n, s.texts)
+		weights[i] = rarity(holders, s.texts)
+		if w.isName {
+			weights[i] *= nameWeight
+		}
 	}
-	return rarities
+	return weights
 }
 
+// rarity is BM25's inverse document frequency.
 func rarity(holders, texts int) float64 {
 	return math.Log(1 + (float64(texts-holders)+0.5)/(float64(holders)+0.5))
 }
 
-// rank scores the candidates and returns those that are worth listing. At least limit of the best come first, in order.
-func (s *scan) rank(q *query, rarities []float64, session string, limit int) []*candidate {
+// rank returns the candidates that are worth listing, the best first.
+func (s *scan) rank(q *query, weights []float64, session string) []*candidate {
 	bestCoverage := 0.0
 	for _, c := range s.candidates {
-		bestCoverage = max(bestCoverage, c.coverage(rarities))
+		bestCoverage = max(bestCoverage, c.wholeWords().weight(weights))
 	}
-	asksForFailure := slices.ContainsFunc(q.words, func(w word) bool { return w.meansFailure })
-	ranked := make([]*candidate, 0, len(s.candidates))
 	meanBytes := max(float64(s.bytes)/float64(s.texts), 1)
+	ranked := make([]*candidate, 0, len(s.candidates))
 	for _, c := range s.candidates {
-		coverage, hasAll := c.coverage(rarities), c.hasAll(q)
-		if !hasAll && coverage <= bestCoverage/10 {
+		// The small amount is for texts that have the words only inside longer ones.
+		const least = 0.1
+		coverage := c.wholeWords().weight(weights)
+		if !c.hasAll(q) && coverage <= bestCoverage/10 {
 			continue // a text with only a very common word would be noise
 		}
-		c.isWeak = !hasAll && coverage <= bestCoverage/2
-		c.isOwn = session != "" && c.origin.Session == session
-		c.score = c.relevance(q, rarities, meanBytes)
-		if hasAll {
-			c.score *= everyWordFactor
-		}
-		if c.call.Failed && asksForFailure {
-			c.score *= failureFactor
-		}
-		if c.isOwn {
+		c.score = c.relevance(q, weights, meanBytes) * (coverage + least) * c.factor(q, weights)
+		if session != "" && c.origin.Session == session {
 			c.score *= ownFactor
 		}
 		ranked = append(ranked, c)
 	}
 	favourRecent(ranked)
-	sortBest(ranked, max(limit, secondLook))
-
-	// Each session that cut a text has a copy of it, and a removed call is stored beside its result.
-	type step struct{ pack, number uint64 }
-	isListed, hasStep := make(map[uint64]bool, len(ranked)), map[step]bool{}
-	return slices.DeleteFunc(ranked, func(c *candidate) bool {
-		own := step{c.entry.Pack, uint64(c.call.Step)}
-		isRepeat := isListed[c.entry.ID] || hasStep[own]
-		isListed[c.entry.ID] = true
-		if c.call.Step > 0 {
-			hasStep[own] = true
+	slices.SortFunc(ranked, func(a, b *candidate) int {
+		if a.score == b.score {
+			return compareAge(b, a)
 		}
+		return cmp.Compare(b.score, a.score)
+	})
+
+	// Each session that cut a text has a copy of it.
+	isListed := make(map[uint64]bool, len(ranked))
+	ranked = slices.DeleteFunc(ranked, func(c *candidate) bool {
+		isRepeat := isListed[c.entry.ID]
+		isListed[c.entry.ID] = true
 		return isRepeat
 	})
+	putNewestFirst(ranked[:min(len(ranked), mostPeers)])
+	return ranked
 }
 
-// sortBest puts in order the best candidates, enough that a number of them are left once repeats are gone.
-// A common word has a hundred thousand, and to sort them all would take as long as finding them.
-func sortBest(candidates []*candidate, number int) {
-	const mostRepeats = 20
-	var scores []float64
+// relevance is BM25, plus an amount for each word that the text is about.
+func (c *candidate) relevance(q *query, weights []float64, meanBytes float64) float64 {
+	size := float64(c.bytes) / meanBytes
+	score := 0.0
+	for i, t := range c.tallies {
+		count := float64(t.count)
+		mentions := count / (count + saturation*(1-lengthWeight+lengthWeight*size))
+		about := float64(t.inSubject) * c.subjectShare(&q.words[i], size)
+		if t.isDefined && c.defines() && q.describes&(failure|lookup|run) == 0 {
+			about = 1
+		}
+		score += weights[i] * (mentions + aboutWeight*about)
+	}
+	return score
+}
+
+// subjectShare says, from 0 to 1, how far a word in the subject describes the text. Its size is 1 for an average text.
+func (c *candidate) subjectShare(w *word, size float64) float64 {
+	isLabelAlone := c.call.Step == 0
+	if isLabelAlone || w.isFile && traitsOf(c.call)&source != 0 {
+		return size / (size + 1) // of a file, the longer text says more
+	}
+	share := math.Sqrt(usualSubjectBytes / float64(max(c.subjectBytes, usualSubjectBytes)))
+	if c.call.Kind == activity.Run {
+		return share / 2
+	}
+	return share / 4
+}
+
+// factor returns what the query as a whole makes of the candidate.
+func (c *candidate) factor(q *query, weights []float64) float64 {
+	factor := 1 + (togetherFactor-1)*c.together.weight(weights)/everyWord.weight(weights)
+	if c.hasPhrase {
+		factor *= phraseFactor
+	}
+	described := q.describes & traitsOf(c.call)
+	if described&failure != 0 {
+		factor *= describedFactor
+	}
+	if described&^failure != 0 {
+		factor *= describedFactor
+	} else if c.call.Kind == activity.Search {
+		factor *= lookupFactor
+	}
+	if c.isEcho {
+		factor *= echoFactor
+	}
+	return factor
+}
+
+// favourRecent lets the texts of the newest compaction score twice as much as old ones, since of two
+// reads of a file the later is truer. The advantage halves with each later compaction that has a match.
+func favourRecent(candidates []*candidate) {
+	factors := map[string]float64{} // by time
 	for _, c := range candidates {
-		if !c.isWeak {
-			scores = append(scores, c.score)
-		}
+		factors[c.time] = 0
 	}
-	best := candidates
-	if worse := len(scores) - number*mostRepeats; worse > 0 {
-		slices.Sort(scores)
-		best = best[:0]
-		for i, c := range candidates {
-			if !c.isWeak && c.score >= scores[worse] {
-				candidates[i] = candidates[len(best)]
-				best = append(best, c)
-			}
-		}
+	for i, time := range slices.Sorted(maps.Keys(factors)) {
+		factors[time] = 1 + math.Exp2(float64(i+1-len(factors)))
 	}
-	slices.SortFunc(best, compareRank)
+	for _, c := range candidates {
+		c.score *= factors[c.time]
+	}
 }
 
-// rankAgain orders the best matches, whose lines have been read. Of those that match in the same way as the best that is
-// left, the newest comes first: four runs of git status score a little differently, but only the last is still true.
-func rankAgain(matches []Match) {
-	// A query that quotes a file wants to read it. A search that once listed the line only says where.
-	bestFile := 0.0
-	for _, m := range matches {
-		if m.rank.isQuoted && m.rank.isOfFile() {
-			bestFile = max(bestFile, m.rank.score)
-		}
-	}
-	for _, m := range matches {
-		if m.rank.isSearchOutput && bestFile > 0 {
-			m.rank.score = min(m.rank.score, bestFile/2)
-		}
-	}
-
-	slices.SortFunc(matches, func(a, b Match) int { return compareRank(a.rank, b.rank) })
-	for ; len(matches) > 1; matches = matches[1:] {
+// putNewestFirst gives each place to the newest of the texts that match in the same way as the best that
+// is left. Four runs of git status score a little differently, but only the last is still true.
+func putNewestFirst(ranked []*candidate) {
+	for ; len(ranked) > 1; ranked = ranked[1:] {
 		newest := 0
-		for i, m := range matches {
-			if m.rank.isPeerOf(matches[0].rank) && m.rank.isNewerThan(matches[newest].rank) {
+		for i, c := range ranked {
+			if c.isPeerOf(ranked[0]) && compareAge(c, ranked[newest]) > 0 {
 				newest = i
 			}
 		}
-		first := matches[newest]
-		copy(matches[1:], matches[:newest])
-		matches[0] = first
+		first := ranked[newest]
+		copy(ranked[1:], ranked[:newest])
+		ranked[0] = first
 	}
 }
 
 func (c *candidate) isPeerOf(best *candidate) bool {
-	isAsGood := func(own, bests tally) bool { return own.best >= bests.best && own.inCall >= bests.inCall }
-	isLesserPart := best.isOfFile() && 2*c.bytes < best.bytes
-	return !isLesserPart && c.isWeak == best.isWeak && c.isOwn == best.isOwn && (c.hasPhrase || !best.hasPhrase) &&
-		c.score >= peerShare*best.score && slices.EqualFunc(c.tallies, best.tallies, isAsGood)
+	isAsGood := func(own, bests tally) bool { return own.best >= bests.best && own.inSubject >= bests.inSubject }
+	isLikeCall := c.call.Kind == best.call.Kind
+	if traitsOf(best.call)&source != 0 {
+		// Reads and edits are all versions of a file. But a small part is no newer version of a large one, unless both have the definition.
+		isLikeCall = traitsOf(c.call)&source != 0 && (2*c.bytes >= best.bytes || best.defines())
+	}
+	return isLikeCall && c.score >= peerShare*best.score && slices.EqualFunc(c.tallies, best.tallies, isAsGood) &&
+		best.together&^c.together == 0 && (c.hasPhrase || !best.hasPhrase)
 }
 
-func (c *candidate) isNewerThan(other *candidate) bool {
-	return cmp.Or(cmp.Compare(c.time, other.time), cmp.Compare(c.call.Step, other.call.Step)) > 0
+// defines reports whether the text has the definition of a name, and not only a search's line about it.
+func (c *candidate) defines() bool {
+	return c.call.Kind != activity.Search && slices.ContainsFunc(c.tallies, func(t tally) bool { return t.isDefined })
+}
+
+// compareAge puts the older first. The first release recorded no times, but its packs are numbered in order.
+func compareAge(a, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.call.Step, b.call.Step),
+		cmp.Compare(a.entry.Pack, b.entry.Pack), cmp.Compare(a.entry.Offset, b.entry.Offset))
 }
 
 func (c *candidate) hasAll(q *query) bool {
@@ -171,86 +219,11 @@ func (c *candidate) hasAll(q *query) bool {
 	return true
 }
 
-// coverage returns the weight of the words that the text has whole.
-func (c *candidate) coverage(rarities []float64) float64 {
-	sum := 0.0
+func (c *candidate) wholeWords() (words wordSet) {
 	for i, t := range c.tallies {
 		if t.isWhole {
-			sum += rarities[i]
+			words |= 1 << i
 		}
 	}
-	return sum
-}
-
-// relevance is BM25, with one addition: a word in the call says what all of the text is about.
-func (c *candidate) relevance(q *query, rarities []float64, meanBytes float64) float64 {
-	size := float64(c.bytes) / meanBytes
-	score := 0.0
-	for i, t := range c.tallies {
-		count := float64(t.count)
-		mentions := count / (count + saturation*(1-lengthWeight+lengthWeight*size))
-		score += rarities[i] * (mentions + subjectWeight*float64(t.inCall)*c.aboutness(&q.words[i], size))
-	}
-	if c.isEcho {
-		return score * echoShare
-	}
-	return score
-}
-
-// aboutness says, from 0 to 1, how far a word in the call describes the text. Its size is 1 for an average text.
-func (c *candidate) aboutness(w *word, size float64) float64 {
-	switch {
-	case c.call.Step == 0, c.isOfFile() && w.isFile, w.isFile && c.call.Kind == activity.Run && !c.call.IsInput:
-		return size / (size + 1) // of a file, the longer text says more
-	case c.call.Kind == activity.Run:
-		return math.Sqrt(usualCallBytes/float64(max(c.callBytes, usualCallBytes))) / 2
-	}
-	return 0.25
-}
-
-func (c *candidate) isOfFile() bool { return c.call.Kind == activity.Read || c.call.Kind.Changes() }
-
-// favourRecent lets the newest texts score up to twice as much as old ones, since of two reads
-// of a file the later is truer. The advantage halves with each later compaction that has a match.
-func favourRecent(candidates []*candidate) {
-	// The first release recorded no times, but its packs are numbered in order.
-	type moment struct {
-		time string
-		pack uint64
-	}
-	momentOf := func(c *candidate) moment {
-		if c.time == "" {
-			return moment{pack: c.entry.Pack}
-		}
-		return moment{time: c.time}
-	}
-	factors := map[moment]float64{}
-	for _, c := range candidates {
-		factors[momentOf(c)] = 0
-	}
-	newestFirst := func(a, b moment) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(b.pack, a.pack)) }
-	for age, m := range slices.SortedFunc(maps.Keys(factors), newestFirst) {
-		factors[m] = 1 + math.Exp2(-float64(age))
-	}
-	for _, c := range candidates {
-		c.score *= factors[momentOf(c)]
-	}
-}
-
-// compareRank puts the best score first, and the weak matches last.
-func compareRank(a, b *candidate) int {
-	switch {
-	case a.isWeak != b.isWeak:
-		return firstIf(b.isWeak)
-	case a.score != b.score:
-		return firstIf(a.score > b.score)
-	}
-	return cmp.Or(cmp.Compare(b.entry.Pack, a.entry.Pack), cmp.Compare(b.entry.Offset, a.entry.Offset))
-}
-
-func firstIf(isFirst bool) int {
-	if isFirst {
-		return -1
-	}
-	return 1
+	return words
 }

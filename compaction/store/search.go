@@ -1,34 +1,21 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
-	"math/bits"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-const (
-	// An agent reads what a search finds and pays for it, so each text gets few lines.
-	linesPerMatch = 5
-	// secondLook is how many of the best texts are ranked again, by their lines. It
-	// does not depend on the limit, so that the pages of a search follow on.
-	secondLook = 50
-)
+// An agent reads what a search finds and pays for it, so each text gets few lines.
+const linesPerMatch = 5
 
 // A Search asks for the stored texts that best match some words, as the owner of the data folder does.
 type Search struct {
@@ -57,8 +44,6 @@ type Match struct {
 	MoreLines int    // that match as well
 	// Result is the whole result of its call if that is short, and for a removed call the mark of a longer one. Lines has none of it.
 	Result string
-
-	rank *candidate
 }
 
 // A Line is a line of a text in which something matches.
@@ -73,7 +58,7 @@ type Line struct {
 
 // Search runs a search.
 func (s *Store) Search(search Search) (*Results, error) {
-	all, err := s.folder.listPacks()
+	all, err := s.folder.listPacks(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +80,27 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.scanPacks(packs, q)
+	index, err := f.indexOf(packs)
 	if err != nil {
 		return nil, err
 	}
+	found := f.scanPacks(packs, index, q)
 	if len(found.candidates) == 0 && q.allowParts() {
-		if found, err = f.scanPacks(packs, q); err != nil {
-			return nil, err
-		}
+		found = f.scanPacks(packs, index, q)
 	}
-	rarities := found.rarities(q.words)
-	ranked := found.rank(q, rarities, ownSession, limit)
+	weights := found.weights(q)
+	ranked := found.rank(q, weights, ownSession)
 
 	results := &Results{Total: len(ranked), Problems: found.problems}
 	results.HasAllWords = slices.ContainsFunc(ranked, func(c *candidate) bool { return c.hasAll(q) })
 	for _, c := range ranked {
-		if len(results.Matches) >= max(limit, secondLook) {
+		// One more is read than is listed, so that a next page is promised only if it has an intact text.
+		if len(results.Matches) > limit {
 			break
 		}
 		record, err := f.read(c.entry)
 		if err == nil {
-			results.Matches = append(results.Matches, q.newMatch(record, c, rarities))
+			results.Matches = append(results.Matches, q.newMatch(record, *c.origin, weights))
 			continue
 		}
 		results.Total--
@@ -123,56 +108,28 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 			results.Problems = append(results.Problems, err)
 		}
 	}
-	rankAgain(results.Matches[:min(len(results.Matches), secondLook)])
 	results.Matches = results.Matches[:min(len(results.Matches), limit)]
 	return results, nil
 }
 
-// newMatch picks a text's lines. It also raises the score of one that has the words on one line, or as they were typed.
-func (q *query) newMatch(record storedText, c *candidate, rarities []float64) Match {
-	m := Match{storedText: record, Origin: *c.origin, rank: c}
+// newMatch picks what a listing shows of a text.
+func (q *query) newMatch(record storedText, origin Origin, weights []float64) Match {
+	m := Match{storedText: record, Origin: origin}
 	m.Call.Outdated = m.Call.Outdated || m.changedOnDisk()
 	text := record.Text
-	if record.Role == compaction.RoleAttachment {
+	switch heading := strings.LastIndex(text, compaction.ResultHeading); {
+	case record.Role == compaction.RoleAttachment:
 		text = ""
-	}
-	lines := q.matchingLines(text, rarities)
-	bonus := q.closeness(slices.Concat(lines, q.matchingLines(record.Label, rarities)), rarities)
-	if len(q.words) > 1 {
-		for _, place := range []string{text, record.Label} {
-			if q.hasPhrase(place) {
-				c.hasPhrase = true
-				bonus++
-			}
-		}
-	}
-	c.score *= 1 + bonus
-	c.isQuoted = c.hasPhrase || len(q.words) == 1 && c.tallies[0].best == 1
-	c.isSearchOutput = isSearchOutput(record, lines)
-
-	if record.Call.IsInput && strings.Contains(text, compaction.ResultHeading) {
-		at := strings.LastIndex(text, compaction.ResultHeading)
-		m.Result = text[at+len(compaction.ResultHeading):]
-		lines = q.matchingLines(text[:at], rarities)
+	case record.Call.IsInput && heading >= 0:
+		text, m.Result = text[:heading], text[heading+len(compaction.ResultHeading):]
 		if m.what() == m.Label && !strings.Contains(m.Label, "…") {
-			lines = nil // the label has all of the call
+			text = "" // the label has all of the call
 		}
-	} else if record.Call.Step > 0 && !record.Call.IsInput && len(text) <= compaction.ShortResult {
-		m.Result, lines = text, nil
+	case record.Call.Step > 0 && !record.Call.IsInput && len(text) <= compaction.ShortResult:
+		text, m.Result = "", text
 	}
-	m.Lines, m.MoreLines = bestLines(lines, linesPerMatch)
+	m.Lines, m.MoreLines = bestLines(q.matchingLines(text, weights), linesPerMatch)
 	return m
-}
-
-var (
-	searchCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(grep|rg)\b`) })
-	placeInFile   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\S+:)?\d+:`) })
-)
-
-// isSearchOutput reports whether some matching lines of a text were listed by grep or the like.
-func isSearchOutput(record storedText, lines []Line) bool {
-	hasPlace := func(line Line) bool { return placeInFile().MatchString(line.Text) }
-	return record.Call.Kind == activity.Search || searchCommand().MatchString(record.Label) && slices.ContainsFunc(lines, hasPlace)
 }
 
 // changedOnDisk reports whether the file of a match is in its project, and was written after the match was stored.
@@ -191,37 +148,7 @@ func (m Match) changedOnDisk() bool {
 	return err == nil && info.ModTime().After(m.Time)
 }
 
-// hasPhrase reports whether a text has the whole query as it was typed, and not as the start of a longer word.
-func (q *query) hasPhrase(text string) bool {
-	data := []byte(text)
-	for at := q.phrase.index(data, 0); at >= 0; at = q.phrase.index(data, at+1) {
-		if end := at + len(q.phrase.text); isBoundary(data, at) && (end == len(data) || !isLetterOrDigit(data[end])) {
-			return true
-		}
-	}
-	return false
-}
-
-// closeness returns the share of the query's weight that the best line has, and 1 more if a line joins all of several words.
-func (q *query) closeness(lines []Line, rarities []float64) float64 {
-	var total, best, joined float64
-	var wanted wordSet
-	for i, w := range q.words {
-		total += rarities[i]
-		if !w.isFiller {
-			wanted |= 1 << i
-		}
-	}
-	for _, line := range lines {
-		best = max(best, line.weight)
-		if line.words == wanted && bits.OnesCount64(uint64(wanted)) > 1 {
-			joined = 1
-		}
-	}
-	return best/total + joined
-}
-
-func (q *query) matchingLines(text string, rarities []float64) []Line {
+func (q *query) matchingLines(text string, weights []float64) []Line {
 	var lines []Line
 	data := []byte(text)
 	// One pass over the text finds the few lines that are worth counting in.
@@ -236,7 +163,7 @@ func (q *query) matchingLines(text string, rarities []float64) []Line {
 		for i := range q.words {
 			var t tally
 			q.words[i].count(content, &t)
-			weight := rarities[i] * float64(t.best)
+			weight := weights[i] * float64(t.best)
 			line.weight += weight
 			if t.count > 0 && !q.words[i].isFiller {
 				line.words |= 1 << i
@@ -308,163 +235,18 @@ func searchIn(text, words string) (string, error) {
 	}
 	// Here each line counts as a text, so a word that is on few of them weighs most.
 	all := q.matchingLines(text, slices.Repeat([]float64{1}, len(q.words)))
-	rarities := make([]float64, len(q.words))
-	for i := range rarities {
+	weights := make([]float64, len(q.words))
+	for i := range weights {
 		holders := 0
 		for _, line := range all {
 			holders += int(line.words >> i & 1)
 		}
 		if !q.words[i].isFiller {
-			rarities[i] = rarity(holders, strings.Count(text, "\n")+1)
+			weights[i] = rarity(holders, strings.Count(text, "\n")+1)
 		}
 	}
 	var out strings.Builder
-	lines, more := bestLines(q.matchingLines(text, rarities), mostLines)
+	lines, more := bestLines(q.matchingLines(text, weights), mostLines)
 	writeLines(&out, lines, more)
 	return out.String(), nil
-}
-
-// A candidate is a stored text with some word of a query in it.
-type candidate struct {
-	entry     entry
-	origin    *Origin
-	time      string  // of storing, as the pack has it
-	bytes     int     // of the text
-	tallies   []tally // for each word
-	callBytes int     // of its label, or of the whole command
-	isEcho    bool    // it is an answer of recall or a list of removed calls, and so repeats other texts
-	call      compaction.CallFacts
-
-	isWeak         bool // it has only the less telling words
-	isOwn          bool // it is of the session that searches
-	isQuoted       bool // it has the phrase, or the only word
-	isSearchOutput bool
-	hasPhrase      bool // all of the query, as it was typed
-	score          float64
-}
-
-// A scan is what reading some packs found.
-type scan struct {
-	candidates []*candidate
-	texts      int // that were read
-	bytes      int
-	problems   []error
-}
-
-// scanPacks reads packs on all cores. There is no index of words
-// to keep up: reading is fast enough, and finds parts of words too.
-func (f *folder) scanPacks(packs []listedPack, q *query) (*scan, error) {
-	index, err := f.indexOf(packs)
-	if err != nil {
-		return nil, err
-	}
-	byPack := index.Entries.byPack()
-
-	scans := make([]scan, runtime.GOMAXPROCS(0))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for i := range scans {
-		workers.Go(func() {
-			s, scanner := &scans[i], new(packScanner)
-			for n := next.Add(1); n <= int64(len(packs)); n = next.Add(1) {
-				listed := packs[n-1]
-				pack, err := f.open(listed.number)
-				if err == nil {
-					// The pack itself has the last word on whose it is.
-					if pack.originText() == listed.text {
-						err = scanner.scan(pack, index.complete(pack, byPack[listed.number]), s.visitor(q, listed.origin))
-					}
-					pack.close()
-				}
-				// A pack may expire during a search.
-				if err != nil && !errors.Is(err, fs.ErrNotExist) {
-					s.problems = append(s.problems, err)
-				}
-			}
-		})
-	}
-	workers.Wait()
-
-	var all scan
-	for _, s := range scans {
-		all.candidates, all.problems = append(all.candidates, s.candidates...), append(all.problems, s.problems...)
-		all.texts, all.bytes = all.texts+s.texts, all.bytes+s.bytes
-	}
-	return &all, nil
-}
-
-func (s *scan) visitor(q *query, origin *Origin) func(entry, rawText) {
-	tallies := make([]tally, len(q.words))
-	return func(e entry, record rawText) {
-		// Such a collection of messages or calls is there so that one id gives them all. Each is also stored on its own.
-		if len(record.Label) > 0 && string(record.Role) == string(compaction.RoleSystem) || bytes.HasSuffix(record.Role, []byte(listFacts)) {
-			return
-		}
-		if string(record.Role) == string(compaction.RoleAttachment) {
-			record.Text = nil // base64 has every short word in it, so only the name counts
-		}
-		s.texts++
-		s.bytes += len(record.Text)
-		clear(tallies)
-		if !q.count(record, tallies, false) {
-			return
-		}
-		q.count(record, tallies, true)
-		_, facts, _ := bytes.Cut(record.Role, []byte(" "))
-		c := &candidate{
-			entry: e, origin: origin, time: string(record.Time), bytes: len(record.Text),
-			tallies: slices.Clone(tallies), isEcho: isEcho(record.Label), call: parseFacts(string(facts)),
-		}
-		call, _ := callAndRest(record)
-		c.callBytes = len(call)
-		q.addFacts(c, record.Label)
-		s.candidates = append(s.candidates, c)
-	}
-}
-
-// count tallies the fillers of a query, or its other words, and reports whether any matches.
-func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool) {
-	call, rest := callAndRest(record)
-	for i := range q.words {
-		if w, t := &q.words[i], &tallies[i]; w.isFiller == fillers {
-			w.count(call, t)
-			t.inCall = t.best
-			if !t.isAlone && !w.isFile || w.meansFailure {
-				t.inCall *= lesserWorth
-			}
-			w.count(rest, t)
-			found = found || t.count > 0 || w.meansFailure && bytes.Contains(record.Role, []byte(",failed"))
-		}
-	}
-	return found
-}
-
-// callAndRest splits a record. A label has only the start of a command, and a stored call has all of it.
-func callAndRest(record rawText) (call, rest []byte) {
-	if bytes.Contains(record.Role, []byte(" run,input")) {
-		call, rest, _ = bytes.Cut(record.Text, []byte(compaction.ResultHeading))
-		return call, rest
-	}
-	return record.Label, record.Text
-}
-
-// addFacts lets a word such as "failing" match a call that failed, whatever that printed. And an edit
-// is about its file, so the code that its label quotes counts as any other text.
-func (q *query) addFacts(c *candidate, label []byte) {
-	for i := range q.words {
-		w, t := &q.words[i], &c.tallies[i]
-		if w.meansFailure && c.call.Failed {
-			*t = tally{count: enough, best: 1, inCall: 1, isFound: true, isWhole: true}
-		} else if t.inCall > 0 && !w.isFile && c.call.Kind.Changes() && c.call.File != "" {
-			tool, _, _ := bytes.Cut(label, []byte(" "))
-			var subject tally
-			w.count(fmt.Appendf(nil, "%s %s", tool, c.call.File), &subject)
-			t.inCall = min(t.inCall, subject.best)
-		}
-	}
-}
-
-func isEcho(label []byte) bool {
-	tool, _, _ := bytes.Cut(label, []byte(" "))
-	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte(compaction.RecallCommand)) || bytes.HasPrefix(label, []byte("removed tool calls"))
 }

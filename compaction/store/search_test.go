@@ -124,7 +124,7 @@ func TestOwnSessionThenTheNewest(t *testing.T) {
 			time.Sleep(time.Hour)
 		}
 	})
-	packs, err := newFolder(dir).listPacks()
+	packs, err := newFolder(dir).listPacks(nil)
 	must(t, err)
 	ownFirst, err := newFolder(dir).search(packs, "zebra", "own", 10)
 	must(t, err)

@@ -150,7 +150,7 @@ const (
 // readable returns the packs that the store's origin may search: those of its session and, in a coding agent, what the
 // project's other sessions share. The note is for a search that finds nothing, and says what else there is.
 func (s *Store) readable() (packs []listedPack, note string, err error) {
-	all, err := s.folder.listPacks()
+	all, err := s.folder.listPacks(nil)
 	if err != nil {
 		return nil, "", err
 	}
