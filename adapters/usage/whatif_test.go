@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tokenstamp/tokenstamp/adapters"
+	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/adapters/hosts"
+	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
@@ -99,6 +102,21 @@ func TestALongSessionSavesAsInstalled(t *testing.T) {
 	}
 	if dearer := whatIf(t, Query{}, work("s", 80, true)); dearer.Moments[0].Tokens <= w.Moments[0].Tokens {
 		t.Errorf("with dearer writes it first compacts at %+v, and else at %+v", dearer.Moments[0], w.Moments[0])
+	}
+}
+
+// The evaluation plays a log's own requests, and the what-if those of its digest.
+func TestTheWhatIfAgreesWithTheEvaluation(t *testing.T) {
+	l := work("s", 80, true)
+	session, err := adapters.Read([]byte(strings.Join(l.lines, "\n")), "", "")
+	must(t, err)
+	scenario := window.Scenario{Compactor: window.AtOwnMoments, Threshold: 367_000, Options: compaction.DefaultOptions(nil)}
+	played, err := window.Simulate(t.Context(), host.Requests(session), scenario)
+	must(t, err)
+	var want Outcome
+	want.add(played)
+	if got := whatIf(t, Query{}, l).AsInstalled; got != want || got.Compactions == 0 {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -103,9 +103,10 @@ func typeCheck(user *harness.User, source string) {
 func TestAnthropicsRunningCallsAndCitations(t *testing.T) {
 	user := harness.NewUser(t)
 	request := strings.ReplaceAll(openCalls, "TEXT", rawjson.Quote(fileText(1)))
-	source := fmt.Sprintf("import type { MessageParam } from %q;\n(%s) satisfies MessageParam[];\n", harness.Tool(anthropicTypes), request)
+	var source strings.Builder
+	fmt.Fprintf(&source, "import type { MessageParam } from %q;\n(%s) satisfies MessageParam[];\n", harness.Tool(anthropicTypes), request)
 	for _, output := range compacted(t, user, request) {
-		source += fmt.Sprintf("(%s) satisfies MessageParam[];\n", output)
+		fmt.Fprintf(&source, "(%s) satisfies MessageParam[];\n", output)
 		blocks := gjson.Get(output, "#.content|@flatten")
 		if got := blocks.Get(`[#(type=="tool_use")#.id,#(status)#.status]`).Raw; got != `[["ended","open","a","b"],["running","running","completed"]]` {
 			t.Errorf("the calls and their states are %s", got)
@@ -117,7 +118,7 @@ func TestAnthropicsRunningCallsAndCitations(t *testing.T) {
 			t.Errorf("the citation points at %q", cited)
 		}
 	}
-	typeCheck(user, source)
+	typeCheck(user, source.String())
 }
 
 // The files with the SDKs' types.
