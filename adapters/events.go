@@ -152,7 +152,5 @@ func userMessage(content gjson.Result) *compaction.Message {
 
 // hostMessage is userMessage for what the host wrote in the user's name.
 func hostMessage(content gjson.Result) *compaction.Message {
-	message := userMessage(content)
-	markFromHost(message.Parts)
-	return message
+	return &compaction.Message{Role: compaction.RoleUser, Parts: markFromHost(partsOf(content, plainPart))}
 }

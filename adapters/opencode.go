@@ -189,16 +189,10 @@ type openCodeItem struct {
 func openCodeItems(messages []gjson.Result) []*openCodeItem {
 	var items []*openCodeItem
 	for _, message := range messages {
-		item := &openCodeItem{raw: message.Raw, info: message}
-		message.ForEach(func(name, value gjson.Result) bool {
-			switch name.Str {
-			case "info":
-				item.info = withoutDiffs(value)
-			case "parts", "content":
-				item.content = value
-			}
-			return true
-		})
+		item := &openCodeItem{raw: message.Raw, info: message, content: rawjson.Spelled(message, "parts", "content")}
+		if info := rawjson.Spelled(message, "info"); info.Exists() {
+			item.info = withoutDiffs(info)
+		}
 		item.id = item.info.Get("id").Str
 		items = append(items, item)
 	}

@@ -142,9 +142,8 @@ func (f *compactFlags) run(cmd *cobra.Command, usageErr error) error {
 			return err
 		}
 	}
-	in := &transcriptInput{path: f.input, stdin: cmd.InOrStdin()}
-	data, _ := in.read() // whoever reads next gets any error
-	if host := cmp.Or(f.host, hosts.Detect(data)); host != "" {
+	in := readInput(f.input, cmd.InOrStdin())
+	if host := cmp.Or(f.host, hosts.Detect(in.data)); host != "" {
 		if f.trigger > 0 || f.thinking != thinkingAuto || f.session != "" {
 			usageErr = cmp.Or(usageErr, errors.New("--trigger, --thinking and --session are not for hooks, where the host's event decides"))
 		}
@@ -170,10 +169,10 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 		return err
 	}
 	transcript, err := f.decode(in)
-	if body, ok := f.passesUnread(in, err); ok {
+	if errors.Is(err, adapters.ErrUnreadRequest) && f.needsNoCut(in.data) {
 		cmd.PrintErrf("tokenstamp: this request is under the trigger, but a longer one would be refused: %v\n", err)
 		return writeOutput(f.output, cmd.OutOrStdout(), func(w io.Writer) error {
-			_, err := w.Write(body)
+			_, err := w.Write(in.data)
 			return err
 		})
 	} else if err != nil {
@@ -215,13 +214,9 @@ func (f *compactFlags) compactTranscript(cmd *cobra.Command, in *transcriptInput
 	return nil
 }
 
-// passesUnread returns a request that is mostly in blocks that are new to us, if it is too small to need a cut anyway.
-func (f *compactFlags) passesUnread(in *transcriptInput, decodeErr error) (body []byte, ok bool) {
-	if f.trigger == 0 || f.emit != emitNative || !errors.Is(decodeErr, adapters.ErrUnreadRequest) {
-		return nil, false
-	}
-	body, err := in.read()
-	return body, err == nil && json.Valid(body) && tokens.Count(string(body)) <= f.trigger
+// needsNoCut reports whether a request is so small that it can be sent as it is, even if we cannot read it.
+func (f *compactFlags) needsNoCut(body []byte) bool {
+	return f.emit == emitNative && json.Valid(body) && tokens.Count(string(body)) <= f.trigger
 }
 
 func (f *compactFlags) options(s *settings.Settings) (compaction.Options, error) {

@@ -38,7 +38,7 @@ whatever goes wrong, so that the host can compact by itself. It takes the flags 
 
 // answerHook reports every fault to the host, and none through the exit status.
 func (f *compactFlags) answerHook(cmd *cobra.Command, name string, in *transcriptInput, usageErr error) {
-	event, readErr := in.read()
+	event, readErr := in.data, in.err
 	if readErr != nil {
 		event = []byte("{}") // so that the reason is the one from load
 	}

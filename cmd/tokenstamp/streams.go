@@ -17,55 +17,42 @@ import (
 
 func isStandardStream(path string) bool { return path == "" || path == "-" }
 
-// A transcriptInput is a file, or a stream that is read at most once.
+// A transcriptInput is what was read of a file or a stream.
 type transcriptInput struct {
-	path  string
-	stdin io.Reader
-
+	path string // empty for the stream
 	data []byte
-	err  error
+	err  error // which names the input
 }
 
-// read returns the input's bytes. An error names the input.
-func (in *transcriptInput) read() ([]byte, error) {
-	if in.data != nil || in.err != nil {
-		return in.data, in.err
-	}
+func readInput(path string, stdin io.Reader) *transcriptInput {
+	in := &transcriptInput{}
 	switch {
-	case !isStandardStream(in.path):
-		in.data, in.err = files.Read(in.path, adapters.MaxSize)
-	case show.IsTerminal(in.stdin):
+	case !isStandardStream(path):
+		in.path = path
+		in.data, in.err = files.Read(path, adapters.MaxSize)
+	case show.IsTerminal(stdin):
 		in.err = errors.New("it is a terminal; name a transcript, or pipe one in")
 	default:
-		in.data, in.err = files.ReadAll(in.stdin, adapters.MaxSize)
+		in.data, in.err = files.ReadAll(stdin, adapters.MaxSize)
 	}
 	in.err = in.named(in.err)
-	return in.data, in.err
+	return in
 }
 
-// decode reads the input as a transcript.
 func (in *transcriptInput) decode(format string) (*adapters.Transcript, error) {
-	data, err := in.read()
-	if err != nil {
-		return nil, err
+	if in.err != nil {
+		return nil, in.err
 	}
-	path := in.path // a log may continue another, which is found from there
-	if isStandardStream(path) {
-		path = ""
-	}
-	transcript, err := adapters.DecodeFrom(data, path, format)
+	transcript, err := adapters.DecodeFrom(in.data, in.path, format)
 	return transcript, in.named(err)
 }
 
 // named puts the input's name before an error.
 func (in *transcriptInput) named(err error) error {
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case isStandardStream(in.path):
-		return fmt.Errorf("standard input: %w", files.Cause(err))
 	}
-	return fmt.Errorf("%s: %w", show.OneLine(in.path), files.Cause(err))
+	return fmt.Errorf("%s: %w", cmp.Or(show.OneLine(in.path), "standard input"), files.Cause(err))
 }
 
 // checkOutput refuses a path that holds a host's log, which nothing could bring back.

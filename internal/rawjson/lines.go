@@ -18,7 +18,7 @@ import (
 // Unread names bulky members that the caller never looks at. Only their brackets and quotes are checked, which is much quicker.
 func Lines(data []byte, visit func(record *Record), unread ...string) (notes []string, err error) {
 	record := &Record{unread: unread}
-	var torn []int
+	var torn []string // the numbers of those lines
 	hasRecord := false
 	for number := 1; len(data) > 0; number++ {
 		var line []byte
@@ -38,7 +38,7 @@ func Lines(data []byte, visit func(record *Record), unread ...string) (notes []s
 		case !hasRecord || !isTorn(line, err):
 			return nil, err
 		default:
-			torn = append(torn, number)
+			torn = append(torn, strconv.Itoa(number))
 			// The writer that came next went on in the same line.
 			if !isCutShort && record.scan(lastObject(bytes.Trim(line, "\x00"))) {
 				visit(record)
@@ -85,22 +85,17 @@ func lastObject(line []byte) []byte {
 	return nil
 }
 
-func tornNotes(lines []int) []string {
+func tornNotes(lines []string) []string {
 	const mostNamed = 5
-	if len(lines) == 0 {
+	switch n := len(lines); {
+	case n == 0:
 		return nil
+	case n == 1:
+		return []string{"skipped a torn record on line " + lines[0] + " of the log"}
+	case n > mostNamed:
+		lines = append(lines[:mostNamed], fmt.Sprintf("and %d more", n-mostNamed))
 	}
-	if len(lines) == 1 {
-		return []string{fmt.Sprintf("skipped a torn record on line %d of the log", lines[0])}
-	}
-	var names []string
-	for _, number := range lines[:min(len(lines), mostNamed)] {
-		names = append(names, strconv.Itoa(number))
-	}
-	if len(lines) > mostNamed {
-		names = append(names, fmt.Sprintf("and %d more", len(lines)-mostNamed))
-	}
-	return []string{"skipped torn records on lines " + strings.Join(names, ", ") + " of the log"}
+	return []string{"skipped torn records on lines " + strings.Join(lines, ", ") + " of the log"}
 }
 
 // FirstLine returns the first line that is not blank, which in a log is a record.
