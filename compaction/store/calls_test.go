@@ -109,6 +109,10 @@ func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
 			{tool: "Read", input: `{"file_path":"cart.ts"}`, result: "return roundUp(a) + roundUp(b)"},
 			{tool: "Bash", input: `{"command":"grep -rn roundUp ."}`, result: "tax.ts:91:export function roundUp(cents) {"},
 		},
+		"the parse function": {
+			{tool: "Read", input: `{"file_path":"units.py"}`, result: numbered("a%d = 1\n", 90) + "def parse(text):"},
+			{tool: "Read", input: `{"file_path":"cart.py"}`, result: "return parse(a) + parse(b)"},
+		},
 		"callers of roundUp": {
 			{tool: "Grep", input: `{"pattern":"roundUp"}`, result: "cart.ts:3:return roundUp(a)"},
 			{tool: "Read", input: `{"file_path":"tax.ts"}`, result: "export function roundUp(cents) {"},
@@ -120,6 +124,10 @@ func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
 		"npm audit": {
 			{tool: "Bash", input: `{"command":"npm audit"}`, result: "found 0 problems"},
 			{tool: "Bash", input: `{"command":"git commit -F - <<'EOF'\nRun npm audit in CI\nEOF"}`, result: "[main 1a2b3c4]"},
+		},
+		"git status": {
+			{tool: "Bash", input: `{"command":"git status"}`, result: "modified: tax.go"},
+			{tool: "Bash", input: `{"command":"git stash; git status"}`, result: "The user doesn't want to proceed with this tool use.", failed: true},
 		},
 		"failed edit": {
 			{tool: "Edit", input: `{"file_path":"a.go","old_string":"1","new_string":"2"}`, result: "No such string.", failed: true},

@@ -63,10 +63,11 @@ func parseQuery(text string) (*query, error) {
 	if len(q.words) == 0 {
 		return nil, errors.New("a query needs a word to look for")
 	}
-	if !slices.ContainsFunc(q.words, func(w word) bool { return !w.isFiller }) {
-		for i := range q.words {
-			q.words[i].isFiller = false
-		}
+	hasOnlyFillers := !slices.ContainsFunc(q.words, func(w word) bool { return !w.isFiller })
+	for i := range q.words {
+		w := &q.words[i]
+		w.isFiller = w.isFiller && !hasOnlyFillers
+		w.isName = w.isName || q.describes&definition != 0
 	}
 	q.phrase = newFinder(withoutPunctuation(strings.TrimSpace(text)))
 	return &q, nil
@@ -146,20 +147,24 @@ var fillers = []string{
 type traits uint8
 
 const (
-	failure traits = 1 << iota // it failed, or the user rejected it
-	change                     // it edits or writes a file
-	source                     // it shows code, as a read or an edit does
-	lookup                     // it finds where something is
-	run                        // it is a command
+	failure    traits = 1 << iota // it failed
+	refusal                       // and that because the user turned it down
+	change                        // it edits or writes a file
+	source                        // it shows code, as a read or an edit does
+	definition                    // and that code defines a word of the query, whatever that looks like
+	lookup                        // it finds where something is
+	run                           // it is a command
 )
 
 // descriptions are words that say what kind of answer is wanted, and need not be in it.
 var descriptions = map[traits]string{
-	failure: "fail failed failing fails failure failures error errors rejected",
-	change:  "edit edits edited change changes fix added wrote written",
-	source:  "body code contents definition defined fields function implementation script signature source",
-	lookup:  "callers calls mentions references usage usages used uses",
-	run:     "output result results run",
+	failure:             "fail failed failing fails failure failures error errors",
+	failure | refusal:   "rejected",
+	change:              "edit edits edited change changes fix added wrote written",
+	source:              "body code contents fields script source",
+	source | definition: "definition defined function implementation method signature",
+	lookup:              "callers calls mentions references usage usages used uses",
+	run:                 "output result results run",
 }
 
 func traitsOf(call compaction.CallFacts) (has traits) {
@@ -205,7 +210,7 @@ func newWord(text string) word {
 	w.isName = strings.ContainsFunc(text, unicode.IsLower) && strings.ContainsFunc(text, unicode.IsUpper) || strings.Contains(text, "_")
 	for trait, words := range descriptions {
 		if slices.Contains(strings.Fields(words), text) {
-			w.describes, w.isFiller = trait, trait != failure
+			w.describes, w.isFiller = trait, trait&failure == 0
 		}
 	}
 	w.mustBeWhole = w.isNumber || len(text) < shortestStem && len(text) == utf8.RuneCountInString(text)

@@ -33,7 +33,7 @@ const (
 	describedFactor = 3 // for the kind of call that the query asks for, and again for a failure
 	ownFactor       = 3 // for the session that searches
 	lookupFactor    = 0.5
-	echoFactor      = 0.25
+	echoFactor      = 0.25 // also for a call that never ran
 
 	// peerShare is how much of the best score a text needs to count as just as good, so that the newer comes first.
 	peerShare = 0.6
@@ -151,7 +151,7 @@ func (c *candidate) factor(q *query, weights []float64) float64 {
 	} else if c.call.Kind == activity.Search {
 		factor *= lookupFactor
 	}
-	if c.isEcho {
+	if c.isEcho || c.isRefused && q.describes&refusal == 0 {
 		factor *= echoFactor
 	}
 	return factor

@@ -15,13 +15,14 @@ import (
 
 // A candidate is a stored text with some word of a query in it. A removed call and its result count as one.
 type candidate struct {
-	entry   entry // of the text to list
-	origin  *Origin
-	time    string // of storing, as the pack has it
-	call    compaction.CallFacts
-	isEcho  bool    // it is an answer of recall or a list of removed calls, and so repeats other texts
-	bytes   int     // of the text
-	tallies []tally // for each word
+	entry     entry // of the text to list
+	origin    *Origin
+	time      string // of storing, as the pack has it
+	call      compaction.CallFacts
+	isRefused bool    // the user turned the call down
+	isEcho    bool    // it is an answer of recall or a list of removed calls, and so repeats other texts
+	bytes     int     // of the text
+	tallies   []tally // for each word
 
 	subjectBytes int
 	together     wordSet // the most words that one line has, if that is several
@@ -109,7 +110,7 @@ func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool
 		if w, t := &q.words[i], &tallies[i]; w.isFiller == fillers {
 			w.count(record.Label, t)
 			w.count(record.Text, t)
-			found = found || t.count > 0 || w.describes == failure && bytes.Contains(record.Role, []byte(",failed"))
+			found = found || t.count > 0 || w.describes&failure != 0 && bytes.Contains(record.Role, []byte(",failed"))
 		}
 	}
 	return found
@@ -118,18 +119,25 @@ func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool
 func (q *query) newCandidate(record rawText, tallies []tally) *candidate {
 	_, facts, _ := bytes.Cut(record.Role, []byte(" "))
 	c := &candidate{time: string(record.Time), call: parseFacts(string(facts)), isEcho: isEcho(record.Label), bytes: len(record.Text), tallies: tallies}
+	if c.call.Failed {
+		result := record.Text
+		if _, afterCall, hasCall := bytes.Cut(result, []byte(compaction.ResultHeading)); hasCall {
+			result = afterCall
+		}
+		c.isRefused = activity.Activity{}.Given(string(result), true).IsRefused
+	}
 	subject := subjectOf(record, c.call)
 	c.subjectBytes = len(subject)
 	for i := range q.words {
 		w, t := &q.words[i], &tallies[i]
-		if w.describes == failure && c.call.Failed { // whatever it printed
+		if w.describes&failure != 0 && c.call.Failed { // whatever it printed
 			*t = tally{count: enough, best: 1, inSubject: 1, isFound: true, isWhole: true}
 		} else if t.count > 0 {
 			var inSubject tally
 			w.count(subject, &inSubject)
 			t.inSubject = inSubject.best
 			// In a command, a word inside a path says little, and so does one such as "error".
-			if !inSubject.isAlone && !w.isFile && c.call.File == "" || w.describes == failure {
+			if !inSubject.isAlone && !w.isFile && c.call.File == "" || w.describes&failure != 0 {
 				t.inSubject *= lesserWorth
 			}
 		}
