@@ -16,8 +16,10 @@ func Host() host.Host {
 		Setup: host.Setup{
 			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
 			Undo:          "`tokenstamp undo` gives back the uncut session.",
-			OldestVersion: "2.1.358",
-			Upgrade:       "run `claude update`",
+			OldestVersion: "2.1.326",
+			// Earlier ones bring back the uncut rows beside their copies on a resume, and cannot restore the copies' code.
+			OldestTiming: "2.1.358",
+			Upgrade:      "run `claude update`",
 		},
 		Logs:    logs(),
 		Startup: startupRules(),

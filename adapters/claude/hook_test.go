@@ -390,3 +390,13 @@ func TestQuickRefillsLeaveMoreRoom(t *testing.T) {
 		t.Errorf("sizes %d, %d and %d after %d, %d and %d refills", usual, smaller, smallest, none, first, second)
 	}
 }
+
+func TestAnOlderClaudeCodeKeepsTheTiming(t *testing.T) {
+	for version, want := range map[string]string{"2.1.345": "", "2.1.358": "resume", "2.2.0-dev": "resume"} {
+		question := map[string]any{"model": "claude-opus-5-5", "tokens": 300_000, "cold": "resume"}
+		reply := hooktest.Answer(t, Host(), map[string]any{"advise": question, "version": version}, t.TempDir())
+		if reply.Get("due").Str != want || strings.Contains(reply.Get("off").Str, "claude update") != (want == "") {
+			t.Errorf("in %s the answer is %s", version, reply.Raw)
+		}
+	}
+}

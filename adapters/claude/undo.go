@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -153,12 +154,26 @@ func mendRestore(path string) error {
 	if err := log.restorePoints().forCopies(log).write(&records); err != nil || records.Len() == 0 {
 		return err
 	}
+	return appendWhole(path, records.Bytes())
+}
+
+// appendWhole adds records as Claude Code does, by one write in append mode, so that neither can land inside the other's.
+// What a full disk leaves of them is taken off again, since Claude Code's next record would join that line and be lost.
+func appendWhole(path string, records []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(records.Bytes()) // one write, so that Claude Code's own do not come between
-	return errors.Join(err, file.Close())
+	defer file.Close()
+	written, err := file.Write(records)
+	if err == nil || written == 0 {
+		return err
+	}
+	end, seekErr := file.Seek(0, io.SeekCurrent)
+	if seekErr != nil {
+		return err
+	}
+	return errors.Join(err, os.Truncate(path, end-int64(written)))
 }
 
 // An Undone is a new session that Undo has made.

@@ -45,18 +45,18 @@ type advice struct {
 	State window.Meter `json:"state"`
 }
 
-func (p Protocol) advise(r *Run, event gjson.Result) advice {
+func (r *Run) advise(event gjson.Result) advice {
 	var q question
 	if err := json.Unmarshal([]byte(event.Raw), &q); err != nil {
 		return advice{Off: "the plugin's question cannot be read: " + oneLine(err)}
 	}
 	if q.Surprise != "" {
-		_ = runs.StopTiming(r.Settings.DataDir, r.host, redact.Line(q.Surprise)) // the plugin stops for this session anyway
+		_ = runs.StopTiming(r.Settings.DataDir, r.host.Name, redact.Line(q.Surprise)) // the plugin stops for this session anyway
 		return advice{Off: q.Surprise}
 	}
-	off := TimingOff(r.host, r.Settings)
-	if off == "" && p.Timing != nil {
-		q.EditsBefore, off = p.Timing(r)
+	off := r.host.TimingOff(r.Settings, r.Event.Get("version").Str)
+	if off == "" && r.host.Hook.Timing != nil {
+		q.EditsBefore, off = r.host.Hook.Timing(r)
 	}
 	if off != "" {
 		return advice{Off: off}
@@ -77,18 +77,18 @@ func (p Protocol) advise(r *Run, event gjson.Result) advice {
 	return a
 }
 
-// TimingOff returns why our own settings, or an earlier surprise, leave the timing to a host. It is empty if they do not.
-func TimingOff(name string, s *settings.Settings) string {
+// TimingOff returns why our own settings, an earlier surprise or the host's version leave the timing to it. It is empty if none does.
+func (h Host) TimingOff(s *settings.Settings, version string) string {
 	switch {
 	case s.Timing == settings.TimingHost:
-		return fmt.Sprintf("the timing is set to host; `tokenstamp install %s --timing auto` changes that", name)
+		return fmt.Sprintf("the timing is set to host; `tokenstamp install %s --timing auto` changes that", h.Name)
 	case s.NoArchive:
 		return "nothing is stored, so what is cut early could not be recalled"
 	}
-	if why := runs.TimingStopped(s.DataDir, name); why != "" {
-		return fmt.Sprintf("it stopped because %s; `tokenstamp install %s` tries again", why, name)
+	if why := runs.TimingStopped(s.DataDir, h.Name); why != "" {
+		return fmt.Sprintf("it stopped because %s; `tokenstamp install %s` tries again", why, h.Name)
 	}
-	return ""
+	return h.tooOldForTiming(version)
 }
 
 func milliseconds(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }

@@ -72,7 +72,7 @@ type Call struct {
 // Answer replies to one event, and records the run. It never fails: if it cannot
 // compact, the reply leaves that to the host, and standard error has the reason.
 func (h Host) Answer(ctx context.Context, call Call) {
-	r := &Run{host: h.Name, title: h.Title, call: call}
+	r := &Run{host: h, call: call}
 	reply, err := h.Hook.answer(ctx, r)
 	if err != nil {
 		reason := oneLine(err)
@@ -106,7 +106,7 @@ func (p Protocol) answer(ctx context.Context, r *Run) (reply any, err error) {
 		if err != nil {
 			return advice{Off: oneLine(err)}, nil
 		}
-		return p.advise(r, question), nil
+		return r.advise(question), nil
 	}
 
 	trigger := r.identify()

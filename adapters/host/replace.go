@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
@@ -93,11 +94,15 @@ var whyNow = map[window.Reason]string{
 
 // describe tells the user what went, and why now.
 func (r *Run) describe(stats compaction.Stats) string {
-	line := fmt.Sprintf("tokenstamp took the history from %s to %s, and shortened %s",
-		show.Comma(stats.TokensBefore), show.Plural(stats.TokensAfter, "token"), show.Plural(stats.ResultsTruncated, "tool result"))
-	if stats.CallsDropped > 0 {
-		line += " and removed " + show.Plural(stats.CallsDropped, "call")
+	var changes []string
+	if stats.ResultsTruncated > 0 || stats.CallsDropped == 0 {
+		changes = append(changes, "shortened "+show.Plural(stats.ResultsTruncated, "tool result"))
 	}
+	if stats.CallsDropped > 0 {
+		changes = append(changes, "removed "+show.Plural(stats.CallsDropped, "call"))
+	}
+	line := fmt.Sprintf("tokenstamp took the history from %s to %s, and %s",
+		show.Comma(stats.TokensBefore), show.Plural(stats.TokensAfter, "token"), strings.Join(changes, " and "))
 	if why := whyNow[r.Chosen]; why != "" {
 		line += ": " + why
 	}

@@ -30,8 +30,8 @@ type Run struct {
 	// Chosen is why the plugin started the compaction. It is empty if the host or the user did.
 	Chosen window.Reason
 
-	host, title string
-	call        Call
+	host Host
+	call Call
 
 	// mu guards what follows, since a handler may outlive its deadline.
 	mu     sync.Mutex
@@ -68,7 +68,7 @@ func (r *Run) Begin(trigger string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.record = &runs.Record{
-		Host: r.host, SessionID: r.Origin.Session, Project: r.Origin.Project, AgentID: r.Event.Get("agentId").Str,
+		Host: r.host.Name, SessionID: r.Origin.Session, Project: r.Origin.Project, AgentID: r.Event.Get("agentId").Str,
 		Trigger: cmp.Or(trigger, "unknown"), Chosen: string(r.Chosen),
 	}
 }
@@ -122,7 +122,7 @@ func (r *Run) declining(reason string) string {
 	if r.Chosen != "" {
 		return "tokenstamp left the history as it is: " + reason
 	}
-	return "tokenstamp leaves this compaction to " + r.title + ": " + reason
+	return "tokenstamp leaves this compaction to " + r.host.Title + ": " + reason
 }
 
 // finish stores the record, if there is one. It does so even if a setting is wrong, so that doctor can tell of that.

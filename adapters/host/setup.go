@@ -27,9 +27,9 @@ type Setup struct {
 
 	// Undo tells the user how to get back a session as it was before a compaction that we chose.
 	Undo string
-	// OldestVersion is the first release of the host that can run the plugin, such as "2.1.287".
-	// Upgrade tells the user how to get a newer one. Both are empty if no release is known to be too old.
-	OldestVersion, Upgrade string
+	// OldestVersion is the first release of the host that can run the plugin, such as "2.1.326", and OldestTiming
+	// the first in which it may choose its moments. Either may be empty. Upgrade tells the user how to get a newer one.
+	OldestVersion, OldestTiming, Upgrade string
 }
 
 // Install plans what connects the host. The plan is empty if that is done already.
@@ -42,7 +42,8 @@ func (h Host) Install(target install.Target) (*install.Plan, error) {
 	chosen := kept.For(target.Scope())
 
 	plan := install.NewPlan(target)
-	if problem, ok := h.versionProblem(h.version()); ok {
+	version := h.version()
+	if problem, ok := h.versionProblem(version); ok {
 		plan.Note("%s: %s.", problem.What, problem.Fix)
 	}
 	if target.Binary != install.Program {
@@ -55,7 +56,7 @@ func (h Host) Install(target install.Target) (*install.Plan, error) {
 		return nil, err
 	}
 	if !h.AddsToSummary { // such a host has no timing, and says itself what will happen
-		plan.Note("%s", h.promise(target, chosen["timing"]))
+		plan.Note("%s", h.promise(target, chosen["timing"], version))
 	}
 	if len(target.Settings) > 0 {
 		err = planKept(plan, kept)
@@ -67,8 +68,11 @@ func (h Host) Install(target install.Target) (*install.Plan, error) {
 }
 
 // promise says what will happen from now on, how to undo it, and how to turn it off.
-func (h Host) promise(target install.Target, timing string) string {
+func (h Host) promise(target install.Target, timing, version string) string {
 	command := target.Command("install", h.Name)
+	if why := h.tooOldForTiming(version); why != "" {
+		return fmt.Sprintf("For now tokenstamp will act only when %s would compact anyway, which does not lower the bill:\n%s.", h.Title, why)
+	}
 	if timing == settings.TimingHost {
 		return fmt.Sprintf("tokenstamp will act only when %s would compact anyway, which does not lower the bill.\n"+
 			"To let it choose cheaper moments, run `%s --timing auto`.", h.Title, command)
@@ -147,19 +151,31 @@ func (h Host) version() string {
 	return string(regexp.MustCompile(`\d+\.\d+\.\d+`).Find(output))
 }
 
-// versionProblem reports whether a version is too old. A build from source says 0.0.0, and passes.
 func (h Host) versionProblem(version string) (install.Problem, bool) {
-	if version == "" || version == "0.0.0" || slices.Compare(numbersOf(version), numbersOf(h.Setup.OldestVersion)) >= 0 {
+	if !isOlder(version, h.Setup.OldestVersion) {
 		return install.Problem{}, false
 	}
 	what := fmt.Sprintf("%s %s is too old for the plugin, which needs %s or later", h.Title, version, h.Setup.OldestVersion)
 	return install.Problem{What: what, Fix: h.Setup.Upgrade}, true
 }
 
+// tooOldForTiming returns why the plugin chooses no moments in a version of the host, or "".
+func (h Host) tooOldForTiming(version string) string {
+	if !isOlder(version, h.Setup.OldestTiming) {
+		return ""
+	}
+	return fmt.Sprintf("choosing its moments needs %s %s or later, and this is %s; %s", h.Title, h.Setup.OldestTiming, version, h.Setup.Upgrade)
+}
+
+// isOlder is false for a version that is not known. A build from source says 0.0.0.
+func isOlder(version, than string) bool {
+	return version != "" && version != "0.0.0" && than != "" && slices.Compare(numbersOf(version), numbersOf(than)) < 0
+}
+
 func numbersOf(version string) []int {
 	var numbers []int
 	for field := range strings.SplitSeq(version, ".") {
-		n, _ := strconv.Atoi(field) // they are digits
+		n, _ := strconv.Atoi(strings.TrimSuffix(field, "-dev")) // the rest is digits
 		numbers = append(numbers, n)
 	}
 	return numbers

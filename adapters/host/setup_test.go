@@ -67,7 +67,8 @@ func TestWhatAReleaseKeptStillHolds(t *testing.T) {
 		}
 	}
 	s := &settings.Settings{DataDir: stored + "data"}
-	if got := TimingOff("pi", s); !strings.HasPrefix(got, "it stopped because the host wrote a summary;") || TimingOff("claude", s) != "" {
-		t.Errorf("pi's timing is off for %q, and Claude Code's for %q", got, TimingOff("claude", s))
+	pi, claude := Host{Name: "pi"}.TimingOff(s, ""), Host{Name: "claude"}.TimingOff(s, "")
+	if !strings.HasPrefix(pi, "it stopped because the host wrote a summary;") || claude != "" {
+		t.Errorf("pi's timing is off for %q, and Claude Code's for %q", pi, claude)
 	}
 }

@@ -213,7 +213,7 @@ func (r *Report) checkHookSettings(h host.Host, found *Host, flags *pflag.FlagSe
 		r.UnusedKey = "" // the user has made their choice
 	}
 	if !h.AddsToSummary {
-		found.TimingOff = cmp.Or(host.TimingOff(h.Name, s), found.TimingOff)
+		found.TimingOff = cmp.Or(h.TimingOff(s, found.Version), found.TimingOff)
 		found.ChoosesMoments = found.TimingOff == "" && len(found.Problems) == 0 // it may be disabled, or too old to
 	}
 }

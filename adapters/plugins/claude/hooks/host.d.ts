@@ -118,6 +118,7 @@ export interface Engine {
   session: {
     id(): Promise<string>;
     model(): Promise<string>;
+    version(): Promise<{ base?: string }>;
     info(): Promise<{ transcriptPath: string }>;
     /** The project's folder, which a cd in the shell does not move. */
     root(): Promise<string>;
@@ -132,7 +133,7 @@ export interface Engine {
     set(name: StateName, value: TokenstampRequest, options: { lasts: "transcript" }): Promise<unknown>;
   };
   tool: { register(tool: Tool): Promise<unknown> };
-  ui: { log(line: string): void; resolve(event: RenderEvent): { Box(props: object): object } };
+  ui: { log(line: string): void; resolve(event: RenderEvent): Record<"Box" | "Text", (props: object) => object> };
 }
 
 type Hook<Event, Result> = ($: Engine, event: Event, next: (event: Event) => Promise<Result>) => Promise<Result> | Result;

@@ -49,7 +49,7 @@ export function register(on, options) {
   on("turn.step", async function* ($, event, next) {
     await beforeRequest($, event);
     if (!event.agentId) {
-      showNotice($);
+      showNotice($, false);
     }
     const asking = askAhead($, options, event.agentId);
     const response = yield* next(event);
@@ -61,7 +61,7 @@ export function register(on, options) {
   on("turn.complete", async ($, event, next) => {
     await afterTurn($, event.agentId);
     if (!event.agentId) {
-      showNotice($);
+      showNotice($, true);
     }
     if (!event.agentId && compacted?.isThisTurn) {
       compacted.isThisTurn = false;

@@ -14,6 +14,9 @@ const drawn = new Set();
 let originals;
 /** @type {string | undefined} The notice waits until Claude Code has drawn the new history, which may clear the screen. */
 let waiting;
+/** @type {Map<string, string>} In the full-screen view a notice is drawn in the place of a copy. As a row, it would be copied too. */
+const notices = new Map();
+let isFullscreen = false;
 
 /** @param {On} on */
 export function registerScreen(on) {
@@ -25,7 +28,7 @@ export function registerScreen(on) {
       return next(event);
     }
     copies.add(uuid);
-    // No hook draws a notice, so the copy of an earlier one of ours can only be shortened.
+    // No hook draws a notice, so the copy of one that is a row can only be shortened.
     const isOurs = message.type === "system" && message.content[0]?.text?.startsWith("tokenstamp: ");
     return next(isOurs ? { ...event, message: { ...message, content: [{ type: "text", text: "tokenstamp: an earlier compaction" }] } } : event);
   });
@@ -49,14 +52,24 @@ export function registerScreen(on) {
   });
 
   on("ui.render", { component: ["UserMessage", "AssistantMessage", "TurnDuration"] }, ($, event, next) => {
-    if (originals && !originals.has(event.requestId)) {
-      copies.add(event.requestId);
+    const id = event.requestId;
+    if (originals && !originals.has(id)) {
+      copies.add(id);
     }
-    drawn.add(event.requestId);
-    // The full-screen view lists the copies below the originals. The classic one starts anew, and has only the copies.
-    const isRepeated = event.viewport?.isFullscreen && copies.has(event.requestId);
+    // The full-screen view lists the copies below the originals. The classic one starts anew, and may have drawn over the originals.
+    const isRepeated = event.viewport?.isFullscreen && copies.has(id);
     const isForModel = event.component === "UserMessage" && forModel.test(event.props.text ?? "");
-    return isRepeated || isForModel ? $.ui.resolve(event).Box({}) : next(event);
+    if (isRepeated && waiting && !drawn.has(id)) {
+      notices.set(id, `tokenstamp: ${waiting}`);
+      waiting = undefined;
+    }
+    drawn.add(id);
+    isFullscreen ||= event.viewport?.isFullscreen === true;
+    if (!isRepeated && !isForModel) {
+      return next(event);
+    }
+    const { Box, Text } = $.ui.resolve(event);
+    return Box(notices.has(id) ? { marginTop: 1, children: Text({ dimColor: true, children: notices.get(id) }) } : {});
   });
 }
 
@@ -94,13 +107,16 @@ export function tell($, agentId, notice) {
 }
 
 /**
- * Call this once a compaction of the main conversation is over.
+ * Call this at each request of the main conversation, and at the end of its turn. A copy has until then to show the notice.
  * @param {Engine} $
+ * @param {boolean} isTurnOver
  */
-export function showNotice($) {
+export function showNotice($, isTurnOver) {
   isCopying = false;
   originals = undefined;
-  flush($);
+  if (isTurnOver || !isFullscreen) {
+    flush($);
+  }
 }
 
 /** @param {Engine} $ */

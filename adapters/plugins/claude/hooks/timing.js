@@ -153,8 +153,9 @@ function mayAsk(loop) {
  * @param {object} advise
  * @returns {Promise<Advice>}
  */
-function ask($, options, advise) {
-  return hook($, options, { advise }).catch(() => ({ off: "the binary has failed" }));
+async function ask($, options, advise) {
+  const { base: version } = await $.session.version();
+  return hook($, options, { advise, version }).catch(() => ({ off: "the binary has failed" }));
 }
 
 /**

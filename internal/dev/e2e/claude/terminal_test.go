@@ -35,7 +35,7 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 			if view == "fullscreen" {
 				s.awaitIdle()
 				screen = s.say("Once more.", "All is well.", append(u.steps("more", 8), u.waitsAnHour())...)
-				harness.Counts(t, screen, 2, "tokenstamp: took the history")
+				harness.Counts(t, screen, 2, "tokenstamp:", "tokenstamp: took the history")
 				s.awaitIdle()
 				s.say("And the last.", "Finished.", append(u.steps("last", 2), filler("last")...)...)
 				s.awaitIdle()
@@ -44,6 +44,7 @@ func TestTerminalShowsTheConversationOnce(t *testing.T) {
 				screen = s.say("And now?", "Nothing.")
 				wantClean(screen)
 				harness.Counts(t, screen, 1, "Once more.", "All is well.", "And now?")
+				harness.Counts(t, screen, 3, "tokenstamp:")
 			}
 			s.exit()
 

@@ -3,6 +3,7 @@
 package claude
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/harness"
 	"github.com/tokenstamp/tokenstamp/internal/dev/e2e/mock"
 )
 
@@ -88,5 +90,25 @@ func TestUndo(t *testing.T) {
 	s.wantWhole(r, "first0")
 	if r.count("Three.") > 0 || u.Read(old) != before {
 		t.Error("the later turn is there, or the old log has changed")
+	}
+}
+
+func TestAFullDiskTearsNoLog(t *testing.T) {
+	t.Parallel()
+	u := harness.NewUser(t)
+	// The disk has one block, of which the log leaves a few bytes.
+	path := filepath.Join(u.FullDisk(), "ballast")
+	log := fmt.Sprintf("%4050s\n", `{"type":"file-history-snapshot","snapshot":{"messageId":"first"}}
+{"subtype":"compact_boundary"}
+{"uuid":"copy","copyOf":"first"}`)
+	u.Write(path, log)
+
+	hook := u.Command(harness.Binary(), "hook", "claude")
+	hook.Stdin = strings.NewReader(fmt.Sprintf(`{"mendRestore":%q}`, path))
+	output, err := hook.CombinedOutput()
+	harness.Must(t, err)
+	harness.Contains(t, string(output), "no space left")
+	if got := u.Read(path); got != log {
+		t.Errorf("the log ends in %q", got[len(log):])
 	}
 }
