@@ -53,47 +53,6 @@ func isTrusted(t install.Target) bool {
 	})
 }
 
-// A source is one file of settings.
-type source struct {
-	path string
-	*install.Document
-}
-
-// sources are files of which a later one overrides an earlier one.
-type sources []source
-
-func readSources(s *install.Status, paths ...string) sources {
-	var all sources
-	for _, path := range slices.Compact(paths) {
-		if doc, err := install.ReadDocument(path, install.StrictJSON); err != nil {
-			s.Unreadable(err)
-		} else {
-			all = append(all, source{path, doc})
-		}
-	}
-	return all
-}
-
-// get returns the value that holds for a setting, and the file that gives it.
-func (all sources) get(setting ...string) (value gjson.Result, path string) {
-	for _, file := range slices.Backward(all) {
-		if value = file.Get(setting...); value.Exists() {
-			return value, file.path
-		}
-	}
-	return value, ""
-}
-
-// listing returns a file in whose list some entry passes a test, or "". Lists add up across files.
-func (all sources) listing(test func(gjson.Result) bool, setting ...string) string {
-	for _, file := range all {
-		if slices.ContainsFunc(file.Get(setting...).Array(), test) {
-			return file.path
-		}
-	}
-	return ""
-}
-
 // guardID is the plugin that Claude Code puts before all others when an organization manages it.
 const guardID = "cc-plugin-sec-default@builtin"
 
@@ -115,7 +74,7 @@ func managedFiles() []string {
 }
 
 // inspectPolicy reports the managed settings that keep the plugin from working.
-func inspectPolicy(s *install.Status, managed sources) {
+func inspectPolicy(s *install.Status, managed install.Sources) {
 	const fix = "ask your administrator to change that, or to deploy tokenstamp as one of the organization's own plugins"
 	if isDeployed(managed) {
 		return
@@ -130,38 +89,38 @@ func inspectPolicy(s *install.Status, managed sources) {
 }
 
 // isDeployed reports whether the administrator has made tokenstamp one of the organization's own plugins.
-func isDeployed(managed sources) bool {
+func isDeployed(managed install.Sources) bool {
 	isOurs := func(id gjson.Result) bool { return isOtherCopy(id.Str) }
-	return managed.listing(isOurs, "prependPlugins") != "" || managed.listing(isOurs, "appendPlugins") != ""
+	return managed.Listing(isOurs, "prependPlugins") != "" || managed.Listing(isOurs, "appendPlugins") != ""
 }
 
 // blockingSetting returns a setting under which Claude Code does not load the plugin, and its file.
-func blockingSetting(managed sources) (setting, path string) {
+func blockingSetting(managed install.Sources) (setting, path string) {
 	for _, flag := range [][]string{{"allowManagedHooksOnly"}, {"pluginConfigs", guardID, "options", "allowManagedModsOnly"}} {
-		if value, path := managed.get(flag...); value.Bool() {
+		if value, path := managed.Get(flag...); value.Bool() {
 			return flag[len(flag)-1], path
 		}
 	}
-	if value, path := managed.get("strictPluginOnlyCustomization"); value.Bool() || value.Get("0").Exists() {
+	if value, path := managed.Get("strictPluginOnlyCustomization"); value.Bool() || value.Get("0").Exists() {
 		return "strictPluginOnlyCustomization", path
 	}
 	isSkillsFolder := func(entry gjson.Result) bool { return entry.Get("source").Str == "skills-dir" }
 	for _, allowList := range []string{"strictKnownMarketplaces", "allowedMarketplaces"} {
-		if value, path := managed.get(allowList); value.IsArray() && managed.listing(isSkillsFolder, allowList) == "" {
+		if value, path := managed.Get(allowList); value.IsArray() && managed.Listing(isSkillsFolder, allowList) == "" {
 			return allowList, path
 		}
 	}
-	return "blockedMarketplaces", managed.listing(isSkillsFolder, "blockedMarketplaces")
+	return "blockedMarketplaces", managed.Listing(isSkillsFolder, "blockedMarketplaces")
 }
 
 // guardedBy returns a file that brings in Claude Code's guard, which passes over users' plugins when it compacts.
 // Any managed setting does so, unless the administrator lists the first plugins and leaves the guard out.
-func guardedBy(managed sources) string {
-	if first, _ := managed.get("prependPlugins"); first.IsArray() {
-		return managed.listing(func(id gjson.Result) bool { return strings.HasSuffix(id.Str, "sec-default@builtin") }, "prependPlugins")
+func guardedBy(managed install.Sources) string {
+	if first, _ := managed.Get("prependPlugins"); first.IsArray() {
+		return managed.Listing(func(id gjson.Result) bool { return strings.HasSuffix(id.Str, "sec-default@builtin") }, "prependPlugins")
 	}
-	if i := slices.IndexFunc(managed, func(file source) bool { return len(file.Get().Map()) > 0 }); i >= 0 {
-		return managed[i].path
+	if i := slices.IndexFunc(managed, func(file install.Source) bool { return len(file.Get().Map()) > 0 }); i >= 0 {
+		return managed[i].Name
 	}
 	return ""
 }

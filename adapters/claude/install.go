@@ -79,13 +79,13 @@ func inspect(s *install.Status, t install.Target) {
 		}
 	}
 
-	own := readSources(s, settingsFiles(t)...)
-	managed := readSources(s, managedFiles()...)
+	own := s.Read(install.StrictJSON, settingsFiles(t)...)
+	managed := s.Read(install.StrictJSON, managedFiles()...)
 	all := slices.Concat(own, managed)
 	for _, file := range all {
 		for id, enabled := range file.Get("enabledPlugins").ForEach {
 			if isOtherCopy(id.Str) && enabled.Bool() {
-				s.Locations = append(s.Locations, fmt.Sprintf("%s (%s)", file.path, id.Str))
+				s.Locations = append(s.Locations, fmt.Sprintf("%s (%s)", file.Name, id.Str))
 			}
 		}
 	}
@@ -93,14 +93,14 @@ func inspect(s *install.Status, t install.Target) {
 		return
 	}
 
-	if enabled, path := all.get("enabledPlugins", pluginID); enabled.Exists() && !enabled.Bool() {
+	if enabled, path := all.Get("enabledPlugins", pluginID); enabled.Exists() && !enabled.Bool() {
 		s.Problem("the plugin is disabled in "+path, fmt.Sprintf("set %q to true there", pluginID))
 	}
-	if silenced, path := all.get("disableAllHooks"); silenced.Bool() {
+	if silenced, path := all.Get("disableAllHooks"); silenced.Bool() {
 		s.Problem("no hook runs, because of disableAllHooks in "+path, "remove that setting")
 	}
-	s.RecallTool = len(s.Problems) == 0 && !deniesTool(all)
-	if timing, path := all.get("env", "TOKENSTAMP_TIMING"); timing.Str == "host" {
+	s.RecallTool = s.IsLoaded() && !deniesTool(all)
+	if timing, path := all.Get("env", "TOKENSTAMP_TIMING"); timing.Str == "host" {
 		s.TimingOff = "TOKENSTAMP_TIMING is host in " + path
 	}
 	if off := autoCompactOff(t, all); off != "" {
@@ -110,15 +110,15 @@ func inspect(s *install.Status, t install.Target) {
 }
 
 // autoCompactOff returns the setting that turns Claude Code's automatic compaction off, or "".
-func autoCompactOff(t install.Target, all sources) string {
+func autoCompactOff(t install.Target, all install.Sources) string {
 	for _, variable := range []string{"DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"} {
-		value, path := all.get("env", variable)
+		value, path := all.Get("env", variable)
 		if startup.IsYes(cmp.Or(value.String(), os.Getenv(variable))) {
 			return variable + " in " + cmp.Or(path, "the environment")
 		}
 	}
 	const setting = "autoCompactEnabled"
-	enabled, path := all.get(setting)
+	enabled, path := all.Get(setting)
 	if !enabled.Exists() {
 		enabled, path = readState(t).Get(setting), stateFile(t)
 	}
@@ -132,12 +132,12 @@ func autoCompactOff(t install.Target, all sources) string {
 func isOtherCopy(id string) bool { return id != pluginID && strings.HasPrefix(id, install.Program+"@") }
 
 // deniesTool reports whether a setting takes the recall tool away. That is the user's choice, and no problem.
-func deniesTool(all sources) bool {
+func deniesTool(all install.Sources) bool {
 	const server = "mcp__" + install.Program
 	covers := func(rule gjson.Result) bool {
 		matches, _ := filepath.Match(rule.Str, server+"__recall")
 		return matches || rule.Str == server
 	}
 	names := func(entry gjson.Result) bool { return entry.Get("serverName").Str == install.Program }
-	return all.listing(covers, "permissions", "deny") != "" || all.listing(names, "deniedMcpServers") != ""
+	return all.Listing(covers, "permissions", "deny") != "" || all.Listing(names, "deniedMcpServers") != ""
 }

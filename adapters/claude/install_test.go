@@ -68,7 +68,7 @@ func TestInspect(t *testing.T) {
 			if want := tt.user || tt.project; status.Installed != want {
 				t.Errorf("installed = %v, want %v", status.Installed, want)
 			}
-			if want := status.Installed && tt.problem == "" && !tt.noTool; tt.problem != "installed twice" && status.RecallTool != want {
+			if want := status.Installed && (tt.problem == "" || tt.name == "another release") && !tt.noTool; tt.problem != "installed twice" && status.RecallTool != want {
 				t.Errorf("recall tool = %v, want %v", status.RecallTool, want)
 			}
 			wantProblem(t, status, tt.problem)

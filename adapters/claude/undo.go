@@ -61,6 +61,16 @@ func (log sessionLog) lastCompaction() int {
 	return -1
 }
 
+// folder returns where the session was started. Later records have the folder that the agent's shell has moved to.
+func (log sessionLog) folder() string {
+	for _, record := range log {
+		if folder := rawjson.String(record, "cwd"); folder != "" {
+			return folder
+		}
+	}
+	return ""
+}
+
 // A restorePoint has the backup of each tracked file, by its path, as it was before a prompt.
 type restorePoint struct {
 	Prompt  string         `json:"messageId"`
@@ -179,7 +189,7 @@ func appendWhole(path string, records []byte) error {
 // An Undone is a new session that Undo has made.
 type Undone struct {
 	From, Session string
-	Folder        string    // where the session worked
+	Folder        string    // where the session was started
 	Compacted     time.Time // when the compaction was that it lacks
 }
 
@@ -200,7 +210,7 @@ func Undo(t install.Target, id string) (Undone, error) {
 	}
 	newID := uuid.New()
 	newID[6] = newID[6]&0x0f | undoneVersion<<4
-	u := Undone{From: from, Session: newID.String(), Folder: log[end].Get("cwd").Str, Compacted: log[end].Get("timestamp").Time()}
+	u := Undone{From: from, Session: newID.String(), Folder: log.folder(), Compacted: log[end].Get("timestamp").Time()}
 
 	var uncut bytes.Buffer
 	for _, record := range log[:end] {

@@ -16,12 +16,12 @@ const sessionID = "11111111-2222-4333-8444-555555555555"
 
 // compactedLog has two prompts and a compaction. The second prompt's turn edits b.txt only after that.
 const compactedLog = `{"type":"file-history-snapshot","snapshot":{"messageId":"p1","trackedFileBackups":{},"timestamp":"1"}}
-{"type":"user","uuid":"p1","sessionId":"` + sessionID + `"}
+{"type":"user","uuid":"p1","cwd":"/shop","sessionId":"` + sessionID + `"}
 {"type":"file-history-delta","snapshotMessageId":"p1","trackingPath":"a.txt","backup":{"backupFileName":"a@v1"}}
 {"type":"file-history-snapshot","snapshot":{"messageId":"p2","trackedFileBackups":{"a.txt":{"backupFileName":"a@v2"}},"timestamp":"2"}}
 {"type":"user","uuid":"p2","sessionId":"` + sessionID + `"}
 {"type":"queue-operation","content":"/compact"}
-{"type":"system","subtype":"compact_boundary"}
+{"type":"system","subtype":"compact_boundary","cwd":"/shop/src"}
 {"type":"user","uuid":"c1","copyOf":"p1"}
 {"type":"user","uuid":"c2","copyOf":"p2"}
 {"type":"file-history-delta","snapshotMessageId":"p2","trackingPath":"b.txt","backup":{"backupFileName":"b@v1"}}
@@ -79,6 +79,9 @@ func TestUndo(t *testing.T) {
 	u, err := Undo(target, "")
 	if err != nil {
 		t.Fatal(err)
+	}
+	if u.Folder != "/shop" {
+		t.Errorf("the session is to be resumed in %s", u.Folder)
 	}
 	log := readText(t, filepath.Join(logs, u.Session+".jsonl"))
 	hooktest.Counts(t, log, 0, sessionID, "compact", "copyOf")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // A Setup connects a host to tokenstamp.
@@ -103,11 +103,7 @@ func (h Host) Uninstall(target install.Target) (*install.Plan, error) {
 
 // IsPresent reports whether the user has the host: it is on the PATH, or has written logs, as from an editor.
 func (h Host) IsPresent(target install.Target) bool {
-	exists := func(folder string) bool {
-		_, err := os.Stat(folder)
-		return err == nil
-	}
-	return install.CanRun(h.Name) || h.Logs.Folders != nil && slices.ContainsFunc(h.Logs.Folders(target), exists)
+	return install.CanRun(h.Name) || h.Logs.Folders != nil && slices.ContainsFunc(h.Logs.Folders(target), files.Exists)
 }
 
 // Inspect reads the host's settings. It runs the host only to ask for its version.

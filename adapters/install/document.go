@@ -39,14 +39,15 @@ func ReadDocument(path string, syntax Dialect) (*Document, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	doc, err := parseDocument(data, syntax)
+	doc, err := ParseDocument(data, syntax)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be parsed: %w", path, err)
 	}
 	return doc, nil
 }
 
-func parseDocument(data []byte, syntax Dialect) (*Document, error) {
+// ParseDocument is ReadDocument for the content of a file.
+func ParseDocument(data []byte, syntax Dialect) (*Document, error) {
 	mark, data := files.CutMark(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		data = []byte("{}\n")
@@ -65,7 +66,7 @@ func parseDocument(data []byte, syntax Dialect) (*Document, error) {
 	return &Document{root: root, mark: mark, layout: layoutOf(&root)}, nil
 }
 
-func (d *Document) bytes() []byte { return slices.Concat(d.mark, d.root.Pack()) }
+func (d *Document) text() string { return string(d.mark) + string(d.root.Pack()) }
 
 // HasBOM reports whether the file begins with a byte order mark.
 func (d *Document) HasBOM() bool { return len(d.mark) > 0 }

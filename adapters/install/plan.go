@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -214,23 +213,6 @@ func (p *Plan) Note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
-// write plans that a file holds content.
-func (p *Plan) write(path string, content []byte) error {
-	if err := p.checkInside(path); err != nil {
-		return err
-	}
-	old, err := files.Read(path, MaxFileSize)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		p.Changes = append(p.Changes, Change{Action: Create, Path: path, content: content})
-	case err != nil:
-		return err
-	case !bytes.Equal(old, content):
-		p.Changes = append(p.Changes, Change{Action: Update, Path: path, content: content, old: old})
-	}
-	return nil
-}
-
 // remove plans that a file is gone.
 func (p *Plan) remove(path string) error {
 	if err := p.checkInside(filepath.Dir(path)); err != nil {
@@ -246,53 +228,65 @@ func (p *Plan) remove(path string) error {
 	return nil
 }
 
-// Keep plans that a file of tokenstamp's own has some content, or is gone if that is empty. It may lie outside a project.
+// write plans that a file has some content, or is gone if that is empty.
+func (p *Plan) write(path string, content []byte) error {
+	return p.EditText(path, func(string) (string, error) { return string(content), nil })
+}
+
+// Keep is write for a file of tokenstamp's own, which may lie outside a project.
 func (p *Plan) Keep(path string, content []byte) error {
 	own := &Plan{}
-	err := own.EditText(path, func(string) (string, error) { return string(content), nil })
+	err := own.write(path, content)
 	p.Changes = append(p.Changes, own.Changes...)
 	p.Tidy(filepath.Dir(path))
 	return err
 }
 
-// EditJSON plans an edit of a settings file, which need not exist. A file that the edit empties is removed.
-func (p *Plan) EditJSON(path string, edit func(*Document) error) error {
-	if err := p.checkInside(path); err != nil {
-		return err
-	}
-	doc, err := ReadDocument(path, StrictJSON)
-	if err != nil {
-		return fmt.Errorf("%w; nothing was changed", err)
-	}
-	before := doc.bytes()
-	if err := edit(doc); err != nil {
-		return fmt.Errorf("%s: %w; nothing was changed", path, err)
-	}
-	return p.change(path, before, doc.bytes(), doc.isEmpty())
-}
-
-// EditText is EditJSON for a file of any other kind. One that is missing is empty.
+// EditText plans an edit of a file. One that is missing is empty, and one that the edit empties is removed, unless it is a link.
 func (p *Plan) EditText(path string, edit func(text string) (string, error)) error {
 	if err := p.checkInside(path); err != nil {
 		return err
 	}
-	before, err := files.Read(path, MaxFileSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	change := Change{Action: Update, Path: path}
+	old, err := files.Read(path, MaxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		change.Action = Create
+	} else if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
 	}
-	after, err := edit(string(before))
+	text, err := edit(string(old))
 	if err != nil {
 		return fmt.Errorf("%s: %w; nothing was changed", path, err)
 	}
-	return p.change(path, before, []byte(after), after == "")
+	if text == "" && isPlainFile(path) {
+		change.Action = Remove
+	}
+	if text != string(old) {
+		change.old, change.content = old, []byte(text)
+		p.Changes = append(p.Changes, change)
+	}
+	return nil
 }
 
-func (p *Plan) change(path string, before, after []byte, isEmpty bool) error {
-	if bytes.Equal(before, after) {
-		return nil
-	}
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && isEmpty {
-		return p.remove(path)
-	}
-	return p.write(path, after)
+// EditJSON is EditText for a settings file, which is empty when it has no member left.
+func (p *Plan) EditJSON(path string, edit func(*Document) error) error {
+	return p.EditText(path, func(text string) (string, error) {
+		doc, err := ParseDocument([]byte(text), StrictJSON)
+		if err != nil {
+			return "", fmt.Errorf("it cannot be parsed: %w", err)
+		}
+		before := doc.text()
+		switch err := edit(doc); {
+		case err != nil || doc.text() == before:
+			return text, err
+		case doc.isEmpty() && isPlainFile(path):
+			return "", nil
+		}
+		return doc.text(), nil
+	})
+}
+
+func isPlainFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
 }

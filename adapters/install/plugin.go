@@ -59,7 +59,7 @@ func (p Plugin) Write(plan *Plan, t Target) error {
 		if err := plan.checkInside(file); err != nil {
 			return err
 		}
-		if _, err := os.Stat(file); err == nil && !wasInstalled && !p.holds(name, found[name]) {
+		if files.Exists(file) && !wasInstalled && !p.holds(name, found[name]) {
 			return fmt.Errorf("%s is in the way, and tokenstamp did not put it there: move it, and install again; nothing was changed", file)
 		}
 		if err := plan.write(file, found[name]); err != nil {
@@ -97,9 +97,8 @@ func (p Plugin) Remove(plan *Plan) error {
 
 // wasInstalled reports whether the folder's files are from an install, of any release. A clone of a project lacks the note.
 func (p Plugin) wasInstalled() bool {
-	_, err := os.Stat(filepath.Join(p.Dir, binaryNote))
 	rules, _ := files.Read(filepath.Join(p.Dir, ignoreFile), MaxFileSize) // there may be none
-	return err == nil || withoutIgnoreLine(string(rules)) != string(rules)
+	return files.Exists(filepath.Join(p.Dir, binaryNote)) || withoutIgnoreLine(string(rules)) != string(rules)
 }
 
 func withoutIgnoreLine(text string) string {
@@ -116,7 +115,7 @@ func (p Plugin) holds(name string, content []byte) bool {
 
 // Inspect reports whether the plugin is there, and records what is wrong with it.
 func (p Plugin) Inspect(s *Status) bool {
-	if _, err := os.Stat(filepath.Join(p.Dir, p.Entry)); err != nil || slices.Contains(s.Locations, p.Dir) {
+	if !files.Exists(filepath.Join(p.Dir, p.Entry)) || slices.Contains(s.Locations, p.Dir) {
 		return false
 	}
 	s.Locations = append(s.Locations, p.Dir)
@@ -124,6 +123,7 @@ func (p Plugin) Inspect(s *Status) bool {
 	for name, content := range p.files() {
 		if path.Ext(name) == ".js" && !p.holds(name, content) {
 			s.Problem("the plugin in "+p.Dir+" is not the one of this release", Reinstall(p.Host, p.Project))
+			s.outdated++
 			break
 		}
 	}

@@ -3,9 +3,11 @@
 package install
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 )
@@ -64,14 +66,8 @@ func (t Target) Folder(variable string, underHome ...string) string {
 
 // ProjectFolders returns dir and the folders above it in its repository, or dir alone outside one.
 func ProjectFolders(dir string) []string {
-	var folders []string
-	for folder := range files.Upwards(dir) {
-		folders = append(folders, folder)
-		if files.IsCheckout(folder) {
-			return folders
-		}
-	}
-	return []string{dir}
+	top, _ := files.Nearest(dir, files.IsCheckout)
+	return slices.Collect(files.UpwardsWithin(cmp.Or(top, dir), dir))
 }
 
 // TrustFolders returns those for which a host may have recorded the trust in dir. A git worktree shares that of its main checkout.

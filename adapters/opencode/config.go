@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // contentVariable holds a whole configuration.
@@ -63,78 +63,43 @@ func filesIn(folder string) []string {
 	return []string{filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc")}
 }
 
-// A config is one source of settings.
-type config struct {
-	source string // a path, or a variable
-	gjson.Result
-}
-
-// readConfigs returns the settings that apply in a target's project. Later ones win.
-func readConfigs(t install.Target) (configs []config, unreadable []error) {
-	read := func(paths []string) {
-		for _, path := range paths {
-			if doc, err := install.ReadDocument(path, install.JSONWithComments); err != nil {
-				unreadable = append(unreadable, err)
-			} else {
-				configs = append(configs, config{path, doc.Get()})
-			}
-		}
+// readConfigs returns the settings that apply in a target's project.
+func readConfigs(s *install.Status, t install.Target) install.Sources {
+	configs := s.Read(install.JSONWithComments, configFiles(openCodeFolder(t, ""), t.Project, os.Getenv)...)
+	if doc, err := install.ParseDocument([]byte(os.Getenv(contentVariable)), install.JSONWithComments); err == nil {
+		configs = append(configs, install.Source{Name: contentVariable, Document: doc})
 	}
-	read(configFiles(openCodeFolder(t, ""), t.Project, os.Getenv))
-	if content, err := hujson.Standardize([]byte(os.Getenv(contentVariable))); err == nil {
-		configs = append(configs, config{contentVariable, gjson.ParseBytes(content)})
-	}
-	read(filesIn(systemFolder()))
-	return configs, unreadable
+	return append(configs, s.Read(install.JSONWithComments, filesIn(systemFolder())...)...)
 }
 
-// autoCompaction is what the settings say of OpenCode's automatic compaction.
-type autoCompaction struct {
-	offIn  string       // the source that switches it off, if one does
-	buffer gjson.Result // a number of tokens, or a share such as "20%"
-}
-
-func autoCompactionIn(configs []config) autoCompaction {
-	var a autoCompaction
-	for _, c := range configs {
-		switch c.Get("compaction.auto").Type {
-		case gjson.False:
-			a.offIn = c.source
-		case gjson.True:
-			a.offIn = ""
-		}
-		for _, key := range []string{"compaction.reserved", "compaction.buffer"} { // the first is its name in V1
-			if buffer := c.Get(key); buffer.Exists() {
-				a.buffer = buffer
-			}
-		}
-	}
-	return a
-}
-
-// readAutoCompaction returns the settings for a session in a folder. Doctor reports a file that cannot be read.
-func readAutoCompaction(folder string) autoCompaction {
+// sessionConfigs returns the settings for a session in a folder. Doctor reports a file that cannot be read.
+func sessionConfigs(folder string) install.Sources {
 	home, _ := os.UserHomeDir() // without a home there are no settings in it
-	configs, _ := readConfigs(install.Target{Home: home, Project: folder})
-	return autoCompactionIn(configs)
+	return readConfigs(&install.Status{}, install.Target{Home: home, Project: folder})
 }
 
 // timingOff returns why the plugin must not choose its moments, or "".
-func (a autoCompaction) timingOff() string {
-	if a.offIn == "" {
-		return ""
+func timingOff(configs install.Sources) string {
+	if auto, source := configs.Get("compaction", "auto"); auto.Type == gjson.False {
+		return "compaction.auto is false in " + source
 	}
-	return "compaction.auto is false in " + a.offIn
+	return ""
 }
 
 // threshold returns the size at which OpenCode compacts. By default that is with 15%
 // of the window left, and with 16,000 tokens if the window is at least twice that.
-func (a autoCompaction) threshold(window int) int {
-	buffer := int(a.buffer.Num)
-	if percent, err := strconv.ParseFloat(strings.TrimSuffix(a.buffer.Str, "%"), 64); err == nil {
+func threshold(configs install.Sources, window int) int {
+	var setting gjson.Result // a number of tokens, or a share such as "20%"
+	for _, c := range configs {
+		if given := rawjson.First(c.Get("compaction"), "buffer", "reserved"); given.Exists() { // the second is its name in V1
+			setting = given
+		}
+	}
+	buffer := int(setting.Num)
+	if percent, err := strconv.ParseFloat(strings.TrimSuffix(setting.Str, "%"), 64); err == nil {
 		buffer = int(math.Round(float64(window) * percent / 100))
 	}
-	if a.buffer.Exists() && buffer >= 0 && buffer < window {
+	if setting.Exists() && buffer >= 0 && buffer < window {
 		return window - buffer
 	}
 	const leastBuffer = 16_000

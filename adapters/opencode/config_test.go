@@ -41,7 +41,7 @@ func TestThreshold(t *testing.T) {
 		{`{"compaction": {"reserved": 50000}}`, `{"compaction": {"auto": true}}`, limit{Context: 200_000}, 150_000},
 		{`{"compaction": {"buffer": 900000}}`, "", limit{Context: 200_000}, 170_000},
 	} {
-		if got := readAutoCompaction(inProject(t, test.user, test.project)).threshold(test.limit.window()); got != test.want {
+		if got := threshold(sessionConfigs(inProject(t, test.user, test.project)), test.limit.window()); got != test.want {
 			t.Errorf("%+v: got %d", test, got)
 		}
 	}

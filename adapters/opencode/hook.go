@@ -57,13 +57,13 @@ type result struct {
 }
 
 // timing answers for OpenCode's settings, which no plugin can see.
-func timing(r *host.Run) (threshold window.Billed, off string) {
+func timing(r *host.Run) (window.Billed, string) {
 	var e event
 	if err := r.Decode(&e); err != nil {
 		return 0, err.Error()
 	}
-	auto := readAutoCompaction(e.Folder)
-	return window.Billed(auto.threshold(e.Limit.window())), auto.timingOff()
+	configs := sessionConfigs(e.Folder)
+	return window.Billed(threshold(configs, e.Limit.window())), timingOff(configs)
 }
 
 // handle edits the history in place if the plugin chose the moment. If OpenCode did, the answer is a text in its summary's place.
@@ -133,7 +133,7 @@ func (e *event) window(sent []*compaction.Message) window.Window {
 	}
 	billed := e.Tokens.Input + e.Tokens.Cache.Read + e.Tokens.Cache.Write
 	w := window.Window{
-		Size: window.Billed(readAutoCompaction(e.Folder).threshold(e.Limit.window())),
+		Size: window.Billed(threshold(sessionConfigs(e.Folder), e.Limit.window())),
 		Rate: window.ModelNamed(e.Model).RateFor(billed, fixed+compaction.Tokens(sent...)),
 	}
 	return w.With(fixed)

@@ -30,30 +30,27 @@ func inspect(s *install.Status, t install.Target) {
 	for _, project := range slices.Backward(install.ProjectFolders(t.Project)) {
 		pluginIn(t, project).Inspect(s)
 	}
-	configs, unreadable := readConfigs(t)
-	for _, err := range unreadable {
-		s.Unreadable(err)
-	}
+	configs := readConfigs(s, t)
 	var rules permissions
 	for _, c := range configs {
 		inspectEntries(s, c)
-		rules.add(c.Result)
+		rules.add(c.Get())
 	}
-	s.TimingOff = autoCompactionIn(configs).timingOff()
+	s.TimingOff = timingOff(configs)
 	// To deny the tool is the user's choice, and no problem.
-	s.RecallTool = len(s.Locations) > 0 && len(s.Problems) == 0 && !rules.deny(activity.RecallTool, "*")
+	s.RecallTool = s.IsLoaded() && !rules.deny(activity.RecallTool, "*")
 }
 
 // inspectEntries looks through a file's "plugins" for entries that load the plugin or switch it off.
-func inspectEntries(s *install.Status, c config) {
+func inspectEntries(s *install.Status, c install.Source) {
 	for _, entry := range c.Get("plugins").Array() {
 		name := strings.TrimPrefix(cmp.Or(entry.Get("package").Str, entry.Str), "file://")
 		if strings.HasPrefix(name, ".") {
-			name = filepath.Join(filepath.Dir(c.source), name)
+			name = filepath.Join(filepath.Dir(c.Name), name)
 		}
 		switch {
 		case name == "-"+install.Program:
-			s.Problem("the plugin is disabled in "+c.source, `remove "-tokenstamp" from its plugins`)
+			s.Problem("the plugin is disabled in "+c.Name, `remove "-tokenstamp" from its plugins`)
 		case isOurPackage(name) && !slices.Contains(s.Locations, name):
 			s.Locations = append(s.Locations, name)
 		}

@@ -14,7 +14,7 @@ func logs() host.Logs {
 	return host.Logs{
 		Format:     "opencode",
 		Skills:     loggedSkills,
-		Threshold:  autoCompaction{}.threshold,
+		Threshold:  func(window int) int { return threshold(nil, window) },
 		ComesFirst: true,
 		Setting: func(size, window int) string {
 			return fmt.Sprintf("compaction.buffer = %d in opencode.json, if the window is %d", window-size, window)

@@ -56,19 +56,3 @@ func isTrusted(t install.Target) (bool, error) {
 	settings, _ := readSettings(settingsFile(t, "")) // pi goes on without a file that it cannot read
 	return settings.Get("defaultProjectTrust").Str == "always", nil
 }
-
-// setting returns the value that pi uses, and the file that has it. A trusted project's wins over the user's.
-func setting(t install.Target, key string) (value gjson.Result, path string) {
-	scopes := []string{""}
-	if trusted, _ := isTrusted(t); trusted {
-		scopes = []string{t.Project, ""}
-	}
-	for _, project := range scopes {
-		path = settingsFile(t, project)
-		settings, _ := readSettings(path)
-		if value = settings.Get(key); value.Exists() {
-			break
-		}
-	}
-	return value, path
-}

@@ -2,7 +2,6 @@ package pi
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -33,41 +32,36 @@ func planUninstall(p *install.Plan, t install.Target) error {
 }
 
 func inspect(s *install.Status, t install.Target) {
-	for _, project := range []string{"", t.Project} {
-		if !extension(t, project).Inspect(s) {
-			continue
-		}
-		isLoaded := !isExcluded(s, settingsFile(t, project))
-		if project != "" {
-			trusted, err := isTrusted(t)
-			if err != nil {
-				s.Unreadable(err)
-			}
-			s.Trusted = &trusted
-			if !trusted {
-				s.Problem("pi does not load the project's extension, because the project is not trusted", trustFix)
-			}
-			isLoaded = isLoaded && trusted
-		}
-		s.RecallTool = s.RecallTool || isLoaded
+	settings := s.Read(install.StrictJSON, settingsFile(t, ""))
+	s.RecallTool = extension(t, "").Inspect(s) && !isExcluded(s, settings)
+
+	trusted, err := isTrusted(t)
+	var projects install.Sources // pi reads them only in a project that is trusted
+	if trusted {
+		projects = s.Read(install.StrictJSON, settingsFile(t, t.Project))
 	}
-	if enabled, path := setting(t, "compaction.enabled"); enabled.Type == gjson.False {
+	if extension(t, t.Project).Inspect(s) {
+		if err != nil {
+			s.Unreadable(err)
+		}
+		s.Trusted = &trusted
+		if !trusted {
+			s.Problem("pi does not load the project's extension, because the project is not trusted", trustFix)
+		} else if !isExcluded(s, projects) {
+			s.RecallTool = true
+		}
+	}
+	if enabled, path := append(settings, projects...).Get("compaction", "enabled"); enabled.Type == gjson.False {
 		s.TimingOff = "compaction.enabled is false in " + path
 	}
 }
 
-// isExcluded reports whether a settings file switches the extension off, as "pi config" does.
-func isExcluded(s *install.Status, path string) bool {
+// isExcluded reports whether some settings switch the extension off, as "pi config" does.
+func isExcluded(s *install.Status, settings install.Sources) bool {
 	const exclusion = "-extensions/" + install.Program + "/" + entryFile
-	settings, err := readSettings(path)
-	if err != nil {
-		s.Unreadable(err)
-		return false
+	path := settings.Listing(func(entry gjson.Result) bool { return filepath.ToSlash(entry.Str) == exclusion }, "extensions")
+	if path != "" {
+		s.Problem("the extension is disabled in "+path, `remove "`+exclusion+`" from its extensions`)
 	}
-	isOurs := func(entry gjson.Result) bool { return filepath.ToSlash(entry.Str) == exclusion }
-	if !slices.ContainsFunc(settings.Get("extensions").Array(), isOurs) {
-		return false
-	}
-	s.Problem("the extension is disabled in "+path, `remove "`+exclusion+`" from its extensions`)
-	return true
+	return path != ""
 }

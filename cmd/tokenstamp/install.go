@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -93,7 +93,7 @@ The data folder stays, so that the marks in old conversations can still be recal
 			fmt.Fprintf(r.out, unchanged, "any host")
 		}
 		err := r.forEach(chosen, host.Host.Uninstall, unchanged)
-		if _, missing := os.Stat(r.target.DataDir); missing == nil {
+		if files.Exists(r.target.DataDir) {
 			fmt.Fprintf(r.out, "\nWhat was cut from your sessions is still in %s. Delete that folder to remove it.\n", show.OneLine(r.target.DataDir))
 		}
 		return err
@@ -138,6 +138,9 @@ func (r setupRun) forEach(chosen []host.Host, makePlan func(host.Host, install.T
 	for i, h := range chosen {
 		if i > 0 {
 			fmt.Fprintln(r.out)
+		}
+		if len(chosen) > 1 {
+			fmt.Fprintf(r.out, "%s\n%s\n", h.Title, strings.Repeat("-", len(h.Title)))
 		}
 		plan, err := makePlan(h, r.target)
 		if err == nil && !r.dryRun {

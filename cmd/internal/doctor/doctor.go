@@ -81,8 +81,13 @@ func Examine(target install.Target, flags *pflag.FlagSet) *Report {
 	r := &Report{Version: show.Version, Hosts: map[string]Host{}, Problems: []install.Problem{}}
 	r.checkTokenizer()
 	r.checkConfig(target.Project)
-	r.checkDataDir(flags)
-	r.checkScorer(flags)
+	s, err := settings.Load(flags)
+	r.checkDataDir(flags, s)
+	if err != nil {
+		r.problem(err.Error(), badSettingFix)
+	} else {
+		r.checkScorer(s)
+	}
 	r.checkHosts(target, flags)
 	return r
 }
@@ -116,10 +121,11 @@ func (r *Report) checkConfig(dir string) {
 	}
 }
 
-func (r *Report) checkDataDir(flags *pflag.FlagSet) {
+// checkDataDir needs no settings, which are nil if one is wrong.
+func (r *Report) checkDataDir(flags *pflag.FlagSet, s *settings.Settings) {
 	dir, err := settings.DataDir(flags)
 	if err != nil {
-		return // checkScorer reports it, with the other settings
+		return // Examine reports it, with the other settings
 	}
 	r.DataDir = dir
 	if err := probe(dir); err != nil {
@@ -128,13 +134,13 @@ func (r *Report) checkDataDir(flags *pflag.FlagSet) {
 	} else if err := datadir.Check(dir); err != nil {
 		r.problem(err.Error(), "do that, or set TOKENSTAMP_DATA_DIR to another folder")
 	} else {
-		r.checkStore(dir, flags)
+		r.checkStore(dir, s)
 	}
 }
 
 // checkStore removes what has expired, and reads every stored text.
-func (r *Report) checkStore(dir string, flags *pflag.FlagSet) {
-	if s, err := settings.Load(flags); err == nil {
+func (r *Report) checkStore(dir string, s *settings.Settings) {
+	if s != nil {
 		store.New(dir, s.StoreLimits).Expire()
 	}
 	found, err := store.New(dir, store.DefaultLimits()).Check()
@@ -162,12 +168,7 @@ func probe(dir string) error {
 	return err
 }
 
-func (r *Report) checkScorer(flags *pflag.FlagSet) {
-	s, err := settings.Load(flags)
-	if err != nil {
-		r.problem(err.Error(), badSettingFix)
-		return
-	}
+func (r *Report) checkScorer(s *settings.Settings) {
 	r.Model, r.BaseURL = s.JevModel, redact.Text(s.JevURL)
 	r.KeySource, r.APIKey = s.KeySource(), "configured"
 	r.UnusedKey = s.UnusedKey("run `tokenstamp install --scorer auto`")

@@ -47,7 +47,7 @@ export function register(on, options) {
   });
 
   on("turn.step", async function* ($, event, next) {
-    await beforeRequest($, event);
+    await beforeRequest($, options, event);
     if (!event.agentId) {
       showNotice($, false);
     }

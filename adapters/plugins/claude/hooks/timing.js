@@ -189,13 +189,18 @@ async function breakdownOf($) {
 /**
  * Call this just before a request is sent.
  * @param {Engine} $
+ * @param {Options} options
  * @param {Step} step
  */
-export async function beforeRequest($, step) {
+export async function beforeRequest($, options, step) {
   const loop = loopOf(step.agentId);
   if (armed && armed.agentId === step.agentId) {
     await disarm($);
     loop.ignoresArming = true;
+    // A fork always ignores it. In the main conversation that is for doctor to tell.
+    if (!step.agentId) {
+      await hook($, options, { failure: "Claude Code did not start the compaction that the plugin asked for", chosen: loop.due }).catch(() => {});
+    }
   }
   Object.assign(loop, { isInTurn: true, due: undefined, sentAt: await $.clock.now() });
   markSafe(loop);
@@ -273,8 +278,7 @@ async function arm($, agentId) {
     armed = { agentId, percent, window };
     armings++;
     // For some models the percentage counts only beside a window. The largest one compacts nothing by itself.
-    await $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "1000000");
-    await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "0.1");
+    await setThreshold($, { percent: "0.1", window: "1000000" });
   });
 }
 
@@ -282,11 +286,20 @@ async function arm($, agentId) {
 async function disarm($) {
   await queue(async () => {
     if (armed) {
-      await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", armed.percent);
-      await $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", armed.window);
+      await setThreshold($, armed);
       armed = undefined;
     }
   });
+}
+
+/**
+ * Another plugin may refuse this, which shows when the request is sent with no compaction.
+ * @param {Engine} $
+ * @param {{ percent?: string, window?: string }} threshold
+ */
+async function setThreshold($, { percent, window }) {
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", percent).catch(() => {});
+  await $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", window).catch(() => {});
 }
 
 /** @param {() => Promise<void>} change */

@@ -309,3 +309,16 @@ func TestSurpriseEndsTiming(t *testing.T) {
 	s.wantWhole(s.model.last(), "second0")
 	harness.Contains(t, u.Doctor("claude").Get("timingOff").Str, "did not reach it")
 }
+
+func TestDoctorTellsOfAThresholdThatDoesNotMove(t *testing.T) {
+	t.Parallel()
+	u := newUserWithPlugin(t).paysByCache()
+	u.hasPlugin("strict", `on("env.set", () => ({ deny: "not here" }));`)
+	s := u.start()
+	s.say("Build it.", s.steps("build", 11)...)
+	s.pauses()
+	s.wantWhole(s.say("Go on."), "build0")
+	s.wantMoments()
+	harness.Contains(t, u.Doctor("claude").Get("lastRun").Raw, "did not start the compaction", `"skipped": true`)
+	s.wantCut(s.compact(), "build0")
+}
