@@ -125,7 +125,9 @@ func (c *lineConnection) accept(line []byte) (valid []jsonrpc.Message) {
 
 	for _, part := range parts {
 		message, err := jsonrpc.DecodeMessage(part)
-		if request, ok := message.(*jsonrpc.Request); ok && err == nil {
+		if err != nil {
+			err = errors.New("not a message of JSON-RPC 2.0")
+		} else if request, ok := message.(*jsonrpc.Request); ok {
 			err = c.note(request, e)
 		}
 		if err != nil {
