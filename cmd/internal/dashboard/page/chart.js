@@ -17,6 +17,9 @@ const STEPS = [
 ];
 const MAX_COLUMNS = 120;
 
+/** A mean of fewer requests is mostly that of a cold start, and can be twenty times the usual cost. */
+const FEW_REQUESTS = 10;
+
 /**
  * The top of a scale that splits into four round parts.
  * @param {number} highest
@@ -34,6 +37,7 @@ function scaleTop(highest) {
  * @property {string[]} lines what it says on hover, under its label
  * @property {boolean} [hasDot]
  * @property {boolean} [isInstall]
+ * @property {boolean} [isFaint] it says little, and so does not set the scale
  */
 
 /**
@@ -61,10 +65,11 @@ function divide(items, { from, to }, steps) {
 }
 
 /** @type {(column: Column, top: number) => HTMLElement} */
-function columnButton({ label, period, bars, lines, hasDot, isInstall }, top) {
+function columnButton({ label, period, bars, lines, hasDot, isInstall, isFaint }, top) {
   const button = element("button", isInstall ? "period installed" : "period");
+  button.classList.toggle("faint", Boolean(isFaint));
   for (const [tone, height] of bars) {
-    button.appendChild(element("span", `column ${tone}`)).style.height = `${(100 * height) / top}%`;
+    button.appendChild(element("span", `column ${tone}`)).style.height = `${100 * Math.min(height / top, 1)}%`;
   }
   button.append(hasDot ? element("span", "dot fallback") : "", isInstall ? element("span", "flag", "Installed") : "");
   button.append(element("span", "tip", [label, ...lines].join("\n")));
@@ -83,7 +88,8 @@ export function focusChart() {
 
 /** @type {(columns: Column[]) => HTMLElement[]} The children of an element of the class chart. */
 function draw(columns) {
-  const top = scaleTop(Math.max(...columns.flatMap((column) => column.bars.map(([, height]) => height))));
+  const telling = columns.some((column) => !column.isFaint) ? columns.filter((column) => !column.isFaint) : columns;
+  const top = scaleTop(Math.max(...telling.flatMap((column) => column.bars.map(([, height]) => height))));
   const tickEvery = Math.ceil(columns.length / 5);
   const tickMargin = Math.floor(tickEvery / 2);
   const focused = columnButtons().findIndex((button) => button === document.activeElement);
@@ -146,7 +152,7 @@ export function costChart({ days, saving }, until) {
     const mean = Math.round(sum(inside, (day) => day.cost) / requests);
     const isInstall = period.from <= installed && installed < period.to;
     /** @type {Column} */
-    const column = { label, period, isInstall, bars: [], lines: [plural(requests, "request")] };
+    const column = { label, period, isInstall, isFaint: requests < FEW_REQUESTS, bars: [], lines: [plural(requests, "request")] };
     if (requests > 0) {
       column.bars.push([installed < period.to ? "saved" : "restored", mean]);
       column.lines.push(`${whole(mean)} tokens each, at the plain price`);

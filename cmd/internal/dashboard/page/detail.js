@@ -83,7 +83,7 @@ function callTable(run, rows) {
     ["Path or command", (row) => Object.assign(element("td", "fill subject", element("code", "", row.subject)), { title: row.input })],
     ["Decision", (row) => element("td", row.cut === undefined || run.fallback ? "muted" : tone, row.action)],
     ["Score", (row) => numberCell(row.score === undefined ? "" : twoDigits(row.score))],
-    [run.imported ? "Characters" : "Tokens", (row) => numberCell(whole(row.size))],
+    [run.imported ? "Result, characters" : "Result, tokens", (row) => numberCell(whole(row.size))],
     [cut, (row) => numberCell(row.cut === undefined ? "" : whole(row.cut))],
     rows.some((row) => row.ids.length > 0) && ["Get it back", (row) => recallCell(row.ids)],
   ]);

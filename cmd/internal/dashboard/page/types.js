@@ -50,10 +50,11 @@
  * @property {string} state
  * @property {boolean} builtIn
  * @property {boolean} withdrawn
+ * @property {boolean} removable
  * @property {number} listedTokens
  * @property {number} loadedTokens
  */
-/** @typedef {{what: string, why: string, command: string, share: number}} Advice */
+/** @typedef {{what: string, why: string, command: string, share: number, atMost?: boolean}} Advice */
 /**
  * @typedef {object} Saving
  * @property {string} [since]
@@ -77,6 +78,7 @@
  * @property {Saving | null} saving
  * @property {{day: string, requests: number, cost: number}[]} days
  * @property {string[]} folders
+ * @property {number} dollars
  * @property {boolean} hasUnknownModel
  * @property {boolean} outputAtLeast
  * @property {Record<"thinking" | "reminders" | "images" | "rest", number>} other

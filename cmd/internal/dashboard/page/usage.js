@@ -70,7 +70,7 @@ function shares(heading, parts, all) {
     [heading, ([name]) => Object.assign(element("td", "clip name", name), { title: name })],
     ["", ([, tokens]) => element("td", "fill", bar(most, ["restored", tokens]))],
     ["Tokens", ([, tokens]) => tokenCell(tokens)],
-    ["Share", ([, tokens]) => numberCell(percent(tokens / (all || 1)))],
+    ["Share", ([, tokens]) => numberCell(tokens > 0 && tokens < all / 100 ? "<1%" : percent(tokens / (all || 1)))],
   ]);
 }
 
@@ -91,8 +91,8 @@ function nameCell(skill) {
 /** @param {SkillUse[]} skills */
 function skillTable(skills) {
   /** @type {(skill: SkillUse) => HTMLElement} */
-  const lastUse = ({ lastUsed, state }) =>
-    state === "never" ? element("td", "toned fallback", "Never") : element("td", "", lastUsed ? dateText(Date.parse(lastUsed)) : "Unknown");
+  const lastUse = ({ lastUsed, state, removable }) =>
+    state === "never" ? element("td", removable ? "toned fallback" : "muted", "Never") : element("td", "", lastUsed ? dateText(Date.parse(lastUsed)) : "Unknown");
   /** @type {(skill: SkillUse, known: HTMLElement) => HTMLElement} */
   const ifOffered = (skill, known) => (skill.offered > 0 ? known : element("td", "number muted", "unknown"));
   return table(skills.slice(0, MAX_SKILLS), [
@@ -119,7 +119,7 @@ function skillSection({ skills, sessionsWithoutListing }) {
 }
 
 /** @param {Usage} report */
-function totals({ billed, sessions, requests, outputAtLeast }) {
+function totals({ billed, sessions, requests, outputAtLeast, dollars: price, hasUnknownModel }) {
   /** @type {(term: string, tokens: number, about: string) => HTMLElement} */
   const card = (term, tokens, about) => fact("", term, whole(tokens), about);
   return element(
@@ -130,6 +130,7 @@ function totals({ billed, sessions, requests, outputAtLeast }) {
     card("Cache write", billed.cacheWrite, "tokens"),
     card("Input", billed.input, "tokens that were not cached"),
     card("Output", billed.output, outputAtLeast ? "tokens at least" : "tokens"),
+    hasUnknownModel ? "" : fact("", "Cost of input", dollars(price), "at list prices"),
   );
 }
 
@@ -162,8 +163,9 @@ const harmSection = (signs) =>
   );
 
 /** @param {Advice} advice */
-function adviceItem({ what, why, command: text, share }) {
-  const saves = share > 0 ? `, to save ${share < 0.005 ? "<1%" : percent(share)}` : "";
+function adviceItem({ what, why, command: text, share, atMost }) {
+  const amount = share < 0.01 ? "under 1%" : `${atMost ? "up to" : "about"} ${percent(share)}`;
+  const saves = share > 0 ? `, to save ${amount}` : "";
   return element("li", "", element("strong", "", what + saves), element("p", "muted", why), text && command(text));
 }
 
@@ -212,7 +214,9 @@ function sections(report) {
     ["Requests", (model) => numberCell(whole(model.requests))],
     ["Billed for each cl100k token", (model) => numberCell(model.ratio?.toFixed(2) ?? "unknown")],
   ]);
-  const costs = "Input, in tokens at the model's plain price: what is read from the cache counts for a fraction, and what is written to it for more.";
+  const costs =
+    "Input, in tokens at the model's plain price: what is read from the cache counts for a fraction, and what is written to it for more. " +
+    "A faint column has under ten requests, and may be cut off.";
   return [
     answer(report),
     saving && saving.compactions + saving.fallbacks > 0 ? beforeAndAfter(report, saving) : "",

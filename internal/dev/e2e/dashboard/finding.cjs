@@ -120,6 +120,8 @@ exports.calls = async (page, stored, screenshot) => {
   const run = await openRun(page, 0);
   await run.scrollIntoViewIfNeeded();
   await screenshot("calls");
+  await page.setViewportSize({ width: 900, height: 900 });
+  assert.ok(await run.locator(".scroll").evaluate((list) => list.scrollWidth <= list.clientWidth), "the buttons are off the edge");
   assert.match(await page.locator("#tools").innerText(), /Earlier messages\s+–\s+12,345/);
   assert.match(await run.locator("tbody tr").first().innerText(), /Earlier messages.*Left out\s+12,345/s);
 

@@ -149,7 +149,8 @@ exports.usage = async (page, { report, newLog }, screenshot) => {
   assert.deepEqual(await texts(page, "#usage .advice code"), report.advice.map((advice) => advice.command));
   assert.equal(await page.locator("#usage .chart .column").count(), report.days.length);
   const { input, cacheWrite, cacheRead, output } = report.billed;
-  assert.deepEqual(await texts(page, "#usage .billed dt + dd"), [report.sessions, cacheRead, cacheWrite, input, output].map(whole));
+  const cards = [...[report.sessions, cacheRead, cacheWrite, input, output].map(whole), `$${report.dollars.toFixed(2)}`];
+  assert.deepEqual(await texts(page, "#usage .billed dt + dd"), cards);
   assert.match(await page.locator("#usage").innerText(), /release-notes\s+0\s+Never\s+6\s/);
   assert.equal(await page.locator("img, b").count(), 0);
   assert.doesNotMatch(await page.content(), /private/);
@@ -159,6 +160,10 @@ exports.usage = async (page, { report, newLog }, screenshot) => {
 
   renameSync(`${newLog}.waiting`, newLog);
   await page.locator("#usage .billed dd", { hasText: /^7$/ }).waitFor();
+
+  // A day with one cold request must not flatten the others.
+  const heights = await page.$$eval("#usage .period:not(.faint) .column", (all) => all.map((column) => parseFloat(column.style.height)));
+  assert.ok(Math.min(...heights) > 50 && (await page.locator("#usage .faint .column").count()) === 1, `the heights are ${heights}`);
 
   await page.getByLabel("Search").fill("never");
   await page.getByLabel("Project").selectOption("/home/dev/billing");

@@ -60,7 +60,8 @@ func TestUsageWithNothingInstalled(t *testing.T) {
 		u.Write(filepath.Join(u.Home, ".claude", "projects", "p", fmt.Sprint(i, ".jsonl")), log)
 	}
 	newLog := filepath.Join(u.Home, ".claude", "projects", "p", "new.jsonl")
-	u.Write(newLog+".waiting", sampleLog(9, "/home/dev/storefront", "ship", 0))
+	oneRequest := strings.SplitAfterN(sampleLog(9, "/home/dev/storefront", "ship", 0), "\n", 5)[:4]
+	u.Write(newLog+".waiting", strings.Replace(strings.Join(oneRequest, ""), ":24000", ":180000", 1))
 	url, _ := serve(t, u)
 	report := json.RawMessage(u.Run(harness.Binary(), "usage", "--no-cache", "--format", "json"))
 	browse(t, u, "usage", url, map[string]any{"report": report, "newLog": newLog})
