@@ -50,6 +50,15 @@ func (p *project) check() report.Check {
 	return report.Check{Catalog: p.view, OfHosts: p.forecast.findings}
 }
 
+// findingsByPath returns those of the project as a whole.
+func (p *project) findingsByPath() map[string][]skill.Finding {
+	byPath := map[string][]skill.Finding{}
+	for _, f := range p.check().OfProject() {
+		byPath[f.Path] = append(byPath[f.Path], f)
+	}
+	return byPath
+}
+
 // findings returns what --check reports of a document. For an open one it adds, as
 // notes, what else a host would lose of it on this user's machine.
 func (d *document) findings() []skill.Finding {
@@ -121,10 +130,7 @@ func (s *server) publishProjects(projects []*project) map[uri.URI]bool {
 	for _, p := range projects {
 		earlier, p.published = append(earlier, p.published...), nil
 		open = append(open, p.documents...)
-		p.findings = map[string][]skill.Finding{}
-		for _, f := range p.check().OfProject() {
-			p.findings[f.Path] = append(p.findings[f.Path], f)
-		}
+		p.findings = p.findingsByPath()
 	}
 	current := map[uri.URI]bool{}
 	for _, d := range slices.Concat(open, closedWithFaults(projects, open)) {

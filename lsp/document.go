@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -199,8 +200,8 @@ func (s *server) noteOther(d *document) {
 	}
 }
 
-// updateView lays one document over its project's view, and publishes what that changes. Other
-// skills' findings depend on no body, so opening a file or typing in it rarely visits them.
+// updateView lays one document over its project's view, and publishes what that changes. Other files'
+// findings depend on it only through the project's, so opening a file or typing in it rarely visits them.
 func (s *server) updateView(d *document) {
 	p := d.project
 	before, usedStamps := p.view.Entry(d.file), p.usesStamps
@@ -210,7 +211,7 @@ func (s *server) updateView(d *document) {
 		}
 		p.usesStamps = p.hasStamps()
 	}
-	if p.usesStamps != usedStamps || before != nil && frontmatterOf(before) != frontmatterOf(d.entry) {
+	if p.usesStamps != usedStamps || !maps.EqualFunc(p.findings, p.findingsByPath(), slices.Equal) {
 		s.republish(p)
 	} else {
 		s.publish(d)
