@@ -219,7 +219,7 @@ func measureRatios(digests []*digest) map[string]Ratio {
 	for _, d := range digests {
 		var before *step
 		for s := range d.requests() {
-			if before != nil && before.Model == s.Model && !s.wasCompacted() && !s.IsCopy && !s.IsEstimated {
+			if before != nil && before.Model == s.Model && !s.wasCompacted() && !s.IsCopy {
 				results, answer := d.sizesOf(s)
 				// Some logs understate the output. A long one blurs the sample, since a host may drop its thinking.
 				answer = max(answer, before.Billed.Output)

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/pretty"
 
 	"github.com/tokenstamp/tokenstamp/adapters"
@@ -28,6 +30,9 @@ const maxNameChars = 128
 
 // mostTokens is far beyond any request. A figure above it is damage, and would spoil every sum.
 const mostTokens = 1 << 30
+
+// countedWhole is the size of a log up to which all its text is counted. On larger ones that would add two thirds to the time.
+const countedWhole = 128 << 10
 
 // A digest is all that is kept of a log: names and numbers, and none of its text.
 // Its fields are exported for the cache.
@@ -105,9 +110,6 @@ type step struct {
 	Asked     bool // the user asked for the compaction
 	AtPrompt  bool // the user has spoken
 
-	// IsEstimated says that some of the results in Added were not counted, so the step tells nothing of the model's ratio.
-	IsEstimated bool
-
 	Added []amount // for a listed skill, its new size
 	Uses  []use
 	// Words and Work are the new words, and the new calls and results, without what a compaction wrote again.
@@ -156,13 +158,14 @@ type use struct {
 // A digester turns a session's events into steps.
 type digester struct {
 	*digest
-	samplers map[label]*sampler
-	next     step
-	last     int // the index of the newest of the log's own requests, or -1
-	labels   map[label]int32
-	calls    map[string]*call            // by id
-	read     map[string]bool             // the files that were read
-	bodies   map[*compaction.Part]string // the skill that a part loads
+	isSampled bool
+	samplers  map[label]*sampler
+	next      step
+	last      int // the index of the newest of the log's own requests, or -1
+	labels    map[label]int32
+	calls     map[string]*call            // by id
+	read      map[string]bool             // the files that were read
+	bodies    map[*compaction.Part]string // the skill that a part loads
 	// preamble has the texts that the host put before the first prompt, such as
 	// instruction files. They are start-up context, also when they come again.
 	preamble map[string]bool
@@ -180,7 +183,8 @@ func newDigest(session *adapters.Transcript, h host.Host, file logFile) *digest 
 			Path: file.path, File: file.state, Host: h.Name, ID: strings.Clone(session.ID), Parent: strings.Clone(session.ParentID),
 			IsSubagent: session.IsSubagent, Project: strings.Clone(session.Project), Window: session.Window, Notes: session.Notes,
 		},
-		last: -1, preamble: preambleOf(session.Events), samplers: map[label]*sampler{}, labels: map[label]int32{},
+		isSampled: file.unpackedSize() > countedWhole, samplers: map[label]*sampler{},
+		last: -1, preamble: preambleOf(session.Events), labels: map[label]int32{},
 		calls: map[string]*call{}, read: map[string]bool{}, bodies: map[*compaction.Part]string{}, used: map[int32]bool{},
 	}
 	skills := skillsOf(session.Events, h)
@@ -430,30 +434,70 @@ func (d *digester) addResult(part *compaction.Part) string {
 	return c.tool
 }
 
-// A sampler has what is known of the texts under one label.
-type sampler struct{ bytes, countedBytes, countedTokens int }
-
-// count returns the tokens of a part. In a sampled log it counts only enough of each label's texts
-// to learn how many tokens they have for their size. The parts of a report are sums of thousands, so the errors cancel.
 func (d *digester) count(l label, part *compaction.Part) int {
-	const bytesForEachCounted = 24
-	if !d.File.IsSampled || l.Kind == kindLoadedSkill {
+	switch {
+	case !d.isSampled || l.Kind == kindLoadedSkill:
 		return tokens.Count(textOf(part))
+	case bytes.HasPrefix(part.Output, []byte(`"`)):
+		return entry(d.samplers, l).count(rawjson.View(part.Output), true)
+	case part.Type == compaction.TypeToolCall:
+		return entry(d.samplers, l).count(rawjson.View(part.Input), bytes.HasPrefix(part.Input, []byte(`"`)))
 	}
-	size := len(part.Text) + len(part.Input) + len(part.Output)
-	if bytes.HasPrefix(part.Output, []byte("[")) {
-		size = len(part.OutputText()) // without its images
+	return entry(d.samplers, l).count(textOf(part), false)
+}
+
+// A sampler estimates the tokens of one kind of text in a large log, from a short sample of every so many bytes.
+// The parts of a report are sums of thousands of texts and are held to the bills, so the errors cancel.
+type sampler struct {
+	unsampled     int // bytes since the last sample
+	bytes, tokens int // of all samples
+}
+
+// count takes a text, or with isQuoted a JSON string, which is too dear to decode whole.
+func (s *sampler) count(text string, isQuoted bool) int {
+	const sampleBytes, stride, leastSampled, leastOwn = 192, 16 << 10, 512, 4
+	s.unsampled += len(text)
+	samples := s.unsampled / stride
+	if isQuoted && len(text) >= 3*sampleTokens { // a result that may go into a model's ratio
+		samples = max(samples, leastOwn)
+	} else if s.bytes < leastSampled {
+		samples = max(samples, min(len(text)/(4*sampleBytes), leastOwn), 1)
 	}
-	s := entry(d.samplers, l)
-	s.bytes += size
-	if s.bytes < bytesForEachCounted*s.countedBytes {
-		d.next.IsEstimated = d.next.IsEstimated || l.Kind == kindToolResult
-		return size * s.countedTokens / s.countedBytes
+	s.unsampled %= stride
+	before := *s
+	for i := range samples {
+		sample := text
+		if len(text) > 2*sampleBytes {
+			start := (2*i+1)*len(text)/(2*samples) - sampleBytes/2
+			sample = text[wordStart(text, start):wordStart(text, start+sampleBytes)]
+		}
+		s.bytes += len(sample)
+		if isQuoted {
+			// A sample may end inside an escape, and what comes before that will do.
+			decoded, _ := jsontext.AppendUnquote(nil, `"`+strings.Trim(sample, `"`)+`"`)
+			sample = string(decoded)
+		}
+		s.tokens += tokens.Count(sample)
 	}
-	n := tokens.Count(textOf(part))
-	s.countedBytes += size
-	s.countedTokens += n
-	return n
+	sampledBytes, sampledTokens := s.bytes, s.tokens
+	if samples >= leastOwn { // a long text goes by its own samples
+		sampledBytes, sampledTokens = s.bytes-before.bytes, s.tokens-before.tokens
+	}
+	return (len(text)*sampledTokens + sampledBytes/2) / max(sampledBytes, 1)
+}
+
+// wordStart moves an offset on to where a token is likely to begin, if that is near, and at least to a whole character.
+func wordStart(text string, at int) int {
+	const reach = 24
+	for i := at; i < min(at+reach, len(text)); i++ {
+		if text[i] == ' ' && text[i-1] > ' ' || text[i-1] == '\n' && text[i] != '\n' {
+			return i
+		}
+	}
+	for end := at + utf8.UTFMax; at < min(end, len(text)) && !utf8.RuneStart(text[at]); {
+		at++
+	}
+	return at
 }
 
 // textOf returns the text of a part that the model reads, without any images.

@@ -79,7 +79,6 @@ func (s Source) load(ctx context.Context) (*library, error) {
 	if err := l.findLogs(); err != nil {
 		return nil, err
 	}
-	sampleOlder(l.files)
 	cached := readCache(s.Cache)
 	isChanged := cached.forgetDeleted(l.seen)
 	var unread []logFile
@@ -228,23 +227,7 @@ type logFile struct {
 }
 
 // A fileState stands for a file's content. It is zero for a pipe, which is never cached.
-type fileState struct {
-	Size, Modified int64
-	IsSampled      bool // see sampleOlder
-}
-
-// countedBytes is how much of each host's newest logs has all its text counted. On the rest that would add two thirds to the time.
-const countedBytes = 32 * files.MiB
-
-// sampleOlder marks the logs that are past countedBytes.
-func sampleOlder(logs []logFile) {
-	slices.SortStableFunc(logs, func(a, b logFile) int { return cmp.Compare(b.state.Modified, a.state.Modified) })
-	newer := map[string]int64{} // by format
-	for i, log := range logs {
-		logs[i].state.IsSampled = log.state.Size > 0 && newer[log.format] >= countedBytes
-		newer[log.format] += log.unpackedSize()
-	}
-}
+type fileState struct{ Size, Modified int64 }
 
 // unpackedSize guesses how much text a file holds.
 func (f logFile) unpackedSize() int64 {

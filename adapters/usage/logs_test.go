@@ -91,19 +91,6 @@ func checkMadeAgain(t *testing.T, folder string) {
 	}
 }
 
-func TestOnlyEachHostsOlderLogsAreSampled(t *testing.T) {
-	log := func(path, format string, age int64) logFile {
-		return logFile{path: path, format: format, state: fileState{Size: countedBytes / 2, Modified: -age}}
-	}
-	logs := []logFile{log("old", "a", 3), log("other host", "b", 4), log("new", "a", 1), log("recent", "a", 2)}
-	sampleOlder(logs)
-	for _, log := range logs {
-		if log.state.IsSampled != (log.path == "old") {
-			t.Errorf("got %+v", log)
-		}
-	}
-}
-
 func TestLinksAreFollowedOnce(t *testing.T) {
 	folder, shared := folderOf(t, newLog("own").user("go").says(1000)), folderOf(t, newLog("shared").user("go").says(20))
 	for link, target := range map[string]string{

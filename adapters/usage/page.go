@@ -247,7 +247,8 @@ func (l layout) models() {
 		if model.Ratio == nil {
 			return []any{model.Name, show.Short(model.Billed.Total()), "unknown"}
 		}
-		return []any{model.Name, show.Short(model.Billed.Total()), int(math.Round(1000 * *model.Ratio))}
+		// The ratio is a median of estimates, which do not tell a third digit.
+		return []any{model.Name, show.Short(model.Billed.Total()), show.Join("about ", 100*int(math.Round(10**model.Ratio)))}
 	})
 }
 

@@ -93,7 +93,7 @@ func TestOtherIsSplit(t *testing.T) {
 	}
 }
 
-func TestASampledLogIsEstimatedCloselyAndItsRatioIsExact(t *testing.T) {
+func TestALargeLogIsEstimatedClosely(t *testing.T) {
 	const calls = 60
 	want := 0
 	l := reads("s", calls, func(i int) (string, int) {
@@ -101,12 +101,8 @@ func TestASampledLogIsEstimatedCloselyAndItsRatioIsExact(t *testing.T) {
 		want += (calls - 1 - i) * count * 3 / 2
 		return text, count
 	})
-	d, err := digestOf(logFile{path: l.write(t, t.TempDir()), state: fileState{IsSampled: true}})
-	must(t, err)
-	library := &library{digests: []*digest{d}}
-	library.arrange()
-	r := library.report(Query{})
-	if math.Abs(float64(r.Sent.ToolResults)/float64(want)-1) > 0.02 || *r.Models[0].Ratio != 1.5 || r.Models[0].Samples > calls/10 {
+	r := report(t, Query{}, l)
+	if math.Abs(float64(r.Sent.ToolResults)/float64(want)-1) > 0.02 || math.Abs(*r.Models[0].Ratio-1.5) > 0.1 {
 		t.Errorf("got %d at a ratio of %v, want %d at 1.5", r.Sent.ToolResults, *r.Models[0].Ratio, want)
 	}
 }
