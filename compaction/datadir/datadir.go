@@ -32,6 +32,24 @@ const (
 	DayFileLayout = time.DateOnly + ".jsonl"
 )
 
+// HistoryDays returns the files of the history, from the oldest day on.
+func HistoryDays(dir string) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(filepath.Join(dir, HistoryFolder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var days []fs.FileInfo
+	for _, entry := range entries {
+		if _, err := time.Parse(DayFileLayout, entry.Name()); err != nil {
+			continue
+		}
+		if info, err := os.Stat(filepath.Join(dir, HistoryFolder, entry.Name())); err == nil && info.Mode().IsRegular() {
+			days = append(days, info)
+		}
+	}
+	return days, nil
+}
+
 const (
 	format     = 1
 	formatName = "format-version"

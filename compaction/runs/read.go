@@ -37,21 +37,12 @@ func Files(dir string) ([]File, error) {
 }
 
 func dayFiles(dir string) ([]File, error) {
-	folder := filepath.Join(dir, datadir.HistoryFolder)
-	entries, err := os.ReadDir(folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
+	days, err := datadir.HistoryDays(dir)
 	var files []File
-	for _, entry := range entries {
-		if _, err := time.Parse(datadir.DayFileLayout, entry.Name()); err != nil {
-			continue
-		}
-		if file, ok := stat(filepath.Join(folder, entry.Name())); ok {
-			files = append(files, file)
-		}
+	for _, day := range days {
+		files = append(files, File{Path: filepath.Join(dir, datadir.HistoryFolder, day.Name()), Size: day.Size(), Modified: day.ModTime()})
 	}
-	return files, nil
+	return files, err
 }
 
 // importedFiles looks in dir and, for a user who chose no folder, where save-token-jev wrote by default.
@@ -62,20 +53,12 @@ func importedFiles(dir string) []File {
 	}
 	var files []File
 	for _, dir := range dirs {
-		if file, ok := stat(filepath.Join(dir, importedHost, "history.jsonl")); ok {
-			file.imported = true
-			files = append(files, file)
+		path := filepath.Join(dir, importedHost, "history.jsonl")
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			files = append(files, File{Path: path, Size: info.Size(), Modified: info.ModTime(), imported: true})
 		}
 	}
 	return files
-}
-
-func stat(path string) (File, bool) {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return File{}, false
-	}
-	return File{Path: path, Size: info.Size(), Modified: info.ModTime()}, true
 }
 
 // Scan calls visit with each record from a byte offset on, and the offset of its line,

@@ -113,19 +113,12 @@ func endOfLastLine(path string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	block := make([]byte, 4096)
-	for end := info.Size(); end > 0; {
-		start := max(0, end-int64(len(block)))
-		n, err := f.ReadAt(block[:end-start], start)
-		if err != nil {
-			return 0, err
-		}
-		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 {
-			return start + int64(i) + 1, nil
-		}
-		end = start
+	last := make([]byte, 1)
+	if _, err := f.ReadAt(last, info.Size()-1); err == nil && last[0] == '\n' {
+		return info.Size(), nil
 	}
-	return 0, nil
+	data, err := io.ReadAll(f)
+	return int64(bytes.LastIndexByte(data, '\n') + 1), err
 }
 
 // timeLayout is how JavaScript, and so save-token-jev, writes a time.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -22,35 +23,20 @@ type Report struct {
 // A Problem names a damaged file and what follows from that, and says what to do.
 type Problem struct{ What, Fix string }
 
-// A checkedPack is what reading all of one pack showed.
-type checkedPack struct {
-	number    uint64
-	intact    entryList
-	hasOrigin bool // as the first of those
-	badBytes  int
-}
-
-func (p checkedPack) texts() entryList {
-	if p.hasOrigin {
-		return p.intact[1:]
-	}
-	return p.intact
-}
-
 // Check compares every text with its id, and the index with the packs. It writes nothing.
 func (s *Store) Check() (Report, error) {
-	f := s.folder
+	f := newFolder(s.folder.dataDir) // the store's own snapshot may have been mended already
 	// The packs are listed first, so that one which is being stored is less likely to seem unlisted.
 	numbers, err := f.numbers()
 	if err != nil {
 		return Report{}, err
 	}
-	// This folder's own snapshot may have been mended already.
-	index, err := newFolder(f.dataDir).index()
+	index, err := f.index()
 	if err != nil {
 		return Report{}, err
 	}
-	var report Report
+	report := Report{Bytes: index.entries.bytes()}
+	note := func(what, fix string) { report.Problems = append(report.Problems, Problem{what, fix}) }
 	var checked []checkedPack
 	isIntact := map[uint64]bool{} // by id
 	for _, number := range numbers {
@@ -58,36 +44,39 @@ func (s *Store) Check() (Report, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			report.Problems = append(report.Problems, Problem{fmt.Sprint("a pack's texts cannot be recalled: ", err), "make the file readable"})
+			note(fmt.Sprint("a pack's texts cannot be recalled: ", err), "make the file readable")
 			continue
 		}
 		pack := checkPack(number, data)
-		for _, e := range pack.texts() {
+		for _, e := range pack.texts {
 			isIntact[e.ID] = true
 		}
 		checked = append(checked, pack)
 		report.Bytes += int64(len(data))
 	}
-
 	report.Texts = len(isIntact)
-	report.Bytes += index.Entries.bytes()
-	byPack := index.Entries.byPack()
+
+	byPack := index.entries.byPack()
+	unlisted := maps.Clone(isIntact)
 	for _, pack := range checked {
-		if problem := f.packProblem(pack, byPack[pack.number], isIntact); problem.What != "" {
-			report.Problems = append(report.Problems, problem)
+		for _, e := range byPack[pack.number] {
+			if pack.intactAt[e.Offset] == e {
+				delete(unlisted, e.ID)
+			}
+		}
+		if loss := pack.loss(byPack[pack.number], isIntact); loss != "" {
+			note(f.packPath(pack.number)+" is damaged: "+loss,
+				fmt.Sprintf("restore it from a backup, or leave it to expire; deleting it would lose %s too", show.Plural(len(pack.texts), "intact text")))
 		}
 	}
-	if problem := f.indexProblem(index, checked); problem.What != "" {
-		report.Problems = append(report.Problems, problem)
+	if len(unlisted) > 0 {
+		note(f.indexProblem(index, len(unlisted)))
 	}
 	if f.hasDamagedOrigins() {
-		report.Problems = append(report.Problems, Problem{
-			What: f.path(originsName) + " is damaged, so a search has to open every pack",
-			Fix:  "none is needed: the next compaction writes it again",
-		})
+		note(f.path(originsName)+" is damaged, so a search has to open every pack", "none is needed: the next compaction writes it again")
 	}
 	if report.Limits, err = f.readLimits(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		report.Problems = append(report.Problems, Problem{What: fmt.Sprint("nothing expires: ", err), Fix: "delete that file"})
+		note(fmt.Sprint("nothing expires: ", err), "delete that file")
 	}
 	return report, nil
 }
@@ -102,73 +91,55 @@ func (f *folder) hasDamagedOrigins() bool {
 	return slices.ContainsFunc(packs, func(p listedPack) bool { return p.origin.Origin != parseOrigin(noted[p.number]) })
 }
 
+// A checkedPack is what reading all of one pack showed.
+type checkedPack struct {
+	number   uint64
+	texts    entryList        // that are intact
+	intactAt map[uint64]entry // those and the origin, by offset
+	badBytes int
+}
+
 func checkPack(number uint64, data []byte) checkedPack {
-	pack := checkedPack{number: number, intact: findRecords(number, data), badBytes: len(data)}
-	pack.hasOrigin = len(pack.intact) > 0 && pack.intact[0].Offset == 0 && bytes.HasPrefix(data[idDigits:], []byte(originHead))
-	for _, e := range pack.intact {
+	pack := checkedPack{number: number, intactAt: map[uint64]entry{}, badBytes: len(data)}
+	for _, e := range findRecords(number, data) {
+		pack.intactAt[e.Offset] = e
 		pack.badBytes -= int(e.Size)
+		if isOrigin := e.Offset == 0 && bytes.HasPrefix(data[idDigits:], []byte(originHead)); !isOrigin {
+			pack.texts = append(pack.texts, e)
+		}
 	}
 	return pack
 }
 
-func (f *folder) packProblem(pack checkedPack, listed entryList, isIntact map[uint64]bool) Problem {
-	isIntactAt := map[uint64]bool{}
-	for _, e := range pack.intact {
-		isIntactAt[e.Offset] = true
-	}
-	// An entry that points at an intact text is wrong itself, and that is the index's problem.
-	lost, mended := map[uint64]bool{}, false
+// loss says what the damage of a pack has cost. It is empty if there is none, or if the texts were stored again.
+func (p checkedPack) loss(listed entryList, isIntact map[uint64]bool) string {
+	lost, isStoredAgain := map[uint64]bool{}, false
 	for _, e := range listed {
-		switch {
-		case isIntactAt[e.Offset]:
+		switch _, isThere := p.intactAt[e.Offset]; {
+		case isThere: // if the entry is wrong, that is the index's problem
 		case isIntact[e.ID]:
-			mended = true
+			isStoredAgain = true
 		default:
 			lost[e.ID] = true
 		}
 	}
-	what := show.Plural(len(lost), "text") + " cannot be recalled"
-	if len(lost) == 0 {
-		if pack.badBytes == 0 || mended {
-			return Problem{}
-		}
-		what = show.Plural(pack.badBytes, "byte") + " cannot be read"
+	switch {
+	case len(lost) > 0:
+		return show.Plural(len(lost), "text") + " cannot be recalled"
+	case p.badBytes > 0 && !isStoredAgain:
+		return show.Plural(p.badBytes, "byte") + " cannot be read"
 	}
-	return Problem{
-		What: fmt.Sprintf("%s is damaged: %s", f.packPath(pack.number), what),
-		Fix:  fmt.Sprintf("restore it from a backup, or leave it to expire; deleting it would lose %s too", show.Plural(len(pack.texts()), "intact text")),
-	}
+	return ""
 }
 
-func (f *folder) indexProblem(index *snapshot, checked []checkedPack) Problem {
-	byPack := index.Entries.byPack()
-	isListed, unlisted := map[uint64]bool{}, map[uint64]bool{} // by id
-	for _, pack := range checked {
-		entries := map[entry]bool{}
-		for _, e := range byPack[pack.number] {
-			entries[e] = true
-		}
-		for _, e := range pack.texts() {
-			if entries[e] {
-				isListed[e.ID] = true
-			} else {
-				unlisted[e.ID] = true
-			}
-		}
-	}
-	for id := range isListed {
-		delete(unlisted, id)
-	}
-	if len(unlisted) == 0 {
-		return Problem{}
-	}
+func (f *folder) indexProblem(index *snapshot, unlisted int) (what, fix string) {
 	state, fix := "is damaged", "delete the index, and it is rebuilt from the packs"
 	if index.file == nil {
 		state = "is missing"
 	}
 	// A wrong entry that looks right is the one kind of damage that completeIndex does not notice.
-	if complete, err := f.completeIndex(); err == nil && len(complete.Entries)-len(index.Entries) >= len(unlisted) {
+	if complete, err := f.completeIndex(); err == nil && len(complete.entries)-len(index.entries) >= unlisted {
 		fix = "none is needed: recall reads the packs, and the next compaction rebuilds the index"
 	}
-	return Problem{fmt.Sprintf("%s %s, so it does not list %s", f.indexPath(), state, show.Plural(len(unlisted), "stored text")), fix}
+	return fmt.Sprintf("%s %s, so it does not list %s", f.indexPath(), state, show.Plural(unlisted, "stored text")), fix
 }

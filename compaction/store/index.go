@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -48,84 +49,78 @@ func parseID(id string) (uint64, bool) {
 	return number, err == nil && len(id) == idDigits
 }
 
+func formatID(id uint64) string { return fmt.Sprintf("%0*d", idDigits, id) }
+
 // A snapshot is the index at one moment. Nobody may change it.
 type snapshot struct {
-	Entries entryList
-
+	entries    entryList
 	file       fs.FileInfo // nil if there was none
-	hasNoise   bool        // the file has entries that are not possible, so it may lack any other
 	isComplete bool        // the entries were compared with the packs
-	isMended   bool        // and they are no longer those of the file
+	isMended   bool        // they are not those of the file, which has noise or lacks some
 }
 
 // index returns the index as it is on disk. Until that changes, it returns the same snapshot.
 func (f *folder) index() (*snapshot, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.load()
-}
-
-func (f *folder) load() (*snapshot, error) {
-	info, _ := os.Stat(f.indexPath())
-	if f.cached != nil && isUnchanged(f.cached.file, info) {
-		return f.cached, nil
-	}
-	snapshot, err := f.readIndex(info, nil)
-	if err == nil {
-		f.cached = snapshot
-	}
-	return snapshot, err
-}
-
-// indexOf returns only the entries of some packs, which is faster than index if they are few.
-func (f *folder) indexOf(packs []listedPack) (*snapshot, error) {
-	isWanted := make(map[uint64]bool, len(packs))
-	for _, pack := range packs {
-		isWanted[pack.number] = true
-	}
-	return f.readIndex(nil, isWanted)
-}
-
-// readIndex leaves out entries that are not possible, a last one that is not whole, and those of packs that are not wanted. Nil wants all.
-func (f *folder) readIndex(info fs.FileInfo, isWanted map[uint64]bool) (*snapshot, error) {
 	if err := datadir.Check(f.dataDir); err != nil {
 		return nil, err
 	}
-	s := &snapshot{file: info}
+	info, _ := os.Stat(f.indexPath())
+	if cached := f.cached.Load(); cached != nil && isUnchanged(cached.file, info) {
+		return cached, nil
+	}
+	var listed int64
+	if info != nil {
+		listed = info.Size() / entryBytes
+	}
+	entries, err := f.readIndex(make(entryList, 0, listed), func(uint64) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	index := &snapshot{entries: entries, file: info, isMended: int64(len(entries)) < listed}
+	f.cached.Store(index)
+	return index, nil
+}
+
+// entriesOf returns only the entries of some packs, which is faster than index if they are few. The packs are in order.
+func (f *folder) entriesOf(packs []listedPack) (entryList, error) {
+	return f.readIndex(nil, func(number uint64) bool {
+		_, isWanted := slices.BinarySearchFunc(packs, number, func(p listedPack, n uint64) int { return cmp.Compare(p.number, n) })
+		return isWanted
+	})
+}
+
+// readIndex adds the entries of the packs that are wanted. It leaves out those that are not possible, and a last one that is not whole.
+func (f *folder) readIndex(entries entryList, isWanted func(pack uint64) bool) (entryList, error) {
 	file, err := os.Open(f.indexPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info != nil {
-		s.Entries = make(entryList, 0, info.Size()/entryBytes)
-	}
 
+	order := binary.LittleEndian
 	var pack uint64 // of the entry before, which is nearly always the same
-	keep := isWanted == nil
+	keep := false
 	for chunk := make([]byte, 2048*entryBytes); err == nil; {
 		var n int
 		n, err = io.ReadFull(file, chunk)
 		for data := chunk[:n]; len(data) >= entryBytes; data = data[entryBytes:] {
-			if own := binary.LittleEndian.Uint64(data[8:]); own != pack {
-				pack, keep = own, isWanted == nil || isWanted[own]
+			if own := order.Uint64(data[8:]); own != pack {
+				pack, keep = own, isWanted(own)
 			}
 			if !keep {
 				continue
 			}
-			if e := decodeEntry(data); e.isPossible() {
-				s.Entries = append(s.Entries, e)
-			} else {
-				s.hasNoise = true
+			if e := (entry{order.Uint64(data), pack, order.Uint64(data[16:]), order.Uint64(data[24:])}); e.isPossible() {
+				entries = append(entries, e)
 			}
 		}
 	}
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
-	return s, nil
+	return entries, nil
 }
 
 // isUnchanged may miss nothing that a writer does: it makes the index longer, or replaces it.
@@ -134,11 +129,6 @@ func isUnchanged(before, now fs.FileInfo) bool {
 		return before == nil && now == nil
 	}
 	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
-}
-
-func decodeEntry(data []byte) entry {
-	order := binary.LittleEndian
-	return entry{order.Uint64(data), order.Uint64(data[8:]), order.Uint64(data[16:]), order.Uint64(data[24:])}
 }
 
 func (x entryList) encode() []byte {
@@ -184,9 +174,7 @@ func (f *folder) completeIndex() (*snapshot, error) {
 
 // survey returns what completeIndex does, and the size and date of each pack by its number.
 func (f *folder) survey() (*snapshot, map[uint64]fs.FileInfo, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	current, err := f.load()
+	current, err := f.index()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -194,10 +182,10 @@ func (f *folder) survey() (*snapshot, map[uint64]fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	byPack := current.Entries.byPack()
+	byPack := current.entries.byPack()
 	var found entryList
 	for number, info := range files {
-		if !current.hasNoise && byPack[number].cover(uint64(info.Size())) {
+		if byPack[number].cover(uint64(info.Size())) {
 			continue
 		}
 		// A pack that cannot be read now stays as it is, for the next try.
@@ -208,13 +196,13 @@ func (f *folder) survey() (*snapshot, map[uint64]fs.FileInfo, error) {
 	}
 
 	complete := *current
-	complete.isComplete, complete.isMended = true, current.isMended || current.hasNoise || len(found) > 0
+	complete.isComplete, complete.isMended = true, current.isMended || len(found) > 0
 	if len(found) > 0 {
-		complete.Entries = slices.Concat(current.Entries, found)
-		slices.SortStableFunc(complete.Entries, func(a, b entry) int { return cmp.Compare(a.Pack, b.Pack) })
+		complete.entries = slices.Concat(current.entries, found)
+		slices.SortStableFunc(complete.entries, func(a, b entry) int { return cmp.Compare(a.Pack, b.Pack) })
 	}
-	f.cached = &complete
-	return f.cached, files, nil
+	f.cached.Store(&complete)
+	return &complete, files, nil
 }
 
 // cover reports whether the entries of a pack can be all that it has, since its records fill it.

@@ -178,19 +178,12 @@ func (f *folder) dated(packs map[uint64]fs.FileInfo, spared map[uint64]bool) []d
 }
 
 // datedHistory returns the days of the history in order.
-func (f *folder) datedHistory() []datedFile {
-	dir := filepath.Join(f.dataDir, datadir.HistoryFolder)
-	entries, _ := os.ReadDir(dir)
-	var days []datedFile
-	for _, e := range entries {
-		if _, err := time.Parse(datadir.DayFileLayout, e.Name()); err != nil {
-			continue
-		}
-		if info, err := e.Info(); err == nil {
-			days = append(days, datedFile{path: filepath.Join(dir, e.Name()), bytes: info.Size(), used: info.ModTime()})
-		}
+func (f *folder) datedHistory() (dated []datedFile) {
+	days, _ := datadir.HistoryDays(f.dataDir)
+	for _, day := range days {
+		dated = append(dated, datedFile{path: filepath.Join(f.dataDir, datadir.HistoryFolder, day.Name()), bytes: day.Size(), used: day.ModTime()})
 	}
-	return days
+	return dated
 }
 
 // pastLimits returns the files that must go, the longest unused first. They come in the order of their writing, and

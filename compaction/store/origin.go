@@ -181,12 +181,9 @@ func within(packs []listedPack, passes func(*Origin) bool) (passing []listedPack
 func (s *Store) OwnIDs() map[string]bool {
 	packs, _ := s.folder.listPacks(nil)
 	own := within(packs, func(o *Origin) bool { return o.Project == s.origin.Project && o.Session == s.origin.Session })
-	index, err := s.folder.indexOf(own)
-	if err != nil {
-		return nil
-	}
-	ids := make(map[string]bool, len(index.Entries))
-	for _, e := range index.Entries {
+	entries, _ := s.folder.entriesOf(own)
+	ids := make(map[string]bool, len(entries))
+	for _, e := range entries {
 		ids[formatID(e.ID)] = true
 	}
 	return ids

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
@@ -30,9 +31,7 @@ const (
 // Reading takes no lock and writes nothing. A method that writes needs the lock that lock takes.
 type folder struct {
 	dataDir string
-
-	mu     sync.Mutex // guards cached
-	cached *snapshot
+	cached  atomic.Pointer[snapshot]
 }
 
 // newFolder returns the folder of packs in a data folder. It does not touch the disk.
@@ -40,13 +39,11 @@ func newFolder(dataDir string) *folder { return &folder{dataDir: dataDir} }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dataDir, folderName, name) }
 
-// packPath returns the path of the pack with a number.
-func (f *folder) packPath(number uint64) string { return f.path(packName(number)) }
+func (f *folder) packPath(number uint64) string {
+	return f.path(fmt.Sprintf("%08d%s", number, packSuffix))
+}
 
-// indexPath returns the path of the index.
 func (f *folder) indexPath() string { return f.path(indexName) }
-
-func packName(number uint64) string { return fmt.Sprintf("%08d%s", number, packSuffix) }
 
 func parsePackName(name string) (uint64, bool) {
 	digits, ok := strings.CutSuffix(name, packSuffix)
@@ -107,18 +104,12 @@ func (f *folder) lock() (unlock func(), err error) {
 	return unlock, nil
 }
 
-// writePack stores records as a new pack, whole or not at all, and returns their entries.
-func (f *folder) writePack(number uint64, origin Origin, records []storedText) (entryList, error) {
-	data, entries := encodePack(number, origin, records)
-	return entries, files.Replace(f.packPath(number), data, datadir.FileMode)
-}
-
 // extend makes the index on disk hold the entries of a snapshot, and then more.
 func (f *folder) extend(current *snapshot, more entryList) error {
 	if current.isMended {
-		return f.replace(slices.Concat(current.Entries, more))
+		return f.replace(slices.Concat(current.entries, more))
 	}
-	return datadir.AppendAt(f.indexPath(), current.Entries.bytes(), more.encode())
+	return datadir.AppendAt(f.indexPath(), current.entries.bytes(), more.encode())
 }
 
 // replace makes entries the whole index.
@@ -146,7 +137,6 @@ func (f *folder) open(number uint64) (*packFile, error) {
 	return &packFile{file, number, uint64(info.Size())}, nil
 }
 
-// close closes the file.
 func (p *packFile) close() { _ = p.file.Close() }
 
 // readInto returns the bytes from start to end, or as many as there are. It reuses buf if that has room.
@@ -164,10 +154,15 @@ func (p *packFile) read(e entry) (storedText, error) {
 	if err != nil {
 		return storedText{}, err
 	}
-	record, ok := decodeRecord(e.ID, data)
-	if !ok {
+	raw := splitRecord(data)
+	role, facts, _ := strings.Cut(string(raw.Role), " ")
+	record := storedText{Original: compaction.Original{
+		ID: formatID(e.ID), Text: string(raw.Text), Label: string(raw.Label), Role: compaction.Role(role), Call: parseFacts(facts),
+	}}
+	if compaction.RecallID(record.Text) != record.ID {
 		return storedText{}, fmt.Errorf("the text of %s is damaged in %s", record.ID, p.file.Name())
 	}
+	record.Time, _ = time.Parse(timeLayout, string(raw.Time))
 	return record, nil
 }
 
@@ -301,17 +296,3 @@ func splitRecord(data []byte) rawText {
 	}
 	return rawText{Label: label, Text: text}
 }
-
-// decodeRecord returns false unless the text has the id.
-func decodeRecord(id uint64, data []byte) (storedText, bool) {
-	f := splitRecord(data)
-	r := storedText{Original: compaction.Original{ID: formatID(id), Text: string(f.Text), Label: string(f.Label)}}
-	role, facts, _ := strings.Cut(string(f.Role), " ")
-	r.Role = compaction.Role(role)
-	r.Call = parseFacts(facts)
-	r.Time, _ = time.Parse(timeLayout, string(f.Time))
-	return r, compaction.RecallID(r.Text) == r.ID
-}
-
-// formatID undoes parseID.
-func formatID(id uint64) string { return fmt.Sprintf("%0*d", idDigits, id) }

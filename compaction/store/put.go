@@ -11,6 +11,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/datadir"
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
 // Put stores all the originals durably, or fails. One that is stored already counts as used, and keeps its label
@@ -56,13 +57,8 @@ func (s *Store) Put(originals []compaction.Original) error {
 	}
 
 	// The originals are safe by now, so what fails from here on is left for the next Put.
-	for _, number := range b.superseded {
-		if os.Remove(s.folder.packPath(number)) == nil {
-			delete(b.files, number)
-		}
-	}
 	s.folder.evict(b.files, limits, b.spared)
-	s.folder.forget(slices.Concat(b.index.Entries, added), b.files, limits)
+	s.folder.forget(slices.Concat(b.index.entries, added), b.files, limits)
 	s.folder.noteOrigins(b.spared)
 	return nil
 }
@@ -78,8 +74,7 @@ type batch struct {
 	index *snapshot
 	files map[uint64]fs.FileInfo // the packs on disk
 
-	spared     map[uint64]bool // the packs that hold the texts afterwards
-	superseded []uint64        // packs that hold nothing else, and are not needed afterwards
+	spared map[uint64]bool // the packs that hold the texts afterwards
 }
 
 // A text is an original on its way to the disk.
@@ -117,22 +112,22 @@ func collision(id string) error {
 // compareWithStored looks at each pack that holds some of the texts already, the newest first.
 func (b *batch) compareWithStored() error {
 	shared := map[uint64]entryList{}
-	for _, e := range b.index.Entries {
+	for _, e := range b.index.entries {
 		if b.byID[e.ID] != nil && b.files[e.Pack] != nil {
 			shared[e.Pack] = append(shared[e.Pack], e)
 		}
 	}
-	byPack := b.index.Entries.byPack()
+	byPack := b.index.entries.byPack()
 	for _, number := range slices.Backward(slices.Sorted(maps.Keys(shared))) {
-		if err := b.compareWith(number, shared[number], len(byPack[number])-len(shared[number])); err != nil {
+		if err := b.compareWith(number, shared[number], byPack[number]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// compareWith decides what becomes of a pack, given its entries for the texts and how many others it has.
-func (b *batch) compareWith(number uint64, shared entryList, others int) error {
+// compareWith renews a pack if enough of it is named again. It is given the pack's entries for the texts, and all of them.
+func (b *batch) compareWith(number uint64, shared, all entryList) error {
 	// What cannot be read is stored again, and that mends it.
 	pack, err := b.folder.open(number)
 	if err != nil {
@@ -140,43 +135,36 @@ func (b *batch) compareWith(number uint64, shared entryList, others int) error {
 	}
 	defer pack.close()
 	origin := parseOrigin(pack.originText())
-	if origin != (Origin{}) {
-		others-- // the record of that origin
-	}
-	holdsOthers := others > 0
 
-	usable := map[uint64]entry{}
-	var usableBytes int64
-	allUsable := true
+	var usable []*text
+	var usableBytes uint64
 	for _, e := range shared {
 		t := b.byID[e.ID]
-		if _, isSeen := usable[e.ID]; isSeen {
-			continue
-		}
 		stored, err := pack.read(e)
 		if err != nil {
-			allUsable = false
 			continue
 		}
 		if stored.Text != t.Text {
 			return collision(stored.ID)
 		}
 		t.inherit(stored, origin, b.origin)
-		if t.staysInPlace { // in a newer pack
-			allUsable = false
-		} else {
-			usable[e.ID] = e
-			usableBytes += int64(e.Size)
+		if !t.staysInPlace { // in a newer pack
+			usable = append(usable, t)
+			usableBytes += e.Size
 		}
 	}
 
-	isAllNamed := !holdsOthers && allUsable
-	isHalfNamed := 2*usableBytes >= b.files[number].Size()
-	switch {
-	case origin == b.origin && (isAllNamed || isHalfNamed && origin.Session != ""):
-		b.renew(number, usable)
-	case !holdsOthers && (origin == b.origin || origin == Origin{}):
-		b.superseded = append(b.superseded, number)
+	others := len(all) - len(usable)
+	if origin != (Origin{}) {
+		others-- // the record of that origin
+	}
+	// Texts with no session may be of any conversation, so one must not keep the others alive.
+	isHalfNamed := 2*usableBytes >= pack.size && origin.Session != ""
+	if origin == b.origin && (others == 0 || isHalfNamed) {
+		b.spared[number] = true
+		for _, t := range usable {
+			t.staysInPlace = true
+		}
 	}
 	return nil
 }
@@ -193,14 +181,7 @@ func (t *text) inherit(stored storedText, from, own Origin) {
 	}
 }
 
-func (b *batch) renew(number uint64, entries map[uint64]entry) {
-	b.spared[number] = true
-	for id := range entries {
-		b.byID[id].staysInPlace = true
-	}
-}
-
-// commit writes a pack with the texts that need one, and then the index. It returns the new entries.
+// commit writes a pack with the texts that need one, whole or not at all, and then the index. It returns the new entries.
 func (b *batch) commit() (entryList, error) {
 	for number := range b.spared {
 		if err := os.Chtimes(b.folder.packPath(number), time.Time{}, b.now); err != nil {
@@ -218,8 +199,8 @@ func (b *batch) commit() (entryList, error) {
 	}
 
 	number := b.lastNumber() + 1
-	entries, err := b.folder.writePack(number, b.origin, records)
-	if err != nil {
+	data, entries := encodePack(number, b.origin, records)
+	if err := files.Replace(b.folder.packPath(number), data, datadir.FileMode); err != nil {
 		return nil, err
 	}
 	b.folder.noteUse(number) // by the clock that renews packs, which is finer than that of the file system
@@ -242,7 +223,7 @@ func (b *batch) lastNumber() uint64 {
 	for number := range b.files {
 		last = max(last, number)
 	}
-	for _, e := range b.index.Entries {
+	for _, e := range b.index.entries {
 		last = max(last, e.Pack)
 	}
 	return last

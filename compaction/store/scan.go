@@ -41,8 +41,8 @@ type scan struct {
 
 // scanPacks reads packs on all cores. There is no index of words
 // to keep up: reading is fast enough, and finds parts of words too.
-func (f *folder) scanPacks(packs []listedPack, index *snapshot, q *query) *scan {
-	byPack := index.Entries.byPack()
+func (f *folder) scanPacks(packs []listedPack, index entryList, q *query) *scan {
+	byPack := index.byPack()
 	scans := make([]scan, len(packs))
 	parallel.Each(len(packs), func(i int) {
 		listed := packs[i]

@@ -80,13 +80,13 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 	if err != nil {
 		return nil, err
 	}
-	index, err := f.indexOf(packs)
+	entries, err := f.entriesOf(packs)
 	if err != nil {
 		return nil, err
 	}
-	found := f.scanPacks(packs, index, q)
+	found := f.scanPacks(packs, entries, q)
 	if len(found.candidates) == 0 && q.allowParts() {
-		found = f.scanPacks(packs, index, q)
+		found = f.scanPacks(packs, entries, q)
 	}
 	weights := found.weights(q)
 	ranked := found.rank(q, weights, ownSession)
@@ -150,16 +150,10 @@ func (m Match) changedOnDisk() bool {
 
 func (q *query) matchingLines(text string, weights []float64) []Line {
 	var lines []Line
-	data := []byte(text)
-	// One pass over the text finds the few lines that are worth counting in.
-	next, end := q.nextMatches(data), 0
+	var content []byte
 	for _, numbered := range linesOf(text) {
-		start := end
-		if end += len(numbered.text); next(start) >= end {
-			continue
-		}
 		line, heaviest := Line{Number: numbered.number, Text: numbered.text[numbered.labelBytes:]}, 0.0
-		content := data[start+numbered.labelBytes : end]
+		content = append(content[:0], line.Text...)
 		for i := range q.words {
 			var t tally
 			q.words[i].count(content, &t)
@@ -181,29 +175,6 @@ func (q *query) matchingLines(text string, weights []float64) []Line {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// nextMatches returns a function that gives the first offset, from one on, where a word that is no filler
-// may match, or else the end of data. The offsets that it is given must not fall.
-func (q *query) nextMatches(data []byte) func(from int) int {
-	var spellings []finder
-	for _, w := range q.words {
-		if !w.isFiller {
-			spellings = append(spellings, w.spellings...)
-		}
-	}
-	found := slices.Repeat([]int{-1}, len(spellings))
-	return func(from int) int {
-		for i := range spellings {
-			if found[i] >= from {
-				continue
-			}
-			if found[i] = spellings[i].index(data, from); found[i] < 0 {
-				found[i] = len(data)
-			}
-		}
-		return slices.Min(found)
-	}
 }
 
 // bestLines picks the best line for each word, and then those that have more than half the weight

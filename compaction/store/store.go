@@ -63,7 +63,7 @@ func (s *Store) Get(id string) (string, error) {
 	}
 	index, err := s.folder.index()
 	for err == nil {
-		text, missing := s.folder.find(index.Entries, number)
+		text, missing := s.folder.find(index.entries, number)
 		if missing == nil {
 			return text, nil
 		}
