@@ -11,10 +11,15 @@ const name = "pi"
 // Host describes pi.
 func Host() host.Host {
 	return host.Host{
-		Name:    name,
-		Title:   name,
-		Hook:    host.Protocol{Handle: handle},
-		Setup:   host.Setup{Install: planInstall, Uninstall: planUninstall, Inspect: inspect},
+		Name:  name,
+		Title: name,
+		Hook:  host.Protocol{Handle: handle},
+		Setup: host.Setup{
+			Install: planInstall, Uninstall: planUninstall, Inspect: inspect,
+			OldestVersion: "0.87.0", // the first that shows an extension the context with its edits
+			OldestTiming:  "0.99.1", // and its settings
+			Upgrade:       "run `npm install --global @earendil-works/pi-coding-agent`",
+		},
 		Logs:    logs(),
 		Startup: startupRules(),
 	}
