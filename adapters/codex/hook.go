@@ -12,7 +12,6 @@ import (
 	"github.com/tokenstamp/tokenstamp/adapters"
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
-	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -106,15 +105,15 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 	items, wasCompacted := log.LastWork()
 	if wasCompacted {
 		// This is the second compaction in a row, and what was chosen for the first still holds.
-		t.Discard()
+		t.IsRecorded = false
 		return nothingToDo, nil
 	}
 	w := t.newWork(items)
 	next := state{Work: w.digest, Trigger: trigger, Round: log.Compactions() + 1}
-	h, err := t.choose(ctx, w, t.limit(t.window(w, log, trigger), nil), w.likelyKept())
+	h, err := t.choose(ctx, w, t.limit(w, log, trigger, nil), w.likelyKept())
 	if err != nil {
 		if last := t.loadAny(); last.Round == next.Round && last.DeclinedUnder != "" {
-			t.Discard() // the try before this one was cancelled, and has the record
+			t.IsRecorded = false // the try before this one was cancelled, and has the record
 		}
 		next.DeclinedUnder = t.decidingSettings()
 		_ = t.save(next) // it only spares SessionStart the same failure
@@ -127,7 +126,7 @@ func (t thread) prepare(ctx context.Context, trigger string) (any, error) {
 	if err := t.save(next); err != nil {
 		return nil, fmt.Errorf("saving what to restore: %w", err)
 	}
-	t.Discard()
+	t.IsRecorded = false
 	given, leftOut := h.Sizes()
 	notice := fmt.Sprintf("tokenstamp will restore %s of %s after this compaction", show.Comma(given.Tokens), show.Plural(given.Tokens+leftOut.Tokens, "token"))
 	return notify(t.Notice(notice, slices.Concat(h.Result.Notes, log.Notes)...)), nil
@@ -138,7 +137,7 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 	log, live, err := t.read()
 	if err != nil {
 		if source == "compact" {
-			t.Begin("")
+			t.IsRecorded = true
 			t.ShowDashboard()
 			return nil, err
 		}
@@ -158,22 +157,20 @@ func (t thread) restore(ctx context.Context, source string) (any, error) {
 		return nothingToDo, nil
 	}
 
-	t.Begin(saved.Trigger)
+	t.Record.Trigger, t.IsRecorded = cmp.Or(saved.Trigger, t.Record.Trigger), true
 	t.ShowDashboard()
-	h, err := t.handOver(ctx, w, saved, t.limit(t.window(w, log, saved.Trigger), live), window.Among(messagesOf(live)))
+	h, err := t.handOver(ctx, w, saved, t.limit(w, log, saved.Trigger, live), window.Among(messagesOf(live)))
 	if err != nil {
 		return nil, err
 	}
 	if isFirst, err := t.claim(w, log.Compactions()); err != nil {
 		return nil, err
 	} else if !isFirst {
-		t.Discard()
+		t.IsRecorded = false
 		return nothingToDo, nil
 	}
 	t.ReportHandover(h)
-	t.Amend(func(record *runs.Record) {
-		record.Notes = slices.Concat(record.Notes, log.Notes)
-	})
+	t.Record.Notes = slices.Concat(t.Record.Notes, log.Notes)
 	notice := "tokenstamp restored " + show.Plural(compaction.Tokens(h.Messages...), "token") + " of the earlier work"
 	return reply{Continue: true, SystemMessage: t.Notice(notice, log.Notes...), Output: &output{"SessionStart", h.Text}}, nil
 }
@@ -184,7 +181,7 @@ func (t thread) handOver(ctx context.Context, w *work, saved state, limit int, i
 	if saved.Choice != nil {
 		if h := w.Render(saved.Choice, isKept); h.Tokens <= min(saved.Choice.Cap, limit) {
 			if saved.Report == nil {
-				t.Discard() // the first release saved no report, since it recorded the run at once
+				t.IsRecorded = false // the first release saved no report, since it recorded the run at once
 			} else {
 				t.Report(&compaction.Result{Stats: saved.Report.Stats, Decisions: saved.Report.Decisions, Notes: saved.Report.Notes})
 			}
@@ -198,8 +195,9 @@ func (t thread) handOver(ctx context.Context, w *work, saved state, limit int, i
 	return h, h.Store()
 }
 
-// window returns the context that the work has filled, in Codex's own figures.
-func (t thread) window(w *work, log *adapters.Rollout, trigger string) window.Window {
+// limit returns how many tokens may be given back into the context that the work has filled.
+// Kept is what Codex has kept, once that is known.
+func (t thread) limit(w *work, log *adapters.Rollout, trigger string, kept []adapters.RolloutItem) int {
 	model := window.ModelNamed(t.Event.Get("model").Str)
 	used := window.Billed(log.Used)
 	filled := window.Window{Size: window.Billed(log.Window), Rate: 1}
@@ -210,12 +208,7 @@ func (t thread) window(w *work, log *adapters.Rollout, trigger string) window.Wi
 		// The user may have told Codex to compact long before the window is full.
 		filled.Size = min(cmp.Or(filled.Size, model.Window), used)
 	}
-	return filled
-}
-
-// limit returns how many tokens may be given back. Kept is what Codex has kept, once that is known.
-func (t thread) limit(w window.Window, kept []adapters.RolloutItem) int {
-	return cmp.Or(t.Settings.Budget, w.AddedRoom(compaction.Tokens(messagesOf(kept)...)))
+	return cmp.Or(t.Settings.Budget, filled.AddedRoom(compaction.Tokens(messagesOf(kept)...)))
 }
 
 // choose plans what to give back. The default minimum reduction does not apply, since

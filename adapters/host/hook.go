@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/settings"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -77,7 +76,7 @@ func (h Host) Answer(ctx context.Context, call Call) {
 	if err != nil {
 		reason := oneLine(err)
 		fmt.Fprintln(call.Stderr, "tokenstamp:", reason)
-		r.Amend(func(record *runs.Record) { record.Fallback, record.HandedOver = reason, false })
+		r.Record.Fallback, r.Record.HandedOver = reason, false
 		reply = h.Hook.notify(r.Notice(r.declining(reason)))
 	}
 	if err := r.finish(); err != nil {
@@ -109,10 +108,8 @@ func (p Protocol) answer(ctx context.Context, r *Run) (reply any, err error) {
 		return r.advise(question), nil
 	}
 
-	trigger := r.identify()
-	if p.Starts == nil || p.Starts(r.Event) {
-		r.Begin(trigger)
-	}
+	r.identify()
+	r.IsRecorded = p.Starts == nil || p.Starts(r.Event)
 	if err != nil {
 		return nil, err
 	}
@@ -131,21 +128,19 @@ func (p Protocol) handleInTime(ctx context.Context, r *Run) (any, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %v", limit))
 	defer cancel()
 
-	// A handler stuck in a read cannot be stopped. It is left behind, and ends with the process.
-	type outcome struct {
-		reply any
-		err   error
-	}
-	done := make(chan outcome, 1)
+	// A handler stuck in a read cannot be stopped. It is left behind with its own copy of the run, and ends with the process.
+	own, done := *r, make(chan struct{})
+	var reply any
+	var err error
 	go func() {
-		var o outcome
-		defer func() { done <- o }()
-		defer RecoverInto(&o.err)
-		o.reply, o.err = p.Handle(ctx, r)
+		defer close(done)
+		defer RecoverInto(&err)
+		reply, err = p.Handle(ctx, &own)
 	}()
 	select {
-	case o := <-done:
-		return o.reply, o.err
+	case <-done:
+		*r = own
+		return reply, err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -29,13 +29,10 @@ func TestHandlerFailsOpen(t *testing.T) {
 			stop := make(chan struct{})
 			defer close(stop)
 			h := codex.Host()
-			h.Hook.Handle = func(_ context.Context, r *host.Run) (any, error) {
-				r.Begin("auto")
-				return nil, handle(stop)
-			}
+			h.Hook.Handle = func(context.Context, *host.Run) (any, error) { return nil, handle(stop) }
 			s := &settings.Settings{DataDir: t.TempDir(), Timeout: time.Second}
 			var reply strings.Builder
-			h.Answer(t.Context(), host.Call{Event: []byte("{}"), Settings: func() (*settings.Settings, error) { return s, nil }, Stdout: &reply, Stderr: io.Discard})
+			h.Answer(t.Context(), host.Call{Event: []byte(`{"hook_event_name":"PreCompact"}`), Settings: func() (*settings.Settings, error) { return s, nil }, Stdout: &reply, Stderr: io.Discard})
 
 			want := `{"continue":true,"systemMessage":"tokenstamp leaves this compaction to Codex: ` + reason + "\"}\n"
 			if reply.String() != want {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/local"
-	"github.com/tokenstamp/tokenstamp/compaction/runs"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -26,7 +25,7 @@ type Outcome struct {
 // unless the plugin chose the moment: that must never cost a summary, and is skipped. The event says so with
 // "chosen" and "state". Replace stores what is about to leave, and nothing for a plan that it gives up.
 func (r *Run) Replace(ctx context.Context, c window.Conversation) (Outcome, error) {
-	r.Amend(func(record *runs.Record) { record.Threshold = int(c.Window.Size) })
+	r.Record.Threshold = int(c.Window.Size)
 	state := readMeter(r.Event.Get("state"))
 	options := r.Options()
 	result, left, err := c.Shrink(ctx, options)
@@ -56,11 +55,7 @@ func (r *Run) Replace(ctx context.Context, c window.Conversation) (Outcome, erro
 
 // skip keeps a record only of a failure, since nothing has happened to the history.
 func (r *Run) skip(state window.Meter, reason string, hasFailed bool) Outcome {
-	if hasFailed {
-		r.Amend(func(record *runs.Record) { record.Fallback = reason })
-	} else {
-		r.Discard()
-	}
+	r.Record.Fallback, r.IsRecorded = reason, hasFailed
 	return Outcome{Reply: Reply{Notice: r.Notice(r.declining(reason)), State: state}, IsTooEarly: !hasFailed}
 }
 
@@ -75,7 +70,7 @@ func (r *Run) handOver(ctx context.Context, c window.Conversation, options compa
 	if !c.CannotAdd {
 		r.ReportHandover(h)
 	}
-	r.Amend(func(record *runs.Record) { record.Fallback, record.HandedOver = reason, !c.CannotAdd })
+	r.Record.Fallback, r.Record.HandedOver = reason, !c.CannotAdd
 	line := r.declining(reason)
 	if h.Text != "" {
 		line += ". It adds " + show.Plural(h.Tokens, "token") + " to the summary"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,30 +28,33 @@ type Run struct {
 	Origin store.Origin
 	// Chosen is why the plugin started the compaction. It is empty if the host or the user did.
 	Chosen window.Reason
+	// Record is what the history is to say of the run, if IsRecorded. That holds
+	// from the start of a compaction, however it ends, unless its handler finds no news in it.
+	Record     runs.Record
+	IsRecorded bool
 
 	host Host
 	call Call
-
-	// mu guards what follows, since a handler may outlive its deadline.
-	mu     sync.Mutex
-	record *runs.Record // nil until Begin
-	link   string       // ends each message to the user, once ShowDashboard has set it
+	link string // ends each message to the user, once ShowDashboard has set it
 }
 
-// identify reads what all events have, in each host's spelling, and returns what started the compaction.
+// identify reads what all events have, in each host's spelling.
 // Without a folder, the project is the one that the host has started us in.
-func (r *Run) identify() (trigger string) {
+func (r *Run) identify() {
 	r.Origin = store.Origin{
 		Project: datadir.Project(cmp.Or(r.Event.Get("cwd").Str, ".")),
 		Session: rawjson.First(r.Event, "sessionId", "sessionID", "session_id").Str,
 		Shared:  true,
 	}
 	r.Chosen = window.Reason(r.Event.Get("chosen").Str)
-	trigger = rawjson.First(r.Event, "trigger", "reason").Str
+	trigger := rawjson.First(r.Event, "trigger", "reason").Str
 	if r.Chosen != "" || trigger == "threshold" {
-		return "auto"
+		trigger = "auto"
 	}
-	return trigger
+	r.Record = runs.Record{
+		Host: r.host.Name, SessionID: r.Origin.Session, Project: r.Origin.Project, AgentID: r.Event.Get("agentId").Str,
+		Trigger: cmp.Or(trigger, "unknown"), Chosen: string(r.Chosen),
+	}
 }
 
 // Decode reads the event into a struct.
@@ -63,34 +65,8 @@ func (r *Run) Decode(event any) error {
 	return nil
 }
 
-// Begin starts the record of a compaction, which is kept however that ends.
-func (r *Run) Begin(trigger string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.record = &runs.Record{
-		Host: r.host.Name, SessionID: r.Origin.Session, Project: r.Origin.Project, AgentID: r.Event.Get("agentId").Str,
-		Trigger: cmp.Or(trigger, "unknown"), Chosen: string(r.Chosen),
-	}
-}
-
 // Options returns the user's options, with an archive that tags what it stores with the origin.
 func (r *Run) Options() compaction.Options { return r.Settings.OptionsFor(r.Origin) }
-
-// Amend changes the record that Begin started.
-func (r *Run) Amend(change func(*runs.Record)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.record != nil {
-		change(r.record)
-	}
-}
-
-// Discard undoes Begin.
-func (r *Run) Discard() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.record = nil
-}
 
 // ShowDashboard starts the dashboard unless it is switched off. Compaction goes on without one.
 func (r *Run) ShowDashboard() {
@@ -98,8 +74,6 @@ func (r *Run) ShowDashboard() {
 		return
 	}
 	url, err := r.call.Dashboard(r.Settings.DataDir, r.Settings.DashboardPort)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.link = ". Dashboard: " + url
 	if err != nil {
 		r.link = " (" + oneLine(err) + ")"
@@ -108,8 +82,6 @@ func (r *Run) ShowDashboard() {
 
 // Notice completes a line for the user. It adds some notes, whether Jev was asked, and where the dashboard is.
 func (r *Run) Notice(line string, notes ...string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	line = show.OneLine(redact.Text(strings.Join(append([]string{line}, notes...), "; ")))
 	if r.Settings != nil && r.Settings.JevWasAsked() {
 		line += "; " + settings.JevNotice
@@ -128,22 +100,18 @@ func (r *Run) declining(reason string) string {
 // finish stores the record, if there is one. It does so even if a setting is wrong, so that doctor can tell of that.
 func (r *Run) finish() (err error) {
 	defer RecoverInto(&err)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	switch {
-	case r.record != nil && r.Settings != nil:
-		return runs.Append(r.Settings.DataDir, *r.record, r.Settings.StoreLimits)
-	case r.record != nil && r.call.DataDir != "":
-		return runs.Append(r.call.DataDir, *r.record, store.DefaultLimits())
+	case r.IsRecorded && r.Settings != nil:
+		return runs.Append(r.Settings.DataDir, r.Record, r.Settings.StoreLimits)
+	case r.IsRecorded && r.call.DataDir != "":
+		return runs.Append(r.call.DataDir, r.Record, store.DefaultLimits())
 	}
 	return nil
 }
 
 // Report enters a compaction's decisions in the record.
 func (r *Run) Report(result *compaction.Result) {
-	r.Amend(func(record *runs.Record) {
-		record.Stats, record.Decisions, record.Notes = result.Stats, result.Decisions, result.Notes
-	})
+	r.Record.Stats, r.Record.Decisions, r.Record.Notes = result.Stats, result.Decisions, result.Notes
 }
 
 // ReportHandover enters in the record what is added to the host's summary.
@@ -152,8 +120,5 @@ func (r *Run) ReportHandover(h *window.Handover) {
 		r.Report(h.Result)
 	}
 	given, leftOut := h.Sizes()
-	r.Amend(func(record *runs.Record) {
-		record.Restored, record.LeftOut = runs.Size(given), runs.Size(leftOut)
-		record.RecallID = h.LeftOutID
-	})
+	r.Record.Restored, r.Record.LeftOut, r.Record.RecallID = runs.Size(given), runs.Size(leftOut), h.LeftOutID
 }
