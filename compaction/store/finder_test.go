@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -39,7 +40,7 @@ func FuzzWord(f *testing.F) {
 		}
 		for _, w := range q.words {
 			var found tally
-			if w.count([]byte(around+" - "+string(w.folders)+string(w.spellings[0].text)+" "+around), &found); !found.isFound {
+			if w.count([]byte(around+" - "+strings.Join(append(w.folders, ""), "/")+string(w.spellings[0].text)+" "+around), &found); !found.isFound {
 				t.Errorf("%q is not found in itself", text)
 			}
 		}

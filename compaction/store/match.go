@@ -126,31 +126,29 @@ func isLineNumber(data []byte, start, end int) bool {
 
 // fitsFolders reports whether the path at the end of before may be the word's: one of the two ends in the other.
 func (w *word) fitsFolders(before []byte) bool {
-	for folders := w.folders; ; {
-		wanted, restWanted := lastFolder(folders)
-		found, rest := lastFolder(before)
-		// A diff puts a/ and b/ before its paths.
-		if len(wanted) == 0 || len(found) == 0 || len(found) == 1 && startsPath(before, len(rest)) {
-			return true
-		}
-		if !bytes.EqualFold(found, wanted) {
-			return false
-		}
-		folders, before = restWanted, rest
-	}
-}
-
-// lastFolder splits off the folder that ends a path such as "a/b/". It is empty if the path has none, or only dots.
-func lastFolder(path []byte) (folder, rest []byte) {
-	end := len(bytes.TrimRight(path, `/\`))
-	if end == len(path) {
-		return nil, nil
-	}
-	start := end
-	for !startsPath(path, start) && !isSlash(path[start-1]) {
+	const longestPath = 1024
+	start := len(before)
+	for len(before)-start < longestPath && !startsPath(before, start) {
 		start--
 	}
-	return bytes.TrimLeft(path[start:end], ".~"), path[:start]
+	found := foldersOf(string(before[start:]))
+	// A diff puts a/ and b/ before its paths.
+	if len(found) > 0 && len(found[0]) == 1 {
+		found = found[1:]
+	}
+	shared := min(len(found), len(w.folders))
+	return slices.EqualFunc(found[len(found)-shared:], w.folders[len(w.folders)-shared:], strings.EqualFold)
+}
+
+// foldersOf returns the names in a path such as "../a/b/". One such as ".." or "~" could stand for any, so they begin after it.
+func foldersOf(path string) []string {
+	names := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })
+	for i, name := range slices.Backward(names) {
+		if strings.Trim(name, ".~") == "" {
+			return names[i+1:]
+		}
+	}
+	return names
 }
 
 // startsPath reports whether what comes before an offset is no part of a path.

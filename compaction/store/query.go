@@ -122,7 +122,7 @@ type word struct {
 	isPlain bool
 	// For a path, the spelling has only the name of the file, since calls spell its folders in many ways.
 	isFile  bool
-	folders []byte
+	folders []string
 	// isFiller says that the word counts only in a text that has another word of the query.
 	isFiller bool
 	// isCamelCase says that the word was copied from code, where includeTags and IncludeTags are two names.
@@ -198,7 +198,7 @@ func newWord(text string) word {
 	const shortestFileName, shortestStem = len("a.go"), 4
 	cut := strings.LastIndexAny(text, `/\`) + 1
 	if name := text[cut:]; len(name) >= shortestFileName && strings.Contains(name, ".") {
-		return word{spellings: spellingsOf(name), isFile: true, folders: []byte(text[:cut])}
+		return word{spellings: spellingsOf(name), isFile: true, folders: foldersOf(text[:cut])}
 	}
 	_, firstSize := utf8.DecodeRuneInString(text)
 	lower := strings.ToLower(text)

@@ -41,7 +41,7 @@ const (
 	mostPeers = 50
 )
 
-// weights returns how much each word of the query says.
+// weights returns how much each word of the query says. That begins as BM25's inverse document frequency.
 func (s *scan) weights(q *query) []float64 {
 	weights := make([]float64, len(q.words))
 	for i, w := range q.words {
@@ -54,17 +54,12 @@ func (s *scan) weights(q *query) []float64 {
 		if w.isFiller { // it was not looked for everywhere
 			holders = s.texts
 		}
-		weights[i] = rarity(holders, s.texts)
+		weights[i] = math.Log(1 + (float64(s.texts-holders)+0.5)/(float64(holders)+0.5))
 		if w.isName {
 			weights[i] *= nameWeight
 		}
 	}
 	return weights
-}
-
-// rarity is BM25's inverse document frequency.
-func rarity(holders, texts int) float64 {
-	return math.Log(1 + (float64(texts-holders)+0.5)/(float64(holders)+0.5))
 }
 
 // rank returns the candidates that are worth listing, the best first.

@@ -204,16 +204,10 @@ func searchIn(text, words string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Here each line counts as a text, so a word that is on few of them weighs most.
-	all := q.matchingLines(text, slices.Repeat([]float64{1}, len(q.words)))
 	weights := make([]float64, len(q.words))
-	for i := range weights {
-		holders := 0
-		for _, line := range all {
-			holders += int(line.words >> i & 1)
-		}
-		if !q.words[i].isFiller {
-			weights[i] = rarity(holders, strings.Count(text, "\n")+1)
+	for i, w := range q.words {
+		if !w.isFiller {
+			weights[i] = 1
 		}
 	}
 	var out strings.Builder
