@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/tokenstamp/tokenstamp/compaction/jev"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
@@ -86,15 +84,15 @@ const (
 
 // followTypeSafe applies TypeSafe's variables where none of our settings decides. Whoever
 // points its clients at a gateway has that gateway's key set, which must go nowhere else.
-func (s *Settings) followTypeSafe(flags *pflag.FlagSet) error {
+func (s *Settings) followTypeSafe() error {
 	if s.provider != providers[0] || s.Scorer == ScorerLocal {
 		return nil
 	}
-	if model := strings.TrimSpace(os.Getenv(typeSafeModelVariable)); model != "" && !s.jevModelSetting().isSet(flags) {
+	if model := strings.TrimSpace(os.Getenv(typeSafeModelVariable)); model != "" && !s.jevModelIsSet {
 		s.JevModel = model
 	}
 	root := strings.TrimSpace(os.Getenv(typeSafeURLVariable))
-	if root == "" || s.jevURLSetting().isSet(flags) {
+	if root == "" || s.jevURLIsSet {
 		return nil
 	}
 	if value := endpoint(&s.JevURL); !value.set(root) {

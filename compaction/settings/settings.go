@@ -55,7 +55,9 @@ type Settings struct {
 
 	provider              provider
 	JevURL                string
+	jevURLIsSet           bool
 	JevModel              string
+	jevModelIsSet         bool
 	MaxStateTokens        int
 	MaxRequestTokens      int
 	MaxConcurrentRequests int
@@ -115,7 +117,7 @@ func LoadFor(host string, flags *pflag.FlagSet) (*Settings, error) {
 			return nil, err
 		}
 	}
-	if err := s.followTypeSafe(flags); err != nil {
+	if err := s.followTypeSafe(); err != nil {
 		return nil, err
 	}
 	// Without an archive, a compaction needs no home folder.

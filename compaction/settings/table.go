@@ -22,7 +22,7 @@ const (
 // table lists the settings, bound to the fields of s.
 func (s *Settings) table() []setting {
 	return []setting{
-		{flag: "scorer", value: noted(oneOf(&s.Scorer, ScorerAuto, ScorerLocal, ScorerJev), &s.scorerIsSet),
+		{flag: "scorer", value: oneOf(&s.Scorer, ScorerAuto, ScorerLocal, ScorerJev), isSet: &s.scorerIsSet,
 			usage: "local sends nothing; jev sends the conversation to Jev; auto does so if there is a key"},
 		{flag: "timing", value: oneOf(&s.Timing, TimingAuto, TimingHost),
 			usage: "auto compacts when that saves money; host only when the host would"},
@@ -38,7 +38,7 @@ func (s *Settings) table() []setting {
 			usage: "score from which a result stays whole"},
 		{flag: "truncate-head-chars", value: whole(&s.HeadChars, 1, 0, most),
 			usage: "characters left of a cut result, with Jev and no budget"},
-		{flag: "min-reduction", value: noted(share(&s.MinReduction), &s.MinReductionIsSet),
+		{flag: "min-reduction", value: share(&s.MinReduction), isSet: &s.MinReductionIsSet,
 			usage: "least share of the tokens that is worth cutting; outside hooks, only if set"},
 
 		s.dataDirSetting(),
@@ -57,8 +57,10 @@ func (s *Settings) table() []setting {
 		// Before the URL, which overrides the provider's.
 		{flag: "jev-provider", inherited: "JEV_PROVIDER", value: providerName(&s.provider, &s.JevURL),
 			usage: "typesafe, or openrouter with OPENROUTER_API_KEY"},
-		s.jevURLSetting(),
-		s.jevModelSetting(),
+		{flag: "jev-base-url", inherited: "JEV_BASE_URL", value: endpoint(&s.JevURL), isSet: &s.jevURLIsSet,
+			usage: "Jev's whole endpoint; else " + typeSafeURLVariable + " gives its root"},
+		{flag: "jev-model", inherited: "JEV_MODEL", value: words(&s.JevModel), isSet: &s.jevModelIsSet,
+			usage: "Jev's model"},
 		{flag: "max-state-tokens", value: whole(&s.MaxStateTokens, 1, 1, most),
 			usage: "most tokens of history in a request to Jev"},
 		{flag: "max-request-tokens", value: whole(&s.MaxRequestTokens, 1, 1, most),
@@ -75,20 +77,13 @@ func (s *Settings) dataDirSetting() setting {
 		usage: "folder for what is cut and for the history (default: the user's data folder)"}
 }
 
-func (s *Settings) jevURLSetting() setting {
-	return setting{flag: "jev-base-url", inherited: "JEV_BASE_URL", value: endpoint(&s.JevURL),
-		usage: "Jev's whole endpoint; else " + typeSafeURLVariable + " gives its root"}
-}
-
-func (s *Settings) jevModelSetting() setting {
-	return setting{flag: "jev-model", inherited: "JEV_MODEL", value: words(&s.JevModel), usage: "Jev's model"}
-}
-
 // A setting ties a flag and its variables to a field of Settings.
 type setting struct {
 	flag  string
 	value value
 	usage string
+	// isSet, unless it is nil, learns that the user chose the value.
+	isSet *bool
 	// inherited is the variable that save-token-jev reads, if that is not SAVE_TOKEN_JEV_ and the flag's words.
 	inherited string
 	// kept decides if neither a flag nor a variable does.
@@ -115,15 +110,16 @@ func (s setting) addFlag(flags *pflag.FlagSet) {
 
 func (s setting) load(flags *pflag.FlagSet) error {
 	source, text := s.lookUp(flags)
-	if source != "" && !s.value.set(strings.TrimSpace(text)) {
+	if source == "" {
+		return nil
+	}
+	if !s.value.set(strings.TrimSpace(text)) {
 		return fmt.Errorf("%s must be %s, not %q", source, s.value.want, redact.Text(text))
 	}
+	if s.isSet != nil {
+		*s.isSet = true
+	}
 	return nil
-}
-
-func (s setting) isSet(flags *pflag.FlagSet) bool {
-	source, _ := s.lookUp(flags)
-	return source != ""
 }
 
 // lookUp returns the flag or variable that decides, and its text. An empty variable is not set.

@@ -104,13 +104,3 @@ func endpoint(field *string) value {
 		return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 	}}
 }
-
-// noted also records that the value was set.
-func noted(v value, isSet *bool) value {
-	set := v.set
-	v.set = func(text string) bool {
-		*isSet = true
-		return set(text)
-	}
-	return v
-}
