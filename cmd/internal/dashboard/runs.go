@@ -134,6 +134,7 @@ type run struct {
 	SessionID string    `json:"sessionId"`
 	Trigger   string    `json:"trigger"`
 	Fallback  string    `json:"fallback"`
+	Skipped   bool      `json:"skipped"` // the fallback is why nobody compacted
 	Imported  bool      `json:"imported"`
 	Restores  bool      `json:"restores"`
 	// HandOverReason is why a run that could have replaced the history added to the host's summary instead.
@@ -162,6 +163,7 @@ func summarize(id string, record runs.Record) run {
 		Project:   record.Project,
 		SessionID: record.SessionID,
 		Trigger:   record.Trigger,
+		Skipped:   record.Skipped(),
 		Imported:  record.Imported,
 		Restores:  record.Restores(),
 	}

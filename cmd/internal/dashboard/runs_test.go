@@ -122,6 +122,10 @@ func TestSummarize(t *testing.T) {
 			runs.Record{Fallback: "no room"},
 			run{Fallback: "no room"},
 		},
+		"a chosen moment that failed": {
+			runs.Record{Chosen: "pause", Fallback: "disk full"},
+			run{Fallback: "disk full", Skipped: true},
+		},
 		"Codex got less than was kept": {
 			runs.Record{Restored: size(10, 50), LeftOut: size(90, 950)},
 			run{Restores: true, Kept: size(10, 50), Cut: size(90, 950), Unscored: 20, Tools: bash(70)},

@@ -125,7 +125,8 @@ export function runDetail(run, record) {
     ["Characters", !run.fallback && `${whole(run.kept.chars)} ${kept}, ${whole(run.cut.chars)} ${cut}`],
     ["Took", stats.ms > 0 && `${whole(stats.ms)} ms`],
   ];
-  const outcome = run.restores ? "The host wrote its summary, and tokenstamp added to it" : "The host compacted by itself";
+  const failure = run.skipped ? "The history was left as it was" : "The host compacted by itself";
+  const outcome = run.restores ? "The host wrote its summary, and tokenstamp added to it" : failure;
   const notices = fallback ? [`${outcome}: ${fallback}`, ...notes] : notes;
   const rows = rowsOf(run, record);
   return [

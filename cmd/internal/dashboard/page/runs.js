@@ -12,7 +12,7 @@ const RUNS_PER_PAGE = 20;
 /** @param {Run} run */
 function outcome(run) {
   if (run.fallback) {
-    return element("span", "clip fallback", element("strong", "", "Fell back"), ` · ${run.fallback}`);
+    return element("span", "clip fallback", element("strong", "", run.skipped ? "Skipped" : "Fell back"), ` · ${run.fallback}`);
   }
   const [kept, cut] = [tokensText([run], "kept"), tokensText([run], "cut")];
   const before = run.kept.tokens + run.cut.tokens;

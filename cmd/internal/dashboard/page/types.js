@@ -12,6 +12,7 @@
  * @property {string} sessionId
  * @property {string} trigger
  * @property {string} fallback
+ * @property {boolean} skipped
  * @property {boolean} imported
  * @property {boolean} restores
  * @property {string} handOverReason

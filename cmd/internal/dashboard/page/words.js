@@ -43,7 +43,7 @@ export const sum = (items, value) => items.reduce((total, item) => total + value
 export const isSaving = (run) => !run.fallback && !run.restores;
 
 /** @type {(run: Run) => boolean} Also true of one that then added to the host's summary. */
-export const fellBack = (run) => Boolean(run.fallback || run.handOverReason);
+export const fellBack = (run) => !run.skipped && Boolean(run.fallback || run.handOverReason);
 
 /** @type {(run: Run) => boolean} */
 export const isRestoring = (run) => run.restores;
