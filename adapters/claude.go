@@ -120,11 +120,18 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 	case "assistant":
 		record.body, record.content = line.Member("message").Raw, line.Member("message", "content").Raw
 		record.requestID = line.Member("requestId").Str
-		record.readResponse(func(name string) gjson.Result { return line.Member("message", name) })
+		for _, name := range [...]string{"id", "model", "usage", "stop_reason"} {
+			record.readResponse(name, line.Member("message", name))
+		}
 	case claudeProgress: // older releases log a sub-agent's responses in these
-		if response := rawjson.Spelled(line.Member("data", "message"), "message"); response.IsObject() {
-			record.requestID = rawjson.String(line.Member("data", "message"), "requestId")
-			record.readResponse(func(name string) gjson.Result { return rawjson.Spelled(response, name) })
+		for name, value := range rawjson.Members(line.Member("data", "message")) {
+			if name == "requestId" {
+				record.requestID = rawjson.Text(value)
+			} else if name == "message" {
+				for name, value := range rawjson.Members(value) {
+					record.readResponse(name, value)
+				}
+			}
 		}
 	case "attachment":
 		record.body = line.Member("attachment").Raw
@@ -134,9 +141,18 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 	return record
 }
 
-func (r *claudeRecord) readResponse(member func(name string) gjson.Result) {
-	r.responseID, r.model, r.usage = rawjson.Text(member("id")), rawjson.Text(member("model")), member("usage").Raw
-	r.isUnfinished = member("stop_reason").Raw == "null"
+// readResponse takes one member of the model's message.
+func (r *claudeRecord) readResponse(name string, value gjson.Result) {
+	switch name {
+	case "id":
+		r.responseID = rawjson.Text(value)
+	case "model":
+		r.model = rawjson.Text(value)
+	case "usage":
+		r.usage = value.Raw
+	case "stop_reason":
+		r.isUnfinished = value.Raw == "null"
+	}
 }
 
 func (r *claudeRecord) isMessage() bool { return r.kind == "user" || r.kind == "assistant" }

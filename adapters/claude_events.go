@@ -180,17 +180,17 @@ func claudeUsage(figures gjson.Result, model string) Usage {
 
 func claudeBilled(figures gjson.Result) (b Billed) {
 	for name, value := range rawjson.Members(figures) {
-		switch n := max(int(value.Int()), 0); name {
+		switch name {
 		case "input_tokens":
-			b.Input = n
+			b.Input = tokensIn(value)
 		case "cache_creation_input_tokens":
-			b.CacheWrite = n
+			b.CacheWrite = tokensIn(value)
 		case "cache_creation":
 			b.CacheWriteHour = count(value, "ephemeral_1h_input_tokens")
 		case "cache_read_input_tokens":
-			b.CacheRead = n
+			b.CacheRead = tokensIn(value)
 		case "output_tokens":
-			b.Output = n
+			b.Output = tokensIn(value)
 		}
 	}
 	b.CacheWriteHour = min(b.CacheWriteHour, b.CacheWrite)

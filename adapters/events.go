@@ -124,8 +124,10 @@ func timeOf(value gjson.Result) time.Time {
 	return parsed
 }
 
-// count reads a number of tokens, which a damaged log must not make negative.
-func count(object gjson.Result, path string) int { return max(int(object.Get(path).Int()), 0) }
+// tokensIn reads a number of tokens, which a damaged log must not make negative.
+func tokensIn(value gjson.Result) int { return max(int(value.Int()), 0) }
+
+func count(object gjson.Result, path string) int { return tokensIn(object.Get(path)) }
 
 // orNil returns nil for a message with nothing in it.
 func orNil(message *compaction.Message) *compaction.Message {

@@ -17,7 +17,11 @@ import (
 // markCopies leaves one step to stand for each request. A fork copies its parent's, at times with the figures
 // zeroed or with its own time, so the fullest stands, and of equals the one in the oldest log.
 func markCopies(digests []*digest) {
-	originals, billed := map[uint64]*step{}, map[response]bool{}
+	steps := 0
+	for _, d := range digests {
+		steps += len(d.Steps)
+	}
+	originals, billed := make(map[uint64]*step, steps), make(map[response]bool, steps)
 	for _, d := range digests {
 		for s := range d.bills() {
 			if s.Billed.Sent() > 0 {

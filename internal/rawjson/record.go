@@ -18,27 +18,29 @@ type Record struct {
 	gjson.Result
 	data    []byte
 	unread  []string
-	members []placed // in the order of the text, so each is followed by its own
+	members [2][]placed // the record's own, and theirs
 }
 
 type placed struct {
 	name       string
 	start, end int
-	inner      int // how many members of its own follow
+	from, to   int // its own members, among those of the second level
 }
 
 // Member returns a member of the record, or with a second name a member of that. The Str of a string is decoded as by Text.
 func (r *Record) Member(names ...string) gjson.Result {
-	var found placed
-	members := r.members
+	var found *placed
+	members := r.members[0]
 	for _, name := range names {
-		for len(members) > 0 && members[0].name != name {
-			members = members[1+members[0].inner:]
+		i := 0
+		for i < len(members) && members[i].name != name {
+			i++
 		}
-		if len(members) == 0 {
+		if i == len(members) {
 			return gjson.Result{}
 		}
-		found, members = members[0], members[1:1+members[0].inner]
+		found = &members[i]
+		members = r.members[1][found.from:found.to]
 	}
 	raw := r.Raw[found.start:found.end]
 	if raw[0] == '"' {
@@ -57,7 +59,7 @@ func unquote(raw string) string {
 
 // scan makes r the record in data, which has no space around it. Unread members aside, it accepts all that explain finds no fault in.
 func (r *Record) scan(data []byte) bool {
-	r.Result, r.data, r.members = gjson.Result{Raw: View(data)}, data, r.members[:0]
+	r.Result, r.data, r.members = gjson.Result{Raw: View(data)}, data, [2][]placed{r.members[0][:0], r.members[1][:0]}
 	if r.skipValue(0, 0, true) != len(data) || !utf8.Valid(data) {
 		return false
 	}
@@ -129,14 +131,14 @@ func (r *Record) skipMember(at, depth int, isNoted bool) int {
 	if !isNoted {
 		return r.skipValue(start, depth+1, false)
 	}
-	name, i := unquote(r.Raw[at:nameEnd]), len(r.members)
-	if depth == 0 && slices.Contains(r.unread, name) {
+	m := placed{name: unquote(r.Raw[at:nameEnd]), start: start, from: len(r.members[1])}
+	if depth == 0 && slices.Contains(r.unread, m.name) {
 		return valueEnd(r.Raw, start)
 	}
-	r.members = append(r.members, placed{name: name, start: start})
-	end := r.skipValue(start, depth+1, true)
-	r.members[i].end, r.members[i].inner = end, len(r.members)-i-1
-	return end
+	m.end = r.skipValue(start, depth+1, true)
+	m.to = len(r.members[1])
+	r.members[depth] = append(r.members[depth], m)
+	return m.end
 }
 
 // skipString looks at eight bytes at a time for the next quote, backslash or control character.
