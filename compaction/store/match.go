@@ -83,6 +83,9 @@ var definers = strings.Fields("async class const def default enum export fn fun 
 // beginsDefinition reports whether a text ends in the start of a line such as "12\tfunc (s *Store) " or "export class ".
 func beginsDefinition(before []byte) bool {
 	const longestStart = 80
+	if !bytes.HasSuffix(before, []byte(" ")) {
+		return false
+	}
 	line := before[max(len(before)-longestStart, 0):]
 	line = bytes.TrimLeft(line[bytes.LastIndexByte(line, '\n')+1:], "0123456789 \t→:|+")
 	if receiver, isMethod := bytes.CutPrefix(line, []byte("func (")); isMethod {
@@ -93,7 +96,7 @@ func beginsDefinition(before []byte) bool {
 			return false
 		}
 	}
-	return bytes.HasSuffix(line, []byte(" "))
+	return len(line) > 0
 }
 
 // isJoined reports whether a sign joins a word to another, as "build" is in /tmp/go-build.

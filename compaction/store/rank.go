@@ -84,22 +84,32 @@ func (s *scan) rank(q *query, weights []float64, session string) []*candidate {
 		ranked = append(ranked, c)
 	}
 	favourRecent(ranked)
-	slices.SortFunc(ranked, func(a, b *candidate) int {
-		if a.score == b.score {
-			return compareAge(b, a)
-		}
-		return cmp.Compare(b.score, a.score)
-	})
-
-	// Each session that cut a text has a copy of it.
-	isListed := make(map[uint64]bool, len(ranked))
-	ranked = slices.DeleteFunc(ranked, func(c *candidate) bool {
-		isRepeat := isListed[c.entry.ID]
-		isListed[c.entry.ID] = true
-		return isRepeat
-	})
+	ranked = bestFirst(ranked)
 	putNewestFirst(ranked[:min(len(ranked), mostPeers)])
 	return ranked
+}
+
+// bestFirst sorts candidates by score, and equals from the last stored. Each session that cut a text has a copy, of which it keeps one.
+func bestFirst(candidates []*candidate) []*candidate {
+	// A common word has a hundred thousand, and to sort them through their pointers takes as long as finding them.
+	type key struct {
+		score float64
+		place int
+	}
+	keys := make([]key, len(candidates))
+	for i, c := range candidates {
+		keys[i] = key{c.score, i}
+	}
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(b.score, a.score), b.place-a.place) })
+	var sorted []*candidate
+	isListed := make(map[uint64]bool, len(keys))
+	for _, k := range keys {
+		if c := candidates[k.place]; !isListed[c.entry.ID] {
+			isListed[c.entry.ID] = true
+			sorted = append(sorted, c)
+		}
+	}
+	return sorted
 }
 
 // relevance is BM25, plus an amount for each word that the text is about.

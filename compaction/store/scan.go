@@ -187,7 +187,7 @@ func (q *query) findTogether(c *candidate, data []byte) {
 	}
 	for i := range q.words[rarest].spellings {
 		spelling := &q.words[rarest].spellings[i]
-		for at, left := spelling.index(data, 0), 2*enough; at >= 0 && left > 0; left-- {
+		for at, left := spelling.index(data, 0), 2*enough; at >= 0 && left > 0 && !c.hasPhrase; left-- {
 			start, end := max(at-reach, 0), min(at+len(spelling.text)+reach, len(data))
 			start += bytes.LastIndexByte(data[start:at], '\n') + 1
 			end = nextLine(data[:end], at)
