@@ -115,7 +115,9 @@ func TestInstructionsSteerJev(t *testing.T) {
 func TestEventLargerThanAnAnswerMayBe(t *testing.T) {
 	t.Parallel()
 	const logs = 160 // an event holds each three times
-	s := newUserWithPlugin(t).start()
+	u := newUserWithPlugin(t)
+	u.Env = append(u.Env, "TOKENSTAMP_BUDGET=30000") // room for every call
+	s := u.start()
 	for i := 0; i < logs; i += 10 {
 		var calls []mock.Block
 		for j := range 10 {
