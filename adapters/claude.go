@@ -125,9 +125,10 @@ func readClaudeRecord(line *rawjson.Record) *claudeRecord {
 		}
 	case claudeProgress: // older releases log a sub-agent's responses in these
 		for name, value := range rawjson.Members(line.Member("data", "message")) {
-			if name == "requestId" {
+			switch name {
+			case "requestId":
 				record.requestID = rawjson.Text(value)
-			} else if name == "message" {
+			case "message":
 				for name, value := range rawjson.Members(value) {
 					record.readResponse(name, value)
 				}

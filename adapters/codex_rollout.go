@@ -387,7 +387,11 @@ func findThread(near, id string) (string, error) {
 		return "", err
 	}
 	dirs := []string{filepath.Dir(near)}
-	if home, ok := codexHomeOf(near); ok {
+	isSessions := func(dir string) bool {
+		return filepath.Base(dir) == "sessions" || filepath.Base(dir) == "archived_sessions"
+	}
+	if sessions, ok := files.Nearest(dirs[0], isSessions); ok {
+		home := filepath.Dir(sessions)
 		days, _ := fs.Glob(os.DirFS(home), "sessions/*/*/*")
 		for _, dir := range slices.Backward(append([]string{"archived_sessions"}, days...)) {
 			dirs = append(dirs, filepath.Join(home, dir))
@@ -402,15 +406,6 @@ func findThread(near, id string) (string, error) {
 		}
 	}
 	return "", errors.New("it is neither in the same folder nor among Codex's sessions")
-}
-
-func codexHomeOf(path string) (string, bool) {
-	for dir := range files.Upwards(filepath.Dir(path)) {
-		if name := filepath.Base(dir); name == "sessions" || name == "archived_sessions" {
-			return filepath.Dir(dir), true
-		}
-	}
-	return "", false
 }
 
 func readUnpacked(path string, limit int64) ([]byte, error) {

@@ -13,7 +13,7 @@ import (
 var piSession = format{name: "pi-jsonl", isLog: isPiLog, read: readPi, vocabulary: vocabulary{carried: []selector{".sections"}}}
 
 func isPiLog(data []byte) bool {
-	first := rawjson.Parse(rawjson.FirstLine(data))
+	first := firstRecord(data)
 	return typeOf(first) == "session" || typeOf(first) == "message" && first.Get("message.role").Exists()
 }
 
