@@ -27,9 +27,8 @@ const patience = 30 * time.Second
 // line, answers calls that were cancelled, and drops the answers that are still due when the input ends.
 type lineConnection struct {
 	in       *bufio.Reader
-	messages chan jsonrpc.Message // closed when the input has ended and its calls are answered
-	closed   chan struct{}
-	close    func()
+	unread   []jsonrpc.Message // of the last line
+	hasEnded bool
 	due      sync.WaitGroup // of the calls to wait for
 
 	mu   sync.Mutex // guards out and open
@@ -51,59 +50,39 @@ type exchange struct {
 }
 
 func newLineConnection(in io.Reader, out io.Writer) *lineConnection {
-	c := &lineConnection{
-		in: bufio.NewReaderSize(in, maxCallBytes), out: out,
-		messages: make(chan jsonrpc.Message), closed: make(chan struct{}), open: map[jsonrpc.ID]call{},
-	}
-	c.close = sync.OnceFunc(func() { close(c.closed) })
-	return c
+	return &lineConnection{in: bufio.NewReaderSize(in, maxCallBytes), out: out, open: map[jsonrpc.ID]call{}}
 }
 
-func (c *lineConnection) Connect(context.Context) (mcp.Connection, error) {
-	go c.readLines()
-	return c, nil
-}
+func (c *lineConnection) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *lineConnection) SessionID() string                               { return "" }
 
-func (c *lineConnection) SessionID() string { return "" }
+// Close has nothing to do: a client stops a server by closing its input, or by a signal.
+func (c *lineConnection) Close() error { return nil }
 
-func (c *lineConnection) Close() error {
-	c.close()
-	return nil
-}
-
-func (c *lineConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
-	select {
-	case message, ok := <-c.messages:
-		if ok {
-			return message, nil
+// Read reports the end of the input only once its calls are answered.
+func (c *lineConnection) Read(context.Context) (jsonrpc.Message, error) {
+	for len(c.unread) == 0 {
+		if c.hasEnded {
+			wait, done := context.WithTimeout(context.Background(), patience)
+			go func() {
+				defer done()
+				c.due.Wait()
+			}()
+			<-wait.Done()
+			return nil, io.EOF
 		}
-	case <-c.closed:
-	case <-ctx.Done():
-	}
-	return nil, io.EOF
-}
-
-func (c *lineConnection) readLines() {
-	for err := error(nil); err == nil; {
-		var line []byte
-		line, err = c.in.ReadSlice('\n')
+		line, err := c.in.ReadSlice('\n')
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = c.in.ReadSlice('\n')
 			line = []byte("a line of over 1 MiB is no message")
 		}
+		c.hasEnded = err != nil
 		_, line = files.CutMark(line)
-		for _, message := range c.accept(bytes.Clone(bytes.TrimSpace(line))) {
-			select {
-			case c.messages <- message:
-			case <-c.closed:
-				return
-			}
-		}
+		c.unread = c.accept(bytes.Clone(bytes.TrimSpace(line)))
 	}
-	giveUp := time.AfterFunc(patience, c.close)
-	defer giveUp.Stop()
-	c.due.Wait()
-	close(c.messages)
+	message := c.unread[0]
+	c.unread = c.unread[1:]
+	return message, nil
 }
 
 // accept returns the valid messages of a line, and itself answers what is not valid.
