@@ -191,7 +191,7 @@ func (p *plan) share(contenders []*choice, budget int) {
 	contenders = withoutHopeless(contenders, budget)
 	edits := p.findEdits()
 	sources := make([]excerpt.Source, len(contenders))
-	parallel.Each(len(contenders), func(i int) { sources[i] = contenders[i].source(edits) })
+	parallel.Each(len(contenders), func(i int) { sources[i] = contenders[i].source(edits, p.options.KeepThreshold) })
 	picker := excerpt.NewPicker(sources, p.saidTexts(), p.options.Goal)
 
 	// The picker only estimates, since a token can span two lines and a call that stays changes the marks.
@@ -256,7 +256,7 @@ func (p *plan) findEdits() map[fileLine]int {
 }
 
 // source describes a pair to the picker. A call that is removed so far has to win its place back.
-func (c *choice) source(replaced map[fileLine]int) excerpt.Source {
+func (c *choice) source(replaced map[fileLine]int, keepThreshold float64) excerpt.Source {
 	// What has priority and was not kept whole competes like a result that is needed more.
 	// Where calls do not compete, nothing else gets room before it.
 	boost := 1.0
@@ -291,6 +291,11 @@ func (c *choice) source(replaced map[fileLine]int) excerpt.Source {
 			Weight: c.score.Call + leastWeight,
 			Cost:   c.leastTokens() + gapTokens,
 			IsFile: c.Activity.Kind.Changes() && !c.Result.IsError,
+		}
+		// A call that shows nothing new is dead weight, unless the scorer says that the agent must remember it.
+		if c.score.Call >= keepThreshold {
+			const worthOfRemembering = 20
+			s.Call.Worth = worthOfRemembering * float32(c.score.Call)
 		}
 	}
 	if c.cuttable() == 0 {

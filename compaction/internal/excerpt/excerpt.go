@@ -46,6 +46,7 @@ type Source struct {
 type Call struct {
 	Text   string  // all that stays with it, whatever else is picked
 	Weight float64 // scales the worth of that
+	Worth  float32 // of the call as a step of the story, whatever it holds
 	Cost   int     // the tokens of the pair with nothing picked
 	IsFile bool    // it writes to a file, from which a later edit may have to quote
 }
@@ -205,6 +206,7 @@ func (pk *pick) density(s int, o offer) float32 {
 	pk.looks++
 	var worth float32
 	if !state.stays {
+		worth = source.Call.Worth
 		for i := range source.call.lines {
 			worth += pk.freshWorth(source.call, i)
 		}
