@@ -24,9 +24,10 @@ type document struct {
 	project *project
 	entry   *catalog.Entry // the text, measured
 
-	outliner skill.Outliner
-	saving   saving
-	target   *target // for its description, if a host has no room for all
+	lastMapper mapper // since one keystroke needs it three times
+	outliner   skill.Outliner
+	saving     saving
+	target     *target // for its description, if a host has no room for all
 }
 
 func (p *project) savedDocument(e *catalog.Entry) *document {
@@ -44,7 +45,10 @@ func (d *document) isMeasured() bool { return d != nil && d.entry.Skill != nil }
 
 func (d *document) mapper() mapper {
 	if d.isOpen() {
-		return newMapper(d.text, 0)
+		if d.lastMapper.starts == nil || d.lastMapper.text != d.text {
+			d.lastMapper = newMapper(d.text, 0)
+		}
+		return d.lastMapper
 	}
 	// An editor drops the byte order mark of a file that it reads.
 	mark, _ := files.CutMark(d.text)

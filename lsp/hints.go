@@ -105,9 +105,10 @@ func bodyHints(d *document, wanted hintSettings) []hint {
 	if wanted.Links {
 		var targets []string
 		for _, link := range outline.Links {
-			if filepath.IsLocal(link.Path) {
-				targets = append(targets, filepath.Join(filepath.Dir(d.file), link.Path))
+			if !filepath.IsLocal(link.Path) {
+				continue
 			}
+			targets = append(targets, filepath.Join(filepath.Dir(d.file), link.Path))
 			if file, ok := d.project.view.File(d.entry, link.Path); ok {
 				hints = append(hints, countHint(link.End, "", file.Tokens, "The linked file, loaded on demand."))
 			}

@@ -84,9 +84,12 @@ type fileCount struct {
 // File measures one file by its path from a skill's folder. It reports false
 // unless that is a text file inside the folder.
 func (c *Catalog) File(e *Entry, path string) (File, bool) {
+	if !filepath.IsLocal(path) {
+		return File{}, false
+	}
 	file := filepath.Join(filepath.Dir(e.File), filepath.FromSlash(path))
 	info, err := os.Lstat(file)
-	if err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(path) || file == e.File {
+	if err != nil || !info.Mode().IsRegular() || file == e.File {
 		return File{}, false
 	}
 	cached, _ := c.counts.Load(file)

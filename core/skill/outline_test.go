@@ -90,3 +90,14 @@ func TestOutlineKeepsItsPlacesAfterWhatIsLeftOut(t *testing.T) {
 		}
 	}
 }
+
+func TestReparsingEqualsParsing(t *testing.T) {
+	for seed := range uint64(50) {
+		versions(t, seed, func(before, after *Skill) {
+			got, err := before.Reparse(after.Source)
+			if err != nil || got.Tokens != after.Tokens || got.Always != after.Always || !reflect.DeepEqual(got.fields, after.fields) {
+				t.Fatalf("%v\nbefore: %q\nafter:  %q", err, before.Source, after.Source)
+			}
+		})
+	}
+}

@@ -76,7 +76,11 @@ func measure(src string, isPlain bool, earlier *Skill) (*Skill, error) {
 		s.front = front.settleConflict()
 		s.stamps = s.front.findStamps()
 	}
-	s.fields = s.front.readFields(s.stamps)
+	if earlier != nil && earlier.Source[:earlier.front.body] == s.Source[:s.front.body] {
+		s.fields = earlier.fields
+	} else {
+		s.fields = s.front.readFields(s.stamps)
+	}
 	s.measureBody(earlier)
 
 	// The body is counted once. Only its leading blank lines can share a token with the frontmatter.
