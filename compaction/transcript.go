@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync/atomic"
 	"unicode/utf16"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/parallel"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -120,13 +122,13 @@ func (s size) minus(t size) size { return size{s.tokens - t.tokens, s.chars - t.
 // Tokens counts messages as a report does: all text that reaches the model, in cl100k_base. A string
 // counts as it is and an input or an output of another type as compact JSON. An image has a flat allowance.
 func Tokens(messages ...*Message) int {
-	total := 0
+	var parts []*Part
 	for _, m := range messages {
-		for _, part := range m.Parts {
-			total += part.size().tokens
-		}
+		parts = append(parts, m.Parts...)
 	}
-	return total
+	var total atomic.Int64
+	parallel.Each(len(parts), func(i int) { total.Add(int64(parts[i].size().tokens)) })
+	return int(total.Load())
 }
 
 func (p *Part) size() size {

@@ -160,10 +160,13 @@ func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*
 	}
 	options.Goal = cmp.Or(c.Focus, options.Goal)
 	options.Scorer, options.Fallback = askedOnce(options.Scorer), askedOnce(options.Fallback)
-	options.Ceiling = aim
 
-	// What the host adds to a result is known only afterwards, so decide again if that passes the aim.
-	const rounds = 3
+	// What the host adds to a result is known only afterwards. The margin is mostly enough for it, and otherwise we decide again.
+	const margin, rounds = 0.98, 3
+	options.Ceiling = aim
+	if c.Size != nil {
+		options.Ceiling = max(int(margin*float64(aim)), 1)
+	}
 	var result *compaction.Result
 	var size int
 	for range rounds {
@@ -178,8 +181,6 @@ func (c Conversation) Shrink(ctx context.Context, options compaction.Options) (*
 		if size <= aim || result.Stats.OverBudget {
 			break
 		}
-		// What the host adds shrinks with the calls, but more slowly. The margin makes up for that.
-		const margin = 0.98
 		options.Ceiling = max(int(margin*float64(result.Stats.TokensAfter)*float64(aim)/float64(size)), 1)
 	}
 	if size > c.Window.room(fullShare) {

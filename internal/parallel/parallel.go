@@ -10,6 +10,10 @@ import (
 // Each calls do for each index below n, and waits. If do panics, Each panics
 // with the same value in the caller's goroutine, where it can be recovered.
 func Each(n int, do func(i int)) {
+	if n == 1 {
+		do(0)
+		return
+	}
 	var next atomic.Int64
 	var panicked atomic.Pointer[any]
 	var workers sync.WaitGroup
