@@ -138,7 +138,7 @@ func (p *Part) withAttachmentsNamed(input []byte, archive Archive) (*Part, []Ori
 	var originals []Original
 	for _, a := range p.Attachments() {
 		if file := activity.Path(input); a.Name == "" && file != "" && p.Type == TypeToolResult {
-			a.Name = path.Base(strings.ReplaceAll(file, `\`, "/"))
+			a.Name = path.Base(activity.CleanPath(file))
 		}
 		if archive == nil || a.Data == nil { // without data, the host has only an address of it
 			marks = append(marks, a.Mark(nil))

@@ -89,9 +89,7 @@ func (p *plan) lookBack() {
 	age, later, isOurs := 0, &sequel{ran: map[string]bool{}}, p.toldLines()
 	files := activity.Paths{}
 	for _, c := range p.pairs {
-		for _, file := range c.Activity.Files {
-			files.Add(file)
-		}
+		files.Add(c.Activity.Files...)
 	}
 	for at, m := range slices.Backward(p.history.Messages) {
 		isOld := at > 0 && at < len(p.history.Messages)-p.options.PreserveRecent

@@ -357,9 +357,7 @@ func (p *plan) outdated() map[*choice]bool {
 	for _, c := range slices.Backward(p.pairs) {
 		outdated[c] = changed.HasAny(c.Activity.Files)
 		if c.Activity.Kind.Changes() && !c.Result.IsError {
-			for _, file := range c.Activity.Files {
-				changed.Add(file)
-			}
+			changed.Add(c.Activity.Files...)
 		}
 	}
 	return outdated

@@ -17,8 +17,14 @@ type pathEnd struct {
 	isShared bool   // they are not all the same file
 }
 
-// Add enters a path as Activity.Files has it.
-func (p Paths) Add(file string) {
+// Add enters paths as Activity.Files has them.
+func (p Paths) Add(files ...string) {
+	for _, file := range files {
+		p.add(file)
+	}
+}
+
+func (p Paths) add(file string) {
 	ends := endsOf(file)
 	for i, text := range ends {
 		end := p[text]

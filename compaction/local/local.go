@@ -179,9 +179,7 @@ func (h *hindsight) addCommand(command activity.Command) {
 	case takesBack && files == nil:
 		h.isAllUndone = true
 	case takesBack:
-		for _, file := range files {
-			h.undone.Add(file)
-		}
+		h.undone.Add(files...)
 	}
 }
 
