@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -49,7 +48,7 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 // ReplaceWith is Replace for content that write produces. The writer is not buffered.
 func ReplaceWith(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	folder := filepath.Dir(path)
-	numbered := clearDraftsOnce(folder)
+	clearDraftsOnce(folder)
 	draft := filepath.Join(folder, fmt.Sprintf("%s%d-%s", draftPrefix, os.Getpid(), rand.Text()[:8]))
 	hasOwner, err := writeDraft(draft, path, perm, write)
 	switch {
@@ -62,11 +61,6 @@ func ReplaceWith(path string, perm fs.FileMode, write func(io.Writer) error) err
 	if err != nil {
 		_ = os.Remove(draft)
 		return &fs.PathError{Op: "write", Path: path, Err: Cause(err)}
-	}
-	for _, entry := range numbered {
-		if isOldDraftOf(path, entry) {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
 	}
 	return nil
 }
@@ -120,24 +114,20 @@ func writeDraft(draft, path string, perm fs.FileMode, write func(io.Writer) erro
 	return hasOwner, cmp.Or(err, f.Sync(), f.Close())
 }
 
-// cleared maps a folder to the function that clears it. To list a folder
-// at each write would make a run that fills it quadratic.
+// cleared has the folders that were cleared. To list a folder at each write would make a run that fills it quadratic.
 var cleared sync.Map
 
-// clearDraftsOnce removes the drafts that killed processes left in a folder. It returns the files whose names end in a long number.
-func clearDraftsOnce(folder string) []fs.DirEntry {
-	once, _ := cleared.LoadOrStore(folder, sync.OnceValue(func() (numbered []fs.DirEntry) {
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			if isAbandonedDraft(entry) {
-				_ = os.Remove(filepath.Join(folder, entry.Name()))
-			} else if name := entry.Name(); len(name)-len(strings.TrimRight(name, "0123456789")) >= oldDraftDigits {
-				numbered = append(numbered, entry)
-			}
+// clearDraftsOnce removes the drafts that killed processes left in a folder.
+func clearDraftsOnce(folder string) {
+	if _, done := cleared.LoadOrStore(folder, true); done {
+		return
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if isAbandonedDraft(entry) {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
-		return numbered
-	}))
-	return once.(func() []fs.DirEntry)()
+	}
 }
 
 func isAbandonedDraft(entry fs.DirEntry) bool {
@@ -157,25 +147,4 @@ func isAbandonedDraft(entry fs.DirEntry) bool {
 	}
 	defer writer.Release() //nolint:errcheck // it was only looked at
 	return errors.Is(writer.Signal(syscall.Signal(0)), os.ErrProcessDone)
-}
-
-// oldDraftDigits is more than a date has, and what 98% of the random numbers have.
-const oldDraftDigits = 9
-
-// isOldDraftOf knows the drafts of releases before 0.3, which had the file's name and a random number.
-// A person's backup can have such a name too. So a draft holds nothing but the start of what the file
-// holds now, and its number is not the time at which it was made.
-func isOldDraftOf(path string, entry fs.DirEntry) bool {
-	digits, isNamed := strings.CutPrefix(entry.Name(), filepath.Base(path))
-	number, err := strconv.ParseUint(digits, 10, 32)
-	info, infoErr := entry.Info()
-	if !isNamed || err != nil || infoErr != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	if info.ModTime().Sub(time.Unix(int64(number), 0)).Abs() < 365*24*time.Hour {
-		return false
-	}
-	now, err := os.ReadFile(path)
-	left, leftErr := Read(path+digits, int64(len(now)))
-	return err == nil && leftErr == nil && bytes.HasPrefix(now, left)
 }

@@ -8,11 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 func mustReplace(t *testing.T, path, text string) {
@@ -123,30 +121,15 @@ func TestReplaceTakesNoFileFromAnotherUser(t *testing.T) {
 	}
 }
 
-func TestReplaceClearsTheDraftsOfOldReleases(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "SKILL.md")
-	others := []struct {
-		suffix, text string
-		stays        bool
-	}{
-		{"3906543171", "new text", false},
-		{"283746192", "new t", false},
-		{"4000000001", "", false},
-		{"3906543172", "an earlier text", true},
-		{"3906543173", "new text, and more", true},
-		{"20240131", "new text", true},
-		{".3906543171", "new text", true},
-		{strconv.FormatInt(time.Now().Unix(), 10), "new text", true},
+// A backup from before an install that only appends looks just like a write that was cut short.
+func TestReplaceLeavesAUsersBackup(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.toml")
+	backup := path + "2026123104"
+	if err := Create(backup, []byte("old")); err != nil {
+		t.Fatal(err)
 	}
-	for _, other := range others {
-		if err := Create(path+other.suffix, []byte(other.text)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	mustReplace(t, path, "new text")
-	for _, other := range others {
-		if _, err := os.Stat(path + other.suffix); (err == nil) != other.stays {
-			t.Errorf("%+v: %v", other, err)
-		}
+	mustReplace(t, path, "old and new")
+	if got, err := os.ReadFile(backup); string(got) != "old" {
+		t.Errorf("the backup says %q: %v", got, err)
 	}
 }
