@@ -232,10 +232,15 @@ type fileState struct{ Size, Modified int64 }
 // unpackedSize guesses how much text a file holds.
 func (f logFile) unpackedSize() int64 {
 	const usualCompression = 5
-	if ending := filepath.Ext(f.path); ending == ".zst" || ending == ".gz" {
+	if unpackedName(f.path) != f.path {
 		return usualCompression * f.state.Size
 	}
 	return f.state.Size
+}
+
+// unpackedName returns a path without the ending that compressing gave it.
+func unpackedName(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(path, ".zst"), ".gz")
 }
 
 // isHarmless reports whether a file that gave no session is not worth a warning. Hosts keep other JSON
@@ -270,7 +275,7 @@ func (l *library) findLogs() error {
 			return fmt.Errorf("%s: %w", path, files.Cause(err))
 		}
 		if info.IsDir() {
-			l.walk(path, "", ".jsonl", ".jsonl.zst", ".jsonl.gz", ".json", ".json.gz")
+			l.walk(path, "", ".jsonl", ".json")
 		} else {
 			l.add(logFile{path: datadir.RealPath(path), isNamed: true}, info)
 		}
@@ -308,7 +313,7 @@ func (l *library) addHost(h host.Host, target install.Target) {
 	if h.Logs.Folders != nil {
 		for _, folder := range h.Logs.Folders(target) {
 			l.folders = append(l.folders, folder)
-			l.walk(folder, h.Logs.Format, ".jsonl", ".jsonl.zst")
+			l.walk(folder, h.Logs.Format, ".jsonl")
 		}
 	}
 }
@@ -324,7 +329,7 @@ func (l *library) walk(folder, format string, endings ...string) {
 	l.note(folder, err)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		isLog := slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(path, ending) })
+		isLog := slices.Contains(endings, filepath.Ext(unpackedName(path)))
 		if !entry.Type().IsRegular() {
 			path = datadir.RealPath(path)
 		} else if !isLog {

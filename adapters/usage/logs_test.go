@@ -2,6 +2,8 @@ package usage
 
 import (
 	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,6 +124,20 @@ func TestLogsAsPeopleSaveThem(t *testing.T) {
 		if got, err := Read(t.Context(), Source{Paths: []string{path, filepath.Dir(path)}}, Query{}, false); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v and %v, want %+v", name, got, err, want)
 		}
+	}
+}
+
+func TestALogThatWasCompressedInPlaceStillCounts(t *testing.T) {
+	home := newHome(t, newLog("new").user("go").says(1000))
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write([]byte(strings.Join(newLog("old").user("go").says(20).lines, "\n")))
+	must(t, errors.Join(err, w.Close()))
+	must(t, os.WriteFile(filepath.Join(home, ".claude", "projects", "shop", "old.jsonl.gz"), packed.Bytes(), 0o644))
+	r, err := Read(t.Context(), Source{}, Query{}, false)
+	must(t, err)
+	if r.Billed.Input != 1020 || len(r.Problems) > 0 {
+		t.Errorf("got %+v and %v, want an input of 1,020", r.Billed, r.Problems)
 	}
 }
 
