@@ -218,12 +218,25 @@ func FuzzExcerptIsVerbatim(f *testing.F) {
 }
 
 func TestCommandKeepsItsLastParagraphBeforeAnyOther(t *testing.T) {
-	const verdict = "The review is over.\nNothing that it found stands in the way of a merge, and all of the tests pass as well."
-	source := sourceOf(strings.Join(each(20, goFunction), "\n\n")+"\n\n"+verdict, false)
-	source.IsCommand = true
-	for _, room := range []int{60, 120, 300} {
-		if got := NewPicker([]Source{source}, nil, "").Pick(room)[0].Text; !strings.Contains(got, verdict) {
-			t.Errorf("%d tokens hold:\n%s", room, got)
+	tests := strings.Join(each(60, "tests/test_cart.py::test_price_no_# PASSED"), "\n")
+	for _, test := range []struct{ before, verdict, after string }{
+		{
+			before:  strings.Join(each(20, goFunction), "\n\n") + "\n\n",
+			verdict: "The review is over.\nNothing that it found stands in the way of a merge, and all of the tests pass as well.",
+		},
+		{before: tests + "\n\n", verdict: "60 passed in 0.29s"},
+		{before: tests + "\n\n", verdict: "====== 60 passed in 0.29s ======", after: "\n"},
+		{before: "====== test session starts ======\n" + tests + "\n", verdict: "====== 60 passed in 0.29s ======", after: "\r\n\r\n"},
+	} {
+		// Each excerpt is cut again, as in a long session.
+		text := test.before + test.verdict + test.after
+		for _, room := range []int{500, 120, 60} {
+			source := sourceOf(text, false)
+			source.IsCommand, source.WholeCost = true, max(source.WholeCost, smallResult+1)
+			if text = NewPicker([]Source{source}, nil, "").Pick(room)[0].Text; !strings.Contains(text, test.verdict) {
+				t.Errorf("%d tokens hold no %q:\n%s", room, test.verdict, text)
+				break
+			}
 		}
 	}
 }

@@ -183,6 +183,10 @@ func (s *source) divideSections(all span) {
 			headings, from, isHunk = nil, i, false
 		}
 	}
+	// A heading with nothing under it is a last word, such as "=== 39 passed ===".
+	if len(headings) > 0 && s.tokens(span{from, all.hi}) == 0 {
+		headings, from = nil, headings[0].lo
+	}
 	finish(all.hi)
 }
 
@@ -353,11 +357,12 @@ func (s *source) cutAt(all span, starts []int, shortest int) []span {
 			from, size = start, 0
 		}
 	}
-	if isScrap := all.hi-from == 1 && s.tokens(span{from, all.hi}) < shortest; isScrap && len(parts) > 0 {
+	rest := span{from, all.hi}
+	if isScrap := s.tokens(span{from + 1, all.hi}) == 0 && s.tokens(rest) < shortest; isScrap && len(parts) > 0 && !s.isOutcome(rest) {
 		parts[len(parts)-1].hi = all.hi
 		return parts
 	}
-	return append(parts, span{from, all.hi})
+	return append(parts, rest)
 }
 
 func (s *source) signatures(within span) (count int) {
@@ -416,14 +421,20 @@ func (s *source) makeOffers(outline offer) {
 
 // outcome returns the short paragraph that ends a command's output, if there is one. No other unit is picked without it.
 func (s *source) outcome() offer {
-	if !s.IsCommand || len(s.units) < 2 {
+	if len(s.units) < 2 {
 		return nil
 	}
 	last := s.units[len(s.units)-1]
-	if last.isCode || s.lines[last.lo-1].shape != blank || s.tokens(last.span) > longestList {
+	if last.isCode || !s.isOutcome(last.span) {
 		return nil
 	}
 	return append(slices.Clip(last.headings), last.span)
+}
+
+// isOutcome takes lines that are not the first.
+func (s *source) isOutcome(lines span) bool {
+	standsApart := s.lines[lines.lo-1].shape == blank || s.headingAt(lines.lo) > 0
+	return s.IsCommand && lines.hi == len(s.lines) && standsApart && s.tokens(lines) <= longestList
 }
 
 // findSignatures returns the outline of a file: the lines that open a block at its margin or directly in a class, and Markdown's headings.
