@@ -16,7 +16,7 @@ const (
 	defaultShare = 0.25
 	// callShare is the part of the free room that old calls and their marks may take without competing for it.
 	callShare = 1.0 / 3
-	// wholeShare is the part of a crowded budget that results may take for their priority.
+	// wholeShare is the part of a crowded budget that results may take for their priority, and of any imposed one that reports may.
 	wholeShare = 0.5
 	// leastWeight keeps a score from being so low that spare room goes unused.
 	leastWeight = 0.00001
@@ -64,7 +64,7 @@ func (p *plan) defaultBudget(ranked bool) int {
 //     the issue that the user named, 2,500 in all.
 //  4. The other 8,000 go to whichever functions, paragraphs and calls are worth the most for their tokens.
 //
-// In a budget that is not crowded every call stays, and step 3 may take all the room.
+// In a budget that is not crowded every call stays, and step 3 may take all the room, though not for reports.
 func (p *plan) fill(budget int) {
 	p.stats.Budget = budget
 	if p.before.tokens <= budget {
@@ -73,7 +73,7 @@ func (p *plan) fill(budget int) {
 	for _, c := range p.old {
 		c.now = c.shortest
 	}
-	isImposed := budget == p.options.Budget || budget == p.options.Ceiling
+	isImposed := p.isImposed(budget)
 	for _, n := range p.notices {
 		n.isCut = isImposed
 	}
@@ -91,6 +91,11 @@ func (p *plan) fill(budget int) {
 	}
 	p.share(p.keepWhole(budget, isCrowded), budget)
 	p.restoreNotices(budget-p.tokens(), func(*notice) bool { return true })
+}
+
+// isImposed tells a budget that the caller has set from the default one, which has room for all that has priority.
+func (p *plan) isImposed(budget int) bool {
+	return budget == p.options.Budget || budget == p.options.Ceiling
 }
 
 // isCrowded reports whether the old calls, with their results at the shortest, leave too little of the budget.
@@ -129,8 +134,16 @@ func (p *plan) keepWhole(budget int, isCrowded bool) []*choice {
 		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(b.score.Result, a.score.Result))
 	})
 	room := budget - p.tokens()
+	share := int(wholeShare * float64(room))
 	if isCrowded {
-		room = int(wholeShare * float64(room))
+		room = share
+	}
+	// Reports add up, and would push out all the work that was done from them. The newest is exempt from the share.
+	reports := 0 // the tokens of those so far
+	isSurplus := func(c *choice) bool {
+		isNewest := reports == 0
+		reports += c.saved().tokens
+		return isCrowded && c.Age >= reportCalls || p.isImposed(budget) && !isNewest && reports > share
 	}
 	stale := sizeOfThoughts(p.staleThinking()).tokens
 	restore := func(c *choice) bool {
@@ -157,8 +170,8 @@ func (p *plan) keepWhole(budget int, isCrowded bool) []*choice {
 		switch {
 		case !c.isChanged(), c.priority == obsolete:
 			return true
-		case c.priority == report && isCrowded && c.Age >= reportCalls:
-			return false // in a long session these add up, and would push out all the work since
+		case c.priority == report && isSurplus(c):
+			return false
 		case c.priority > ordinary:
 			fits := restore(c)
 			priorityFits = priorityFits && fits
@@ -258,14 +271,14 @@ func (p *plan) findEdits() map[fileLine]int {
 // source describes a pair to the picker. A call that is removed so far has to win its place back.
 func (c *choice) source(replaced map[fileLine]int, keepThreshold float64) excerpt.Source {
 	// What has priority and was not kept whole competes like a result that is needed more.
-	// Where calls do not compete, nothing else gets room before it.
+	// Where calls do not compete, nothing else gets room before it, unless it is a report.
 	boost := 1.0
 	switch {
 	case c.priority <= ordinary:
-	case !c.removed:
-		boost = 1000
 	case c.priority == report:
 		boost = 2
+	case !c.removed:
+		boost = 1000
 	default:
 		boost = 8
 	}

@@ -134,6 +134,21 @@ func TestCrowdedBudgetKeepsInstructionsButNotEveryOldReport(t *testing.T) {
 	}
 }
 
+func TestReportsLeaveRoomForTheFileThatIsBeingWorkedOn(t *testing.T) {
+	report := func(topic string) step { return step{tool: "Task", input: "{}", output: log(topic, 100)} }
+	messages, options := localSession(report("first"), report("second"), report("third"), read("a.go", 100))
+	options.Budget = 2600
+	texts := outputs(compact(t, messages, options).Messages)
+	if texts[2] != log("third", 100) || strings.Count(texts[3], "a.go") < 30 {
+		t.Errorf("want the newest report whole and much of the file, got:\n%s\n%s", texts[2], texts[3])
+	}
+
+	options.Budget = 0
+	if got := actions(compact(t, messages, options)); got != "kept kept kept result_truncated" {
+		t.Errorf("under the default budget: %s", got)
+	}
+}
+
 func TestExtraTokensGoWithTheirCall(t *testing.T) {
 	messages, options := localSession(read("a.go", 2), read("b.go", 2), read("c.go", 50))
 	messages[3].Parts[0].ExtraTokens = 5000
