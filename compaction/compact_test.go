@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/core/tokens"
 )
 
 func TestThresholdKeepsBoundsOrRemoves(t *testing.T) {
@@ -104,6 +106,17 @@ func TestPairsGoOldestFirstWhenMarksDoNotFit(t *testing.T) {
 	}
 	if first := result.Messages[1].Parts[0].Text; !removalMark.MatchString(first) {
 		t.Errorf("no mark stands where they stood: %s", first)
+	}
+}
+
+func TestManyTextsCountAlikeASecondTime(t *testing.T) {
+	for range 2 {
+		for i := range 20_000 {
+			text := fmt.Sprint(i, strings.Repeat(" word", i%7))
+			if got, want := compaction.Tokens(message(compaction.RoleUser, compaction.Text(text))), tokens.Count(text); got != want {
+				t.Fatalf("%q has %d tokens, want %d", text, got, want)
+			}
+		}
 	}
 }
 

@@ -190,7 +190,7 @@ func (o output) size() size {
 	s := size{chars: utf16Len(valueText(o.raw))}
 	for _, b := range o.blocks {
 		if b.isPlain {
-			s.tokens += tokens.Count(unquote(rawjson.Bytes(b.texts[0])))
+			s.tokens += sizeOfText(unquote(rawjson.Bytes(b.texts[0]))).tokens
 		} else {
 			s.tokens += o.layout.Tokens(b.value)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"hash/maphash"
 	"io"
 	"sync/atomic"
 	"unicode/utf16"
@@ -147,8 +148,27 @@ func (p *Part) size() size {
 	return s
 }
 
+// measured has the sizes of recent texts, by their hash. A new one takes the place of an old one. One compaction
+// counts a history several times: to learn the host's rate, to set the aim, and for each try at reaching that.
+var (
+	measured     [1 << 13]atomic.Pointer[measurement]
+	measuredSeed = maphash.MakeSeed()
+)
+
+type measurement struct {
+	hash uint64
+	size size
+}
+
 func sizeOfText(text string) size {
-	return size{tokens.Count(text), utf16Len(text)}
+	hash := maphash.String(measuredSeed, text)
+	slot := &measured[hash%uint64(len(measured))]
+	m := slot.Load()
+	if m == nil || m.hash != hash {
+		m = &measurement{hash, size{tokens.Count(text), utf16Len(text)}}
+		slot.Store(m)
+	}
+	return m.size
 }
 
 func utf16Len(text string) int {

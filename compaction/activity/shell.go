@@ -277,10 +277,13 @@ func (c Command) Unstashes() bool {
 // CommandsOf returns the commands of a shell script.
 func CommandsOf(script string) []Command { return ofShell(script).Commands }
 
-// newCommand returns false for what only steers the shell.
+// steering are the programs and keywords that only steer the shell.
+var steering = strings.Fields("cd echo printf export set source sleep true false test [ [[ for while done fi } ) exit pwd wc which")
+
+// newCommand returns false for steering.
 func newCommand(words []string) (Command, bool) {
 	program := baseName(words[0])
-	if slices.Contains(strings.Fields("cd echo printf export set source sleep true false test [ [[ for while done fi } ) exit pwd wc which"), program) {
+	if slices.Contains(steering, program) {
 		return Command{}, false
 	}
 	var shown []string
