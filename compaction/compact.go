@@ -139,12 +139,13 @@ func (p *plan) holdToMinimum(result *Result) *Result {
 	if err == nil || p.options.MinReduction == 0 {
 		return result
 	}
-	tooLittle := underMinimum{err: err, isUndone: p.options.Budget == 0 && len(result.replaced) > 0}
-	if tooLittle.isUndone {
+	note := err.Error()
+	if p.options.Budget == 0 && len(result.replaced) > 0 {
+		note += ", so nothing is cut"
 		p.undo()
 		p.stats.Budget = 0
 		result = p.result()
 	}
-	result.setNotes(append(result.notes, tooLittle))
+	result.Notes = append(result.Notes, note)
 	return result
 }

@@ -53,9 +53,7 @@ type oldMark struct {
 
 func readOldMark(part *Part, age int, later *sequel) *oldMark {
 	above, last := cutLastLine(part.Text)
-	old := &oldMark{part: part, size: part.size(), actions: readActions(strings.Split(above, "\n"), age, later)}
-	old.list, _ = parseMark(last)
-	return old
+	return &oldMark{part: part, size: part.size(), list: parseMark(last), actions: readActions(strings.Split(above, "\n"), age, later)}
 }
 
 // readActions leaves out the failures that were tried again, and adds the commands to the sequel.
@@ -231,13 +229,7 @@ func (p *plan) limitActions(budget int) {
 		p.markGaps()
 		return p.tokens()
 	}
-	oldest := len(p.pairs) + 1
-	for _, old := range p.oldMarks {
-		oldest += old.list.calls
-	}
-	for _, c := range p.old {
-		oldest += c.found.removal.calls
-	}
+	oldest := p.calls + 1
 	bare := sizeWith(0)
 	most := bare + max((budget-bare)/share, min(budget-bare, always))
 	if bare > budget { // it is missed anyway, perhaps only while a large result is pinned

@@ -33,7 +33,7 @@ func IsMark(text string) bool {
 		return false
 	}
 	above, last := cutLastLine(text)
-	if list, _ := parseMark(last); last != bareRemoval && list.calls == 0 {
+	if last != bareRemoval && parseMark(last).calls == 0 {
 		return false
 	}
 	for line := range strings.Lines(above) {
@@ -83,7 +83,7 @@ type mark struct {
 	line     string // empty for no mark
 	id       string // empty if the text is not stored
 	original string
-	calls    int    // how many removed calls it stands for
+	calls    int    // how many removed calls it stands for; 0 for the mark of a cut result
 	above    string // for a mark that ends a result: the lines above it that tell what those calls did
 }
 
@@ -143,9 +143,9 @@ func readMarks(text string, archive Archive) marked {
 	const mostLines = 200
 	for range mostLines {
 		rest, line := cutLastLine(m.body)
-		_, last, isRemoval := lastMark(m.body, archive)
+		_, last := lastMark(m.body, archive)
 		_, isAction := parseAction(line)
-		isClosing := isRemoval || line == bareRemoval
+		isClosing := last.calls > 0 || line == bareRemoval
 		if !isClosing && (m.removal.line == "" || !isAction && !strings.HasPrefix(line, "[failed: ")) {
 			break
 		}
@@ -154,32 +154,30 @@ func readMarks(text string, archive Archive) marked {
 			m.removal.line = line
 		} else {
 			m.removal.above = line + "\n" + m.removal.above
-			if isRemoval {
-				m.removal.calls += last.calls
-			}
+			m.removal.calls += last.calls
 		}
 		m.body = rest
 	}
-	body, last, isRemoval := lastMark(m.body, archive)
-	if last.line != "" && !isRemoval && (last.original == "" || excerpt.IsOf(body, last.original)) {
+	body, last := lastMark(m.body, archive)
+	if last.line != "" && last.calls == 0 && (last.original == "" || excerpt.IsOf(body, last.original)) {
 		m.body, m.cut = body, last
 	}
 	return m
 }
 
 // lastMark splits off the last line of text, if it is a mark that could be ours.
-func lastMark(text string, archive Archive) (before string, last mark, isRemoval bool) {
+func lastMark(text string, archive Archive) (before string, last mark) {
 	before, line := cutLastLine(text)
-	if last, isRemoval = parseMark(line); last.line == "" {
-		return text, mark{}, false
+	if last = parseMark(line); last.line == "" {
+		return text, mark{}
 	}
 	if archive != nil {
 		var err error
 		if last.original, err = archive.Get(last.id); last.id == "" || err != nil {
-			return text, mark{}, false
+			return text, mark{}
 		}
 	}
-	return before, last, isRemoval
+	return before, last
 }
 
 func cutLastLine(text string) (before, line string) {
@@ -188,14 +186,14 @@ func cutLastLine(text string) (before, line string) {
 }
 
 // parseMark returns the zero mark for a line that is none. It does not look up the original.
-func parseMark(line string) (m mark, isRemoval bool) {
+func parseMark(line string) mark {
 	if !strings.HasPrefix(line, "[") {
-		return mark{}, false
+		return mark{}
 	}
 	match := markPattern().FindStringSubmatch(line)
 	if match == nil {
-		return mark{}, false
+		return mark{}
 	}
 	calls, _ := strconv.Atoi(match[countGroup]) // a cut result's mark has no count
-	return mark{line: line, id: match[idGroup], calls: calls}, calls > 0
+	return mark{line: line, id: match[idGroup], calls: calls}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
 	"github.com/tokenstamp/tokenstamp/internal/parallel"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // decide compacts messages once. They and the options are valid.
@@ -41,7 +42,7 @@ type plan struct {
 	thinking []thought // the bound parts, in order
 	before   size
 	stats    Stats
-	notes    []note
+	notes    []string
 
 	calls    int // that the conversation has made, also those that an earlier compaction removed
 	notices  []*notice
@@ -60,7 +61,7 @@ func newPlan(messages []*Message, options Options) *plan {
 		Focus:    options.Goal,
 	}
 	if doubtful := pin(p.history.Pairs, len(messages), options); doubtful > 0 {
-		p.notes = append(p.notes, doubtfulPairs{doubtful})
+		p.notes = append(p.notes, "left "+show.Plural(doubtful, "call")+" uncut, since neither id nor position tells which result answers which")
 	}
 	for _, pair := range p.history.Pairs {
 		c := &choice{Pair: pair}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // A Result is a compacted transcript, and the report on it.
@@ -20,7 +21,6 @@ type Result struct {
 	// Repeated says that Options.Trigger only made again the cuts of an earlier request.
 	Repeated bool `json:"-"`
 
-	notes     []note // what Notes words
 	replaced  map[*Part]*Part
 	marks     map[*Part]*Part // by the result of the input that each follows
 	archive   Archive
@@ -128,7 +128,8 @@ func (s Stats) Reduction() float64 {
 // result carries out the plan.
 func (p *plan) result() *Result {
 	r := &Result{Decisions: make([]Decision, len(p.pairs)), Stats: p.stats, replaced: map[*Part]*Part{}, marks: map[*Part]*Part{}}
-	notes, after := slices.Clone(p.notes), p.before
+	r.Notes = slices.Clone(p.notes)
+	after := p.before
 	for i, c := range p.pairs {
 		r.Decisions[i] = r.decide(c)
 		after = after.minus(size{r.Decisions[i].SavedTokens, r.Decisions[i].SavedChars})
@@ -149,7 +150,7 @@ func (p *plan) result() *Result {
 			r.replaced[t.part] = nil
 		}
 		after = after.minus(sizeOfThoughts(stale))
-		notes = append(notes, staleThinking{len(stale)})
+		r.Notes = append(r.Notes, "removed "+show.Plural(len(stale), "thinking block")+" that the provider would refuse after this edit")
 	}
 	r.Messages = r.rewrite(p.history.Messages)
 	r.archive = p.options.Archive
@@ -164,10 +165,13 @@ func (p *plan) result() *Result {
 	s.countReasons(r.Decisions)
 	s.OverBudget = s.Budget > 0 && s.TokensAfter > s.Budget
 	if s.OverBudget {
-		notes = append(notes, overBudget{s.TokensAfter, s.Budget})
+		r.Notes = append(r.Notes, s.overBudgetNote())
 	}
-	r.setNotes(notes)
 	return r
+}
+
+func (s Stats) overBudgetNote() string {
+	return fmt.Sprintf("what cannot be cut has %s, which exceeds the budget of %s", show.Plural(s.TokensAfter, "token"), show.Comma(s.Budget))
 }
 
 func (s *Stats) countReasons(decisions []Decision) {
@@ -394,13 +398,13 @@ func withListed(originals []Original, archive Archive) []Original {
 			continue
 		}
 		for line := range strings.SplitSeq(all[i].Text, "\n") {
-			listed, isRemoval := parseMark(line)
+			listed := parseMark(line)
 			if listed.id == "" || seen[listed.id] {
 				continue
 			}
 			seen[listed.id] = true
 			role := RoleTool
-			if isRemoval {
+			if listed.calls > 0 {
 				role = RoleAssistant
 			}
 			// One that has expired already cannot be renewed.

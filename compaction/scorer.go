@@ -100,7 +100,7 @@ func (p *plan) score(ctx context.Context) (*Scores, error) {
 	scorer := p.options.Scorer
 	scores, err := p.ask(ctx, scorer)
 	if fallback := p.options.Fallback; err != nil && fallback != nil {
-		p.notes = append(p.notes, scorerFailed{scorer.Name(), fallback.Name(), err})
+		p.notes = append(p.notes, fmt.Sprintf("used the %s scorer, because %s failed: %v", fallback.Name(), scorer.Name(), err))
 		scorer = fallback
 		scores, err = p.ask(ctx, scorer)
 	}

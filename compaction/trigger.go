@@ -3,10 +3,12 @@ package compaction
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tokenstamp/tokenstamp/internal/parallel"
+	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
 // defaultTriggerShare is the part of the trigger that the default budget is.
@@ -201,7 +203,7 @@ func (r *replay) result(messages []*Message, options Options) *Result {
 	result := whole.result()
 	result.archive = archive
 	result.Stats.Scorer, result.Stats.Budget = options.Scorer.Name(), r.options.Budget
-	result.setNotes(r.notes(result.notes))
+	result.Notes = r.notes(result.Notes)
 	result.Stats.OverBudget = r.attempt != nil && r.attempt.Stats.OverBudget
 	if len(r.steps) == 0 {
 		return result
@@ -313,23 +315,23 @@ type sharedArchive interface {
 }
 
 // notes returns those of the newest step. Doubts are the notes on the whole history, which may explain why a step was not worth making.
-func (r *replay) notes(doubts []note) []note {
+func (r *replay) notes(doubts []string) []string {
 	if r.attempt == nil {
 		return nil
 	}
-	notes := doubts
+	notes, overBudget := doubts, ""
 	if len(r.steps) > 0 {
-		notes = slices.Clone(r.steps[len(r.steps)-1].notes)
+		newest := r.steps[len(r.steps)-1]
+		notes, overBudget = slices.Clone(newest.Notes), newest.Stats.overBudgetNote()
 	}
 	if len(r.lateThinking) > 0 {
-		notes = append(notes, lateThinking{len(r.lateThinking)})
+		notes = append(notes, "removed "+show.Plural(len(r.lateThinking), "thinking block")+
+			" written after an earlier compaction; to keep new thinking, pass the output back in place of the whole history")
 	}
 	if least := r.attempt.Stats.TokensAfter; least > r.trigger-r.leastSaving {
-		notes = slices.DeleteFunc(notes, func(n note) bool {
-			_, isOlderFigure := n.(overBudget)
-			return isOlderFigure
-		})
-		notes = append(notes, overTrigger{least, r.trigger})
+		notes = slices.DeleteFunc(notes, func(note string) bool { return note == overBudget }) // its figure is older
+		notes = append(notes, fmt.Sprintf("the conversation and its newest results, which are never cut, have %s, so the trigger of %s leaves little room; raise it",
+			show.Plural(least, "token"), show.Comma(r.trigger)))
 	}
 	return notes
 }
