@@ -187,18 +187,6 @@ func (p *plan) keepWhole(budget int, isCrowded bool) []*choice {
 // gapTokens is what a call that stays adds by parting a gap in two.
 const gapTokens = 5
 
-// restoreNotices makes the wanted notices whole again, the newest first, as far as they fit.
-func (p *plan) restoreNotices(room int, isWanted func(*notice) bool) {
-	most := p.tokens() + room
-	for _, n := range p.notices {
-		if n.isCut && isWanted(n) && n.saved().tokens <= room {
-			n.isCut = false
-			n.isCut = p.tokens() > most // thinking may have come back with it
-			room = most - p.tokens()
-		}
-	}
-}
-
 // share spends what is left of the budget on contenders, which are at their shortest or removed.
 func (p *plan) share(contenders []*choice, budget int) {
 	contenders = withoutHopeless(contenders, budget)
