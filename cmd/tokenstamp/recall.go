@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,12 +54,7 @@ The exit status is 1 if nothing matches, and 2 for an unknown or expired id.`,
 			case len(ids) == 0:
 				return errors.New("name the id from a mark, or find one with --search TEXT")
 			}
-			for _, id := range ids {
-				if err := printOriginal(cmd, archive, id, f); err != nil {
-					return err
-				}
-			}
-			return nil
+			return printOriginals(cmd, archive, ids, f)
 		},
 	}
 	flags := cmd.Flags()
@@ -94,7 +90,7 @@ func openStore(cmd *cobra.Command) (*store.Store, error) {
 	return archive, nil
 }
 
-func printOriginal(cmd *cobra.Command, archive *store.Store, id string, f recallFlags) error {
+func printOriginals(cmd *cobra.Command, archive *store.Store, ids []string, f recallFlags) error {
 	if f.context < 0 {
 		return errors.New("--context cannot be negative")
 	}
@@ -103,27 +99,45 @@ func printOriginal(cmd *cobra.Command, archive *store.Store, id string, f recall
 		return fmt.Errorf("--%w", err)
 	}
 	selection.Context, selection.Numbered = f.context, f.numbered
-	text, err := archive.Get(id)
-	if errors.Is(err, store.ErrUnknown) {
-		return fmt.Errorf("%w; try --search TEXT, or another --data-dir", err)
-	} else if err != nil {
-		return err
+
+	hasMatch, previous := false, ""
+	for _, id := range ids {
+		text, err := archive.Get(id)
+		if errors.Is(err, store.ErrUnknown) {
+			return fmt.Errorf("%w; try --search TEXT, or another --data-dir", err)
+		} else if err != nil {
+			return err
+		}
+		// The dashboard names a removed call and then its result. A short result is stored with the call too.
+		wasPrinted := !cmd.Flags().Changed("lines") && strings.HasSuffix(previous, compaction.ResultHeading+strings.TrimSuffix(text, "\n")+"\n")
+		previous = text
+		if wasPrinted {
+			continue
+		}
+		found, err := printSelection(cmd.OutOrStdout(), selection, text)
+		if err != nil {
+			return err
+		}
+		hasMatch = hasMatch || found
 	}
-	toTerminal := show.IsTerminal(cmd.OutOrStdout())
+	if !hasMatch {
+		return exitError{exitFailed, fmt.Errorf("no line matches %q", f.grep)}
+	}
+	return nil
+}
+
+func printSelection(out io.Writer, selection store.Selection, text string) (found bool, err error) {
+	toTerminal := show.IsTerminal(out)
 	if attachment, ok := compaction.ParseAttachment(text); ok {
 		if toTerminal && !attachment.IsText() {
-			return fmt.Errorf("that is the %s; to save it, add > FILE", attachment)
+			return false, fmt.Errorf("that is the %s; to save it, add > FILE", attachment)
 		}
 		text = string(attachment.Data)
 	}
 	if toTerminal {
 		text = store.ForTerminal(text)
 	}
-	found, err := selection.Write(cmd.OutOrStdout(), text)
-	if err == nil && !found {
-		return exitError{exitFailed, fmt.Errorf("no line matches %q", f.grep)}
-	}
-	return err
+	return selection.Write(out, text)
 }
 
 func searchOriginals(cmd *cobra.Command, archive *store.Store, f recallFlags) error {
