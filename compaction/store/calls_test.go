@@ -133,6 +133,39 @@ func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
 			{tool: "Edit", input: `{"file_path":"a.go","old_string":"1","new_string":"2"}`, result: "No such string.", failed: true},
 			{tool: "Bash", input: `{"command":"gh pr edit 7 --body 'The sync fails'"}`, result: "Done."},
 		},
+		"maxRows": {
+			{tool: "Read", input: `{"file_path":"limits.go"}`, result: "1\tconst (\n2\t\tmaxRows  = 50\n3\t)"},
+			{tool: "Read", input: `{"file_path":"cart.go"}`, result: "1\tif n > maxRows {\n2\t\tn = maxRows"},
+		},
+		"tax.Round": {
+			{tool: "Read", input: `{"file_path":"tax/tax.go"}`, result: "func Round(cents int) int {"},
+			{tool: "Read", input: `{"file_path":"cart.go"}`, result: "return tax.Round(a)"},
+		},
+		"roundUp call sites": {
+			{tool: "Grep", input: `{"pattern":"roundUp"}`, result: "cart.ts:3:return roundUp(a)"},
+			{tool: "Read", input: `{"file_path":"tax.ts"}`, result: "export function roundUp(cents) {"},
+		},
+		"the Pull Request": {
+			{tool: "Bash", input: `{"command":"gh pr create --fill"}`, result: "https://example.com/shop/pull/7"},
+			{tool: "Bash", input: `{"command":"git push"}`, result: "remote: Create a pull request for 'tax'"},
+		},
+		"timeout": {
+			{tool: "Bash", input: `{"command":"git config timeout 5"}`, result: "done"},
+			{tool: "Bash", input: `{"command":"npm ci","timeout":60000}`, result: "added 12 packages"},
+		},
+		"rounding review": {
+			{tool: "TaskOutput", input: `{"task_id":"a1"}`, result: "# Review of the rounding\nIt is wrong for half a cent."},
+			{tool: "TaskCreate", input: `{"subject":"Act on the review of the rounding"}`, result: "Task #1 created"},
+			{tool: "Task", input: `{"description":"Second review of the rounding"}`, result: "Async agent launched"},
+		},
+		"the rounding task": {
+			{tool: "TaskCreate", input: `{"subject":"Mend the rounding"}`, result: "Task #1 created"},
+			{tool: "Bash", input: `{"command":"make"}`, result: "task rounding: up to date"},
+		},
+		"files in src/tax": {
+			{tool: "Bash", input: `{"command":"ls shop/src/tax"}`, result: "rates.go"},
+			{tool: "Read", input: `{"file_path":"shop/src/tax/rates.go"}`, result: "package tax"},
+		},
 		"rejected grep": {
 			{tool: "Bash", input: `{"command":"grep -r limit .."}`, result: "The user said no.", failed: true},
 			{tool: "Bash", input: `{"command":"grep rejectLarge a.go"}`, result: "func rejectLarge() {"},
@@ -140,11 +173,50 @@ func TestWhatACallDidOutweighsALaterMention(t *testing.T) {
 	} {
 		s := New(t.TempDir(), Limits{}).For(Origin{Session: "s"})
 		compactCalls(t, s, append(calls, madeCall{tool: "Bash", input: `{"command":"ls"}`, result: numbered("part%d.go\n", 40)})...)
-		answer, err := s.CallTool(fmt.Appendf(nil, `{"query":%q}`, query))
-		must(t, err)
-		if first, _, _ := strings.Cut(answer, "\n"); !strings.Contains(first, "(step 1,") {
+		if steps, answer := stepsFound(t, s, query); !strings.HasPrefix(steps, "step 1") {
 			t.Errorf("%s: got %s", query, answer)
 		}
+	}
+}
+
+func stepsFound(t *testing.T, s *Store, query string) (steps, answer string) {
+	t.Helper()
+	answer, err := s.CallTool(fmt.Appendf(nil, `{"query":%q}`, query))
+	must(t, err)
+	return strings.Join(regexp.MustCompile(`step \d+`).FindAllString(answer, -1), ", "), answer
+}
+
+func TestTheLastRunOfACommandComesFirst(t *testing.T) {
+	s := New(t.TempDir(), Limits{}).For(Origin{Session: "s"})
+	compactCalls(t, s,
+		madeCall{tool: "Bash", input: `{"command":"git log main.. | head","description":"Show new commits"}`, result: "1a2b Round up"},
+		madeCall{tool: "Bash", input: `{"command":"git log main.. 2>&1","description":"Commits that are new"}`, result: "3c4d Round half up"},
+		madeCall{tool: "Bash", input: `{"command":"ls"}`, result: numbered("part%d.go\n", 40)},
+	)
+	for query, want := range map[string]string{"new commits": "step 2, step 1", "git log 1a2b": "step 1"} {
+		if got, answer := stepsFound(t, s, query); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s", query, answer)
+		}
+	}
+}
+
+func TestAFileNameListsFirstThePiecesThatAddMost(t *testing.T) {
+	read := func(first, last int) madeCall {
+		var lines strings.Builder
+		for n := first; n <= last; n++ {
+			fmt.Fprintf(&lines, "%d\t\tvar rate%[1]d = rates[%[1]d]\n", n)
+		}
+		return madeCall{tool: "Read", input: fmt.Sprintf(`{"file_path":"tax.go","offset":%d}`, first), result: lines.String()}
+	}
+	s := New(t.TempDir(), Limits{}).For(Origin{Session: "s"})
+	compactCalls(t, s,
+		read(200, 240), read(1, 100), read(2, 100), read(10, 70),
+		madeCall{tool: "Edit", input: `{"file_path":"tax.go","old_string":"func Round() {\n\tvar a\n}","new_string":"func Round() {\n\tvar b\n}"}`, result: "Updated."},
+		madeCall{tool: "Bash", input: `{"command":"ls"}`, result: numbered("part%d.go\n", 40)},
+	)
+	steps, answer := stepsFound(t, s, "tax.go")
+	if steps != "step 3, step 1, step 5, step 2, step 4" || !regexp.MustCompile(`step 5.*\n  \d+: func Round\(\) \{\n  > Updated`).MatchString(answer) {
+		t.Errorf("got %s", answer)
 	}
 }
 

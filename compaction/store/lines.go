@@ -140,6 +140,8 @@ type numberedLine struct {
 	labelBytes int // of that number and its separator, if the line begins with them
 }
 
+func (l numberedLine) content() string { return l.text[l.labelBytes:] }
+
 // linesOf numbers the lines of a text from 1. But if a tool has numbered most of them in order,
 // as when it read part of a file, those are the numbers. A line without one counts as the line before.
 func linesOf(text string) []numberedLine {

@@ -74,20 +74,27 @@ func (w *word) countMatch(data []byte, at int, spelling []byte, t *tally) {
 	t.isAlone = t.isAlone || isWhole && !isJoined(data, at, end)
 	t.isFound = t.isFound || isFound
 	t.isWhole = t.isWhole || isWhole
-	t.isDefined = t.isDefined || w.isName && bytes.HasPrefix(data[at:], spelling) && (end == len(data) || !isLetterOrDigit(data[end])) && beginsDefinition(data[:at])
+	t.isDefined = t.isDefined || w.isName && bytes.HasPrefix(data[at:], spelling) && isDefinition(data[:at], data[end:])
 }
 
 // definers are the words that come before a name where common languages define it.
 var definers = strings.Fields("async class const def default enum export fn fun func function interface let private pub public static struct trait type var")
 
-// beginsDefinition reports whether a text ends in the start of a line such as "12\tfunc (s *Store) " or "export class ".
-func beginsDefinition(before []byte) bool {
+// isDefinition reports whether the name between two texts is defined there. Its line then
+// starts like "12\tfunc (s *Store) " or "export class ", or with the name and " = ".
+func isDefinition(before, after []byte) bool {
 	const longestStart = 80
-	if !bytes.HasSuffix(before, []byte(" ")) {
+	if len(after) > 0 && isLetterOrDigit(after[0]) {
 		return false
 	}
 	line := before[max(len(before)-longestStart, 0):]
 	line = bytes.TrimLeft(line[bytes.LastIndexByte(line, '\n')+1:], "0123456789 \t→:|+")
+	if len(line) == 0 {
+		return bytes.HasPrefix(bytes.TrimLeft(after, " "), []byte("= "))
+	}
+	if !bytes.HasSuffix(line, []byte(" ")) {
+		return false
+	}
 	if receiver, isMethod := bytes.CutPrefix(line, []byte("func (")); isMethod {
 		return bytes.IndexByte(receiver, ')') == len(receiver)-len(") ")
 	}
@@ -96,7 +103,7 @@ func beginsDefinition(before []byte) bool {
 			return false
 		}
 	}
-	return len(line) > 0
+	return true
 }
 
 // isJoined reports whether a sign joins a word to another, as "build" is in /tmp/go-build.

@@ -243,7 +243,10 @@ func encodePack(number uint64, origin Origin, records []storedText) ([]byte, ent
 }
 
 // kindWords are the kinds of calls that a search tells apart. Any other is "other", and is read as guidance.
-var kindWords = []string{activity.Run: "run", activity.Search: "search", activity.Edit: "edit", activity.Write: "write", activity.Read: "read", activity.Guidance: "other"}
+var kindWords = []string{
+	activity.Run: "run", activity.Search: "search", activity.Edit: "edit", activity.Write: "write", activity.Read: "read",
+	activity.Tasks: "tasks", activity.Guidance: "other",
+}
 
 const listFacts = " 0 list"
 

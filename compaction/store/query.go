@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math/bits"
 	"regexp"
 	"slices"
@@ -45,13 +47,13 @@ type query struct {
 func parseQuery(text string) (*query, error) {
 	var q query
 	var seen []string
-	fields := strings.Fields(commitMessage().ReplaceAllString(text, "git commit -m"))
-	text = commitMessage().ReplaceAllString(text, "git commit")
+	text = asToolsSayIt(text)
+	fields := strings.Fields(text)
 	if len(fields) > maxWords {
 		return nil, fmt.Errorf("a query can have at most %d words; a few telling ones find the most", maxWords)
 	}
 	for _, field := range fields {
-		for _, piece := range pieces(withoutPunctuation(field)) {
+		for _, piece := range wordsIn(withoutPunctuation(field)) {
 			if len(seen) < maxWords && !slices.ContainsFunc(seen, func(other string) bool { return strings.EqualFold(other, piece) }) {
 				seen = append(seen, piece)
 				w := newWord(piece)
@@ -69,7 +71,7 @@ func parseQuery(text string) (*query, error) {
 		w.isFiller = w.isFiller && !hasOnlyFillers
 		w.isName = w.isName || q.describes&definition != 0
 	}
-	q.phrase = newFinder(withoutPunctuation(strings.TrimSpace(text)))
+	q.phrase = newFinder(withoutPunctuation(strings.TrimSuffix(strings.TrimSpace(text), " -m"))) // other flags may come before that one
 	return &q, nil
 }
 
@@ -97,9 +99,15 @@ func isUnspaced(r rune) bool {
 	return r == 'ー' || r >= 'ก' && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 }
 
-// pieces returns a field itself, unless it is in a script without spaces. Where the words of that begin is not
-// known, so each two neighbours count as one: 烤箱校准 gives 烤箱, 箱校 and 校准, of which two are words.
-func pieces(field string) []string {
+var qualifiedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w+)\.([A-Z][a-z]\w*)$`) })
+
+// wordsIn returns the words of a field, which is nearly always one. A name such as auth.Resolve has two, since its
+// definition does not spell it so. In a script without spaces it is not known where words begin, so each
+// two neighbours count as one: 烤箱校准 gives 烤箱, 箱校 and 校准, of which two are words.
+func wordsIn(field string) []string {
+	if parts := qualifiedName().FindStringSubmatch(field); parts != nil {
+		return parts[1:]
+	}
 	if !strings.ContainsFunc(field, isUnspaced) {
 		return []string{field}
 	}
@@ -154,6 +162,7 @@ const (
 	definition                    // and that code defines a word of the query, whatever that looks like
 	lookup                        // it finds where something is
 	run                           // it is a command
+	tasks                         // it writes or shows the agent's list of tasks
 )
 
 // descriptions are words that say what kind of answer is wanted, and need not be in it.
@@ -163,8 +172,9 @@ var descriptions = map[traits]string{
 	change:              "edit edits edited change changes fix added wrote written",
 	source:              "body code contents fields script source",
 	source | definition: "definition defined function implementation method signature",
-	lookup:              "callers calls mentions references usage usages used uses",
+	lookup:              "callers calls files mentions references usage usages used uses",
 	run:                 "output result results run",
+	tasks:               "task tasks todo todos",
 }
 
 func traitsOf(call compaction.CallFacts) (has traits) {
@@ -188,11 +198,21 @@ func traitsOf(call compaction.CallFacts) (has traits) {
 var endings = []string{"ing", "ures", "ure", "ed", "es", "s"}
 
 // synonyms are how tools write what a query is likely to call by another name.
-var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}, "-m": {"-F", "-am", "--message"}}
+var synonyms = map[string][]string{"url": {"http", "https"}, "link": {"http", "https"}, "pr": {"pull"}, "description": {"body"}, "-m": {"-F", "-am", "--message"}}
 
-// commitMessage finds the usual way to ask for a call that has neither the phrase nor its second
-// word. That call is a git commit with a flag for its message, which an amend with --no-edit lacks.
-var commitMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bcommit messages?\b`) })
+// phrases are the usual ways to ask for calls that do not have them. That for a commit's
+// message is a git commit with a flag for one, which an amend with --no-edit lacks.
+var phrases = map[string]string{"commit message": "git commit -m", "pull request": "pr", "call site": "callers"}
+
+var anyPhrase = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(` + strings.Join(slices.Collect(maps.Keys(phrases)), "|") + `)s?\b`)
+})
+
+func asToolsSayIt(text string) string {
+	return anyPhrase().ReplaceAllStringFunc(text, func(phrase string) string {
+		return cmp.Or(phrases[strings.TrimSuffix(strings.ToLower(phrase), "s")], phrase)
+	})
+}
 
 func newWord(text string) word {
 	const shortestFileName, shortestStem = len("a.go"), 4
@@ -210,7 +230,7 @@ func newWord(text string) word {
 	w.isName = strings.ContainsFunc(text, unicode.IsLower) && strings.ContainsFunc(text, unicode.IsUpper) || strings.Contains(text, "_")
 	for trait, words := range descriptions {
 		if slices.Contains(strings.Fields(words), text) {
-			w.describes, w.isFiller = trait, trait&failure == 0
+			w.describes, w.isFiller = trait, trait&(failure|tasks) == 0
 		}
 	}
 	w.mustBeWhole = w.isNumber || len(text) < shortestStem && len(text) == utf8.RuneCountInString(text)

@@ -36,7 +36,7 @@ const (
 	echoFactor      = 0.25 // also for a call that never ran
 
 	// peerShare is how much of the best score a text needs to count as just as good, so that the newer comes first.
-	peerShare = 0.6
+	peerShare = 0.75
 	// mostPeers bounds the texts that are put in that order. It does not depend on the limit, so that pages follow on.
 	mostPeers = 50
 )
@@ -77,15 +77,12 @@ func (s *scan) rank(q *query, weights []float64, session string) []*candidate {
 		if !c.hasAll(q) && coverage <= bestCoverage/10 {
 			continue // a text with only a very common word would be noise
 		}
-		c.score = c.relevance(q, weights, meanBytes) * (coverage + least) * c.factor(q, weights)
-		if session != "" && c.origin.Session == session {
-			c.score *= ownFactor
-		}
+		c.score = c.relevance(q, weights, meanBytes) * (coverage + least) * c.factor(q, weights) * c.sessionFactor(session)
 		ranked = append(ranked, c)
 	}
 	favourRecent(ranked)
 	ranked = bestFirst(ranked)
-	putNewestFirst(ranked[:min(len(ranked), mostPeers)])
+	putNewestFirst(ranked[:min(len(ranked), mostPeers)], q)
 	return ranked
 }
 
@@ -130,6 +127,9 @@ func (c *candidate) relevance(q *query, weights []float64, meanBytes float64) fl
 
 // subjectShare says, from 0 to 1, how far a word in the subject describes the text. Its size is 1 for an average text.
 func (c *candidate) subjectShare(w *word, size float64) float64 {
+	if c.isEcho {
+		return 0
+	}
 	isLabelAlone := c.call.Step == 0
 	if isLabelAlone || w.isFile && traitsOf(c.call)&source != 0 {
 		return size / (size + 1) // of a file, the longer text says more
@@ -162,6 +162,13 @@ func (c *candidate) factor(q *query, weights []float64) float64 {
 	return factor
 }
 
+func (c *candidate) sessionFactor(ownSession string) float64 {
+	if ownSession != "" && c.origin.Session == ownSession {
+		return ownFactor
+	}
+	return 1
+}
+
 // favourRecent lets the texts of the newest compaction score twice as much as old ones, since of two
 // reads of a file the later is truer. The advantage halves with each later compaction that has a match.
 func favourRecent(candidates []*candidate) {
@@ -179,11 +186,11 @@ func favourRecent(candidates []*candidate) {
 
 // putNewestFirst gives each place to the newest of the texts that match in the same way as the best that
 // is left. Four runs of git status score a little differently, but only the last is still true.
-func putNewestFirst(ranked []*candidate) {
+func putNewestFirst(ranked []*candidate, q *query) {
 	for ; len(ranked) > 1; ranked = ranked[1:] {
 		newest := 0
 		for i, c := range ranked {
-			if c.isPeerOf(ranked[0]) && compareAge(c, ranked[newest]) > 0 {
+			if c.isPeerOf(ranked[0], q) && compareAge(c, ranked[newest]) > 0 {
 				newest = i
 			}
 		}
@@ -193,7 +200,11 @@ func putNewestFirst(ranked []*candidate) {
 	}
 }
 
-func (c *candidate) isPeerOf(best *candidate) bool {
+func (c *candidate) isPeerOf(best *candidate, q *query) bool {
+	// To run a command again brings its answer up to date, however differently that scores.
+	if c.command != "" && c.command == best.command && c.call.Failed == best.call.Failed && !c.lacksWordOf(best, q) {
+		return true
+	}
 	isAsGood := func(own, bests tally) bool { return own.best >= bests.best && own.inSubject >= bests.inSubject }
 	isLikeCall := c.call.Kind == best.call.Kind
 	if traitsOf(best.call)&source != 0 {
@@ -202,6 +213,15 @@ func (c *candidate) isPeerOf(best *candidate) bool {
 	}
 	return isLikeCall && c.score >= peerShare*best.score && slices.EqualFunc(c.tallies, best.tallies, isAsGood) &&
 		best.together&^c.together == 0 && (c.hasPhrase || !best.hasPhrase)
+}
+
+func (c *candidate) lacksWordOf(other *candidate, q *query) bool {
+	for i, t := range c.tallies {
+		if t.best < other.tallies[i].best && !q.words[i].isFiller {
+			return true
+		}
+	}
+	return false
 }
 
 // defines reports whether the text has the definition of a name, and not only a search's line about it.

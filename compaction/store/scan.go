@@ -6,11 +6,16 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/internal/parallel"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // A candidate is a stored text with some word of a query in it. A removed call and its result count as one.
@@ -20,10 +25,11 @@ type candidate struct {
 	time      string // of storing, as the pack has it
 	call      compaction.CallFacts
 	isRefused bool    // the user turned the call down
-	isEcho    bool    // it is an answer of recall or a list of removed calls, and so repeats other texts
+	isEcho    bool    // it only repeats other texts, or names work that they did, as a task does
 	bytes     int     // of the text
 	tallies   []tally // for each word
 
+	command      string // that it ran, without what filters the output
 	subjectBytes int
 	together     wordSet // the most words that one line has, if that is several
 	hasPhrase    bool    // all of the query, as it was typed
@@ -118,7 +124,9 @@ func (q *query) count(record rawText, tallies []tally, fillers bool) (found bool
 
 func (q *query) newCandidate(record rawText, tallies []tally) *candidate {
 	_, facts, _ := bytes.Cut(record.Role, []byte(" "))
-	c := &candidate{time: string(record.Time), call: parseFacts(string(facts)), isEcho: isEcho(record.Label), bytes: len(record.Text), tallies: tallies}
+	c := &candidate{time: string(record.Time), call: parseFacts(string(facts)), bytes: len(record.Text), tallies: tallies}
+	c.isEcho = isEcho(record.Label, c.call) || c.call.Kind == activity.Tasks && q.describes&tasks == 0
+	c.command = commandOf(record.Label, c.call)
 	if c.call.Failed {
 		result := record.Text
 		if _, afterCall, hasCall := bytes.Cut(result, []byte(compaction.ResultHeading)); hasCall {
@@ -137,7 +145,7 @@ func (q *query) newCandidate(record rawText, tallies []tally) *candidate {
 			w.count(subject, &inSubject)
 			t.inSubject = inSubject.best
 			// In a command, a word inside a path says little, and so does one such as "error".
-			if !inSubject.isAlone && !w.isFile && c.call.File == "" || w.describes&failure != 0 {
+			if !inSubject.isAlone && !w.isFile && c.call.File == "" && c.call.Kind != activity.Search || w.describes&failure != 0 {
 				t.inSubject *= lesserWorth
 			}
 		}
@@ -162,12 +170,25 @@ func subjectOf(record rawText, call compaction.CallFacts) []byte {
 	case call.Kind == activity.Run && call.IsInput: // the label has only the start of a long command
 		command, _, _ := bytes.Cut(record.Text, []byte(compaction.ResultHeading))
 		if bytes.Contains(command, []byte("<<")) {
-			return hereDocument().ReplaceAll(command, nil)
+			command = hereDocument().ReplaceAll(command, nil)
 		}
-		return command
+		return withoutArgumentNames(command)
 	}
 	label, _, _ := bytes.Cut(record.Label, []byte("<<"))
-	return label
+	return withoutArgumentNames(label)
+}
+
+// withoutArgumentNames takes "timeout" out of {"timeout":60} and of a line "timeout: 60", since such a call is not about timeouts.
+func withoutArgumentNames(call []byte) []byte {
+	rest := make([]byte, 0, len(call))
+	for part := range bytes.SplitAfterSeq(call, []byte(":")) {
+		beforeName := bytes.TrimRightFunc(bytes.TrimRight(part, `":`), func(r rune) bool { return r == '_' || unicode.IsLetter(r) })
+		if bytes.HasSuffix(part, []byte(`":`)) || bytes.HasSuffix(part, []byte(":")) && bytes.HasSuffix(beforeName, []byte("\n")) {
+			part = beforeName
+		}
+		rest = append(rest, part...)
+	}
+	return rest
 }
 
 // findTogether notes the most words that one line of data has, and whether one has the phrase. To bound
@@ -242,7 +263,26 @@ func (c *candidate) addCall(call *candidate) {
 	}
 }
 
-func isEcho(label []byte) bool {
+// isEcho tells an answer of recall, a list of removed calls, and the start of a sub-agent whose report comes later.
+func isEcho(label []byte, call compaction.CallFacts) bool {
 	tool, _, _ := bytes.Cut(label, []byte(" "))
-	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte(compaction.RecallCommand)) || bytes.HasPrefix(label, []byte("removed tool calls"))
+	return activity.IsRecall(string(tool)) || bytes.Contains(label, []byte(compaction.RecallCommand)) || bytes.HasPrefix(label, []byte("removed tool calls")) ||
+		call.Step > 0 && call.Kind == activity.Run && activity.IsReport(string(tool))
+}
+
+// commandOf returns the command in a label up to its first pipe or redirection of errors, or "" if the label lacks some of that.
+func commandOf(label []byte, call compaction.CallFacts) string {
+	if call.Step == 0 || call.Kind != activity.Run {
+		return ""
+	}
+	_, command, _ := strings.Cut(string(label), " ")
+	if strings.HasPrefix(command, "{") {
+		command = rawjson.First(gjson.Parse(command), "command", "cmd").String()
+	}
+	command, _, _ = strings.Cut(command, " | ")
+	command, _, _ = strings.Cut(command, " 2>")
+	if strings.HasSuffix(command, "…") {
+		return ""
+	}
+	return command
 }

@@ -90,6 +90,7 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 	}
 	weights := found.weights(q)
 	ranked := found.rank(q, weights, ownSession)
+	f.orderPieces(q, ranked[:min(len(ranked), mostPeers)], ownSession)
 
 	results := &Results{Total: len(ranked), Problems: found.problems}
 	results.HasAllWords = slices.ContainsFunc(ranked, func(c *candidate) bool { return c.hasAll(q) })
@@ -100,7 +101,7 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 		}
 		record, err := f.read(c.entry)
 		if err == nil {
-			results.Matches = append(results.Matches, q.newMatch(record, *c.origin, weights))
+			results.Matches = append(results.Matches, q.newMatch(record, c, weights))
 			continue
 		}
 		results.Total--
@@ -113,8 +114,8 @@ func (f *folder) search(packs []listedPack, words, ownSession string, limit int)
 }
 
 // newMatch picks what a listing shows of a text.
-func (q *query) newMatch(record storedText, origin Origin, weights []float64) Match {
-	m := Match{storedText: record, Origin: origin}
+func (q *query) newMatch(record storedText, c *candidate, weights []float64) Match {
+	m := Match{storedText: record, Origin: *c.origin}
 	m.Call.Outdated = m.Call.Outdated || m.changedOnDisk()
 	text := record.Text
 	switch heading := strings.LastIndex(text, compaction.ResultHeading); {
@@ -127,6 +128,12 @@ func (q *query) newMatch(record storedText, origin Origin, weights []float64) Ma
 		}
 	case record.Call.Step > 0 && !record.Call.IsInput && len(text) <= compaction.ShortResult:
 		text, m.Result = "", text
+	}
+	if c.isPieceOf(q) {
+		lines := outline(text)
+		m.Lines = lines[:min(len(lines), linesPerMatch)]
+		m.MoreLines = len(lines) - len(m.Lines)
+		return m
 	}
 	m.Lines, m.MoreLines = bestLines(q.matchingLines(text, weights), linesPerMatch)
 	return m
@@ -152,7 +159,7 @@ func (q *query) matchingLines(text string, weights []float64) []Line {
 	var lines []Line
 	var content []byte
 	for _, numbered := range linesOf(text) {
-		line, heaviest := Line{Number: numbered.number, Text: numbered.text[numbered.labelBytes:]}, 0.0
+		line, heaviest := Line{Number: numbered.number, Text: numbered.content()}, 0.0
 		content = append(content[:0], line.Text...)
 		for i := range q.words {
 			var t tally
