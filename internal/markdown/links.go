@@ -10,9 +10,11 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/tokenstamp/tokenstamp/internal/files"
 )
 
-// Links is all in a text that leads somewhere or can be led to. Each list is in the order of the text.
+// Links is all in a text that leads somewhere or can be led to. Each list is in the order of the text's blocks.
 type Links struct {
 	Addresses   []Address
 	References  []Reference
@@ -40,7 +42,7 @@ type Definition struct {
 	Written, Address, Title string // Written is the label as it stands
 }
 
-// An Anchor is what a #fragment can name: a heading, or an HTML id.
+// An Anchor is what a #fragment can name: a heading, an HTML id, or an id in braces such as {#set-up}.
 type Anchor struct {
 	At        int
 	Name      string // without the number that tells headings of one name apart
@@ -49,13 +51,15 @@ type Anchor struct {
 
 // ReadLinks reads a text as CommonMark. It reports false if a paragraph is past its limits, and may hold more.
 func ReadLinks(source string) (Links, bool) {
-	// goldmark knows no lone CR, and would take a footnote of one word for a definition.
+	// goldmark knows no lone CR or byte order mark, and would take a footnote of one word for a definition.
 	prepared := []byte(source)
 	for i, c := range prepared {
 		if c == '\r' && !strings.HasPrefix(source[i:], "\r\n") {
 			prepared[i] = '\n'
 		}
 	}
+	mark, _ := files.CutMark(source)
+	copy(prepared, strings.Repeat("\n", len(mark)))
 	for _, at := range footnotePattern().FindAllIndex(prepared, -1) {
 		prepared[at[0]] = '('
 	}
@@ -69,8 +73,10 @@ func ReadLinks(source string) (Links, bool) {
 
 var (
 	footnotePattern  = Pattern(`(?m)^\[\^[^\]\s]+\]:`)
-	tagPattern       = Pattern(`<!--(?s:.*?)-->|<([A-Za-z]+)\s[^<>]*>`)
-	attributePattern = Pattern(`(?i)\s(href|src|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`)
+	tagPattern       = Pattern(`<!--(?s:.*?)-->|<([A-Za-z][\w-]*)\s[^<>]*>`)
+	attributePattern = Pattern(`(?i)\s(href|src|srcset|poster|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`)
+	sourcePattern    = Pattern(`([^\s,]\S*[^\s,])(?:\s[^,]*)?`) // one of a srcset, with its size
+	idPattern        = Pattern(`\{:?(?:[^{}]*\s)?#([^\s{}]+)[^{}]*\}\s*$`)
 	dividerPattern   = Pattern(`^(<!--.*-->|<a\s[^<>]*>\s*</a>)[ \t]*\r?(\n|$)`)
 )
 
@@ -86,6 +92,9 @@ func (r *linkReader) visit(node ast.Node) {
 		if node.Lines().Len() > 0 {
 			r.links.Anchors = append(r.links.Anchors, Anchor{node.Lines().At(0).Start, slug(node, r.source), true})
 		}
+		r.addBracedID(node)
+	case *ast.Paragraph, *ast.TextBlock:
+		r.addBracedID(node)
 	case *ast.Link:
 		r.addLink(node, node.Destination, node.Reference)
 	case *ast.Image:
@@ -104,6 +113,19 @@ func (r *linkReader) visit(node ast.Node) {
 		if node.Kind() == ast.KindThematicBreak || isOneLine && dividerPattern().Match(r.source[node.Pos():]) {
 			r.links.Dividers = append(r.links.Dividers, node.Pos())
 		}
+	}
+}
+
+// addBracedID adds the id with which Pandoc, MkDocs, Docusaurus and Jekyll let a block end.
+// GitHub shows that as text, so a heading keeps the fragment of its whole title too.
+func (r *linkReader) addBracedID(block ast.Node) {
+	if block.Lines().Len() == 0 {
+		return
+	}
+	last := block.Lines().At(block.Lines().Len() - 1)
+	line := r.source[last.Start:last.Stop]
+	if at := idPattern().FindSubmatchIndex(line); at != nil {
+		r.links.Anchors = append(r.links.Anchors, Anchor{At: last.Start + at[2], Name: string(line[at[2]:at[3]])})
 	}
 }
 
@@ -135,7 +157,11 @@ func (r *linkReader) addHTML(start, end int) {
 			valueStart := start + tag[3] + at[4] + strings.Index(quoted, value)
 			switch {
 			case value == "":
-			case name == "href" || name == "src":
+			case name == "srcset":
+				for _, at := range sourcePattern().FindAllStringSubmatchIndex(value, -1) {
+					r.links.Addresses = append(r.links.Addresses, Address{valueStart + at[2], value[at[2]:at[3]]})
+				}
+			case name != "id" && name != "name":
 				r.links.Addresses = append(r.links.Addresses, Address{valueStart, value})
 			case name == "id" || element == "a":
 				r.links.Anchors = append(r.links.Anchors, Anchor{At: valueStart, Name: value})
