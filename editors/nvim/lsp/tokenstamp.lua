@@ -42,7 +42,9 @@ return {
         vim.lsp.codelens.enable(true, { bufnr = bufnr })
       end
     end
-    vim.lsp.inlay_hint.enable(true, { bufnr = bufnr })
+    if is_for_agents(vim.api.nvim_buf_get_name(bufnr)) then
+      vim.lsp.inlay_hint.enable(true, { bufnr = bufnr })
+    end
   end,
 
   -- Neovim clears a stopped server's diagnostics only in the buffers that it was attached to.

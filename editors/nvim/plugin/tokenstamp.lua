@@ -10,6 +10,16 @@ end
 
 vim.lsp.enable('tokenstamp')
 
+vim.api.nvim_create_autocmd('LspRequest', {
+  desc = 'Show tokenstamp the buffers in which a move may adjust links',
+  callback = function(event)
+    local request = event.data.request
+    if request.type == 'pending' and request.method == 'textDocument/codeAction' then
+      require('tokenstamp.move').share_buffers(event.data.client_id)
+    end
+  end,
+})
+
 vim.api.nvim_create_user_command('Tokenstamp', function(command)
   require('tokenstamp.commands').run(command.fargs[1] or 'restamp')
 end, {

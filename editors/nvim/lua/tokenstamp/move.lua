@@ -63,6 +63,20 @@ local function restore(path, content)
   end
 end
 
+--- Attaches the Markdown that started no server. Edits that were worked out from its saved text would garble a changed buffer.
+---@param client_id integer
+function M.share_buffers(client_id)
+  if not vim.lsp.get_clients({ id = client_id, name = 'tokenstamp' })[1] then
+    return
+  end
+  for _, buffer in ipairs(vim.fn.getbufinfo({ bufloaded = 1 })) do
+    -- One with a count has a server already, perhaps that of another project.
+    if vim.endswith(buffer.name, '.md') and vim.b[buffer.bufnr].tokenstamp_tokens == nil then
+      vim.lsp.buf_attach_client(buffer.bufnr, client_id)
+    end
+  end
+end
+
 --- Saves the new file, and from then on takes it and the adjusted links back on an undo, and brings them again on a redo.
 ---@param new integer the buffer that the section went to
 ---@param old integer the one that it came from
