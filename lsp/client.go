@@ -30,6 +30,7 @@ type abilities struct {
 	versionedEdits  bool
 	createFiles     bool
 	disabledActions bool
+	resolveEdits    bool // it asks for an action's edit once that is chosen
 	finishMove      bool // it has the command that follows a move
 	markdownHover   bool
 	refreshHints    bool
@@ -41,7 +42,7 @@ type abilities struct {
 
 func abilitiesOf(c protocol.ClientCapabilities) abilities {
 	document, workspace := orZero(c.TextDocument), orZero(c.Workspace)
-	edits := orZero(workspace.WorkspaceEdit)
+	actions, edits := orZero(document.CodeAction), orZero(workspace.WorkspaceEdit)
 	formats := orZero(document.Hover).ContentFormat
 	var experimental struct {
 		Count   bool `json:"tokenstampCount"`
@@ -53,8 +54,9 @@ func abilitiesOf(c protocol.ClientCapabilities) abilities {
 		codeActions: document.CodeAction != nil,
 		// Neovim names only resource operations, which travel in the same versioned list.
 		versionedEdits:  orZero(edits.DocumentChanges) || edits.DocumentChanges == nil && len(edits.ResourceOperations) > 0,
-		disabledActions: orZero(orZero(document.CodeAction).DisabledSupport),
+		disabledActions: orZero(actions.DisabledSupport),
 		createFiles:     slices.Contains(edits.ResourceOperations, protocol.ResourceOperationKindCreate),
+		resolveEdits:    orZero(actions.DataSupport) && slices.Contains(actions.ResolveSupport.Properties, "edit"),
 		finishMove:      experimental.Moved,
 		markdownHover:   len(formats) == 0 || slices.Contains(formats, protocol.MarkupKindMarkdown),
 		refreshHints:    orZero(orZero(workspace.InlayHint).RefreshSupport),

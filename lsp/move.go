@@ -1,6 +1,8 @@
 package lsp
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -17,6 +21,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -34,6 +39,7 @@ type mover struct {
 	usesStamps bool
 	buffers    map[string]document // all that is open, by real file
 	can        abilities
+	linking    func() []linkingFile // linkingFiles, once
 
 	fixes     []protocol.Diagnostic // that say that the file is too large
 	largest   []skill.Section       // which would mend those
@@ -46,7 +52,8 @@ func (s *server) moverFor(d *document, params *protocol.CodeActionParams) *mover
 	if !s.client.can.createFiles || !d.isMeasured() || d.kind != files.Skill && d.kind != files.Instructions {
 		return nil
 	}
-	m := &mover{document: *d, view: d.project.view, usesStamps: d.project.usesStamps, can: s.client.can}
+	var fixes []protocol.Diagnostic
+	var largest, onHeading []skill.Section
 	lines := params.Range
 	sections := d.outliner.Outline(d.entry.Skill).Sections
 	if wants(params.Context.Only, protocol.CodeActionKindQuickFix) {
@@ -54,22 +61,29 @@ func (s *server) moverFor(d *document, params *protocol.CodeActionParams) *mover
 			return !isAboutSize(d, f) || f.Line <= int(lines.Start.Line) || f.Line > int(lines.End.Line)+1
 		})
 		if len(tooLarge) > 0 {
-			m.fixes, m.largest = s.diagnostics(d, tooLarge), largestParts(sections)
+			fixes, largest = s.diagnostics(d, tooLarge), largestParts(sections)
 		}
 	}
 	cursor := d.mapper().positionOffset(lines.Start)
 	for _, section := range sections {
-		if touches(section.Heading, cursor) && wants(params.Context.Only, protocol.CodeActionKindRefactorExtract) && !slices.Contains(m.largest, section) {
-			m.onHeading = append(m.onHeading, section)
+		if touches(section.Heading, cursor) && wants(params.Context.Only, protocol.CodeActionKindRefactorExtract) && !slices.Contains(largest, section) {
+			onHeading = append(onHeading, section)
 		}
 	}
-	if len(m.largest)+len(m.onHeading) == 0 {
+	if len(largest)+len(onHeading) == 0 {
 		return nil
 	}
-	m.buffers = map[string]document{}
-	for _, open := range slices.AppendSeq(slices.Clone(d.project.documents), maps.Values(s.others)) {
+	m := s.newMover(d)
+	m.fixes, m.largest, m.onHeading = fixes, largest, onHeading
+	return m
+}
+
+func (s *server) newMover(d *document) *mover {
+	m := &mover{document: *d, view: d.project.view, usesStamps: d.project.usesStamps, can: s.client.can, buffers: map[string]document{}}
+	for _, open := range slices.Concat(slices.Collect(maps.Values(s.open)), slices.Collect(maps.Values(s.others)), d.project.documents) {
 		m.buffers[open.file] = *open
 	}
+	m.linking = sync.OnceValue(m.linkingFiles)
 	return m
 }
 
@@ -95,10 +109,9 @@ func largestParts(sections []skill.Section) []skill.Section {
 }
 
 func (m *mover) actions() []protocol.CodeAction {
-	linking := m.linkingFiles()
 	var actions []protocol.CodeAction
 	for i, section := range slices.Concat(m.largest, m.onHeading) {
-		action, err := m.action(section, linking)
+		action, err := m.action(section, m.can.resolveEdits && m.isOpen())
 		action.Kind = new(protocol.CodeActionKindRefactorExtract)
 		if i < len(m.largest) {
 			action.Kind, action.Diagnostics = new(protocol.CodeActionKindQuickFix), m.fixes
@@ -113,8 +126,42 @@ func (m *mover) actions() []protocol.CodeAction {
 	return actions
 }
 
+// A moveOffer is the data of a move whose edit is yet to be worked out. Editors ask for actions
+// whenever the cursor moves, and the edit takes a search of the project for links.
+type moveOffer struct {
+	URI     uri.URI `json:"uri"`
+	Version int32   `json:"version"`
+	Heading int     `json:"heading"` // its offset
+}
+
+// resolveAction gives a move its edit, once the user has chosen it. Every other action is complete already.
+func (s *server) resolveAction(action *protocol.CodeAction) (any, error) {
+	var offer moveOffer
+	if protocol.Unmarshal(action.Data, &offer) != nil || offer.URI == "" {
+		return action, nil
+	}
+	if d := s.open[offer.URI]; d.isMeasured() && *d.version == offer.Version {
+		for _, section := range d.outliner.Outline(d.entry.Skill).Sections {
+			if section.Heading.Start == offer.Heading {
+				m := s.newMover(d)
+				return reply(func(context.Context) (any, error) { return m.resolve(action, section) }), nil
+			}
+		}
+	}
+	return nil, requestFailed("nothing was moved: the text has changed; try again")
+}
+
+func (m *mover) resolve(offered *protocol.CodeAction, section skill.Section) (any, error) {
+	action, err := m.action(section, false)
+	if err != nil {
+		return nil, requestFailed("nothing was moved: %v", err)
+	}
+	offered.Edit, offered.Command = action.Edit, action.Command
+	return offered, nil
+}
+
 // action returns one edit that makes the new file, shortens the old one and restamps it. With an error it has only a title.
-func (m *mover) action(section skill.Section, linking []document) (protocol.CodeAction, error) {
+func (m *mover) action(section skill.Section, isOffer bool) (protocol.CodeAction, error) {
 	action := protocol.CodeAction{Title: "Move this section to a file of its own"}
 	move, name, isNew, err := m.plan(section)
 	if err != nil {
@@ -124,6 +171,12 @@ func (m *mover) action(section skill.Section, linking []document) (protocol.Code
 	if after.Skill == nil || after.Skill.Tokens >= m.entry.Skill.Tokens {
 		return action, errors.New("the section is no longer than a link to it")
 	}
+	saved := show.Plural(m.entry.Skill.Tokens-after.Skill.Tokens, "token")
+	action.Title = fmt.Sprintf("Move section to %s, saving %s", name, saved)
+	if isOffer {
+		action.Data, err = protocol.Marshal(moveOffer{m.uri, *m.version, section.Heading.Start})
+		return action, err
+	}
 
 	created := document{uri: m.beside(name)}
 	var changes []protocol.DocumentChange
@@ -132,23 +185,30 @@ func (m *mover) action(section skill.Section, linking []document) (protocol.Code
 	}
 	changes = append(changes, m.change(edits))
 	changed := []uri.URI{created.uri, m.uri}
-	for _, other := range linking {
-		edits := move.EditsOf(filepath.ToSlash(other.file), other.text)
-		if len(edits) == 0 {
-			continue
+	if move.ChangesFragments() {
+		for _, other := range m.linking() {
+			if edits := m.relink(other, move); len(edits) > 0 {
+				changes, changed = append(changes, other.change(edits)), append(changed, other.uri)
+			}
 		}
-		if e := m.view.Edit(other.file, other.text); e.HasStamp() && edits[0].Start >= e.Skill.Body().Start {
-			edits, _ = m.withRestamp(e, edits)
-		}
-		changes, changed = append(changes, other.change(edits)), append(changed, other.uri)
 	}
-	saved := show.Plural(m.entry.Skill.Tokens-after.Skill.Tokens, "token")
-	action.Title = fmt.Sprintf("Move section to %s, saving %s", name, saved)
 	action.Edit = &protocol.WorkspaceEdit{DocumentChanges: changes}
 	if m.can.finishMove && isNew {
 		action.Command = protocol.Command{Title: action.Title, Command: commandMoved, Arguments: uriArguments(changed...)}
 	}
 	return action, nil
+}
+
+// relink returns the edits that another file needs after a move.
+func (m *mover) relink(other linkingFile, move *skill.Move) []skill.Edit {
+	edits := move.EditsOf(filepath.ToSlash(other.file), other.links)
+	if len(edits) == 0 {
+		return nil
+	}
+	if e := m.view.Edit(other.file, other.text); e.HasStamp() && edits[0].Start >= e.Skill.Body().Start {
+		edits, _ = m.withRestamp(e, edits)
+	}
+	return edits
 }
 
 // withRestamp adds to the edits of a body those of the stamp, which stands before them all. It also returns the edited entry.
@@ -177,18 +237,42 @@ func (m *mover) beside(name string) uri.URI {
 // plan works out the move to references/STEM.md, or else to STEM-2.md, STEM-3.md... It takes the first
 // name that is free, or whose file has the section already, as after a move that was undone.
 func (m *mover) plan(section skill.Section) (move *skill.Move, name string, isNew bool, err error) {
+	if actual, err := filepath.EvalSymlinks(m.file); err == nil && filepath.Dir(actual) != filepath.Dir(m.file) {
+		return nil, "", false, errors.New("this is a link to a file in another folder; move the section from there")
+	}
+	if m.hasWholeProject() && !files.Within(m.view.Root, m.file) {
+		return nil, "", false, errors.New("this file lies outside the project, behind a link; move the section from there")
+	}
 	taken, err := m.takenNames()
 	if err != nil {
 		return nil, "", false, err
 	}
+	top, _ := files.Nearest(m.view.Root, files.IsCheckout)
+	paths := skill.MovePaths{Old: filepath.ToSlash(m.file), Root: filepath.ToSlash(cmp.Or(top, m.view.Root)), FindOld: m.findOld}
 	stem := section.FileStem()
 	for n, base := 2, stem+".md"; ; n, base = n+1, fmt.Sprintf("%s-%d.md", stem, n) {
 		name, isNew = path.Join(skill.ReferencesFolder, base), !taken[base]
-		move, err = m.entry.Skill.Move(section, filepath.ToSlash(m.file), path.Join(filepath.ToSlash(filepath.Dir(m.file)), name))
+		paths.New = path.Join(path.Dir(paths.Old), name)
+		move, err = m.entry.Skill.Move(section, paths)
 		if err != nil || isNew || m.holds(name, move.Text) {
 			return move, name, isNew, err
 		}
 	}
+}
+
+// findOld is for skill.MovePaths. CLAUDE.md is often a link to AGENTS.md, and .claude/skills/a one to skills/a.
+func (m *mover) findOld(file string) (folder string, isOld bool) {
+	file = filepath.FromSlash(file)
+	if file != m.file && !isSameFile(file, m.file) {
+		return "", false
+	}
+	return filepath.ToSlash(filepath.Dir(realFile(file))), true
+}
+
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // takenNames returns those of the files and buffers in references/. They are in
@@ -216,45 +300,72 @@ func (m *mover) takenNames() (map[string]bool, error) {
 
 // holds reports whether the file at a path from the document's folder has a text, on disk and in any buffer.
 func (m *mover) holds(name, text string) bool {
-	saved := m.readSaved(name)
+	saved := m.readSaved(filepath.Join(filepath.Dir(m.file), name))
 	buffer, isOpen := m.buffers[saved.file]
 	return files.WithLF(saved.text) == files.WithLF(text) && (!isOpen || files.WithLF(buffer.text) == files.WithLF(text))
 }
 
-// readSaved returns the file at a path from the document's folder. It has no text unless it is a regular file in that folder.
-func (m *mover) readSaved(name string) document {
-	folder := filepath.Dir(m.file)
-	d := document{uri: m.beside(name), file: filepath.Join(folder, name)}
-	if info, err := os.Stat(d.file); err == nil && info.Mode().IsRegular() && !files.Leaves(folder, d.file) {
-		text, _ := files.Read(d.file, skill.MaxSize)
-		d.text = string(text)
+// readSaved returns a closed file. It has no text unless it is a regular one in UTF-8, which an editor can save without harm.
+func (m *mover) readSaved(file string) document {
+	d := document{uri: uri.File(file), file: file}
+	if path, err := filepath.Rel(m.view.Root, file); err == nil && filepath.IsLocal(path) {
+		d.uri = m.project.uriOf(path)
+	}
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+		if text, _ := files.Read(file, skill.MaxSize); utf8.Valid(text) {
+			d.text = string(text)
+		}
 	}
 	return d
 }
 
-// linkingFiles returns the Markdown that may link to a heading of the document. It looks at the project's skills
-// and open files, and at a skill's other files or, for an instruction file, which does not own its folder, those of earlier moves.
-func (m *mover) linkingFiles() []document {
-	folder, link := filepath.Dir(m.file), filepath.Base(m.file)+"#"
-	var names []string
-	for _, file := range m.view.Files(m.entry) {
-		names = append(names, file.Path)
-	}
-	if m.kind != files.Skill {
-		names, _ = fs.Glob(os.DirFS(folder), skill.ReferencesFolder+"/*.md")
-	}
-	known := map[string]document{}
-	for _, name := range names {
-		if path.Ext(name) == ".md" {
-			known[filepath.Join(folder, name)] = m.readSaved(name)
+// A linkingFile is Markdown that may link to a heading of the document.
+type linkingFile struct {
+	document
+	links markdown.Links
+}
+
+var linkToHeading = markdown.Pattern(`\.md(\?\S*)?#`)
+
+// linkingFiles looks through the project's skills, its other Markdown and all of it that is open.
+func (m *mover) linkingFiles() []linkingFile {
+	folder := m.surroundings()
+	candidates := slices.Concat(m.view.SkillFiles(), m.view.MarkdownFiles(folder, m.file))
+	// A buffer that was opened through a link stands for the link's target, which may lie anywhere.
+	buffers := map[string]document{}
+	for _, file := range slices.Sorted(maps.Keys(m.buffers)) {
+		d := m.buffers[file]
+		d.file, _ = files.Destination(file) // empty for a circle of links
+		buffers[d.file] = d
+		if inSameCheckout(m.view.Root, d.file) || inSameCheckout(folder, d.file) {
+			candidates = append(candidates, d.file)
 		}
 	}
-	for _, e := range m.view.Everything {
-		if e.Skill != nil && strings.Contains(e.Skill.Source, link) {
-			known[e.File] = *m.project.savedDocument(m.view.Reread(e))
+	slices.Sort(candidates)
+	var linking []linkingFile
+	for _, file := range slices.Compact(candidates) {
+		d, isOpen := buffers[file]
+		if !isOpen {
+			d = m.readSaved(file)
+		}
+		if linkToHeading().MatchString(d.text) && file != m.file && !isSameFile(file, m.file) {
+			links, _ := markdown.ReadLinks(d.text)
+			linking = append(linking, linkingFile{d, links})
 		}
 	}
-	maps.Copy(known, m.buffers)
-	maps.DeleteFunc(known, func(file string, d document) bool { return file == m.file || !strings.Contains(d.text, link) })
-	return slices.SortedFunc(maps.Values(known), func(a, b document) int { return strings.Compare(a.file, b.file) })
+	return linking
+}
+
+// hasWholeProject is false for a lone file outside the workspace, whose root may be a whole home folder.
+func (m *mover) hasWholeProject() bool { return m.project.only == "" || files.IsCheckout(m.view.Root) }
+
+// surroundings returns the folder in which to look for links.
+func (m *mover) surroundings() string {
+	switch {
+	case m.hasWholeProject():
+		return m.view.Root
+	case m.kind == files.Skill:
+		return filepath.Dir(m.file)
+	}
+	return filepath.Join(filepath.Dir(m.file), skill.ReferencesFolder)
 }

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -128,4 +129,93 @@ func TestMoveKeepsTheLinksOfOtherSkills(t *testing.T) {
 	s.applyOnDisk(s.actionsAt(path, 1).Get("0.edit"))
 	s.equal(s.read(linking), withTail("See [how](../../references/style.md#names).\n"))
 	s.equal(s.read(untouched), before)
+}
+
+func TestMoveKeepsTheLinksOfClosedFiles(t *testing.T) {
+	s := newSession(t)
+	s.initRepository(s.root)
+	s.write(".gitignore", "build/\nCLAUDE.local.md\n")
+	text := part("Style", 9) + "\n### Names\n### More {#naming}\n"
+	s.write("AGENTS.md", text)
+	s.must(os.Symlink("AGENTS.md", s.path("CLAUDE.md")))
+	s.must(os.Symlink("..", filepath.Join(filepath.Dir(s.write("docs/other.md", "")), "top")))
+	const unchanged = ""
+	cases := []struct{ name, before, after string }{
+		{"README.md", "😀 [a](AGENTS.md#names)\r\n[b](CLAUDE.md#naming)", "😀 [a](references/style.md#names)\r\n[b](references/style.md#naming)"},
+		{"CLAUDE.local.md", "[a](./AGENTS.md#names)", "[a](references/style.md#names)"},
+		{".github/pulls.md", "[a](/AGENTS.md#names)", "[a](/references/style.md#names)"},
+		{"docs/deep/page.md", "[a](../top/AGENTS.md#names)", "[a](../top/references/style.md#names)"},
+		{"skills/a/references/more.md", "[a](../../../AGENTS.md#names)", "[a](../../../references/style.md#names)"},
+		{"docs/namesake.md", "[a](AGENTS.md#names)", unchanged},
+		{"docs/latin-1.md", "\xe9 [a](../AGENTS.md#names)", unchanged},
+		{"build/page.md", "[a](../AGENTS.md#names)", unchanged},
+		{"node_modules/page.md", "[a](../AGENTS.md#names)", unchanged},
+	}
+	for _, c := range cases {
+		s.write(c.name, c.before)
+	}
+	s.Initialize(creating, s.root)
+	s.Open(s.path("CLAUDE.md"), text)
+	s.applyOnDisk(s.actionsAt(s.path("CLAUDE.md"), 1).Get("0.edit"))
+	for _, c := range cases {
+		s.equal(s.read(s.path(c.name)), cmp.Or(c.after, c.before))
+	}
+}
+
+func TestMoveStaysOutOfALinkToAnotherFolder(t *testing.T) {
+	s := newSession(t)
+	path := s.path("CLAUDE.md")
+	s.must(os.Symlink(s.write("docs/AGENTS.md", part("Style", 9)), path))
+	s.Initialize(creating, s.root)
+	s.Open(path, part("Style", 9))
+	s.contains(s.actionsAt(path, 1).Get("0.disabled.reason"), "move the section from there")
+}
+
+func TestMoveEditsNothingOutsideTheProject(t *testing.T) {
+	s := newSession(t)
+	text, link := part("Style", 9)+"\n### Names\n", "[a](/AGENTS.md#names)\n"
+	path := s.write("AGENTS.md", text)
+	elsewhere := filepath.Dir(s.write("../elsewhere/closed.md", link))
+	s.must(os.Symlink(elsewhere, s.path("docs")))
+	s.must(os.Symlink(filepath.Join(elsewhere, "closed.md"), s.path("closed.md")))
+	s.must(os.Symlink(s.write("../elsewhere/open.md", link), s.path("open.md")))
+	s.must(os.Symlink(s.write("inside.md", link), s.path("alias.md")))
+	s.write("module/.git", "")
+	s.write("../elsewhere/AGENTS.md", text)
+	s.Initialize(creating, s.root)
+	s.Open(path, text)
+	for _, open := range []string{s.path("open.md"), s.path("alias.md"), s.write("../elsewhere/other.md", link), s.write("module/README.md", link)} {
+		s.Open(open, link)
+	}
+	var changed []string
+	for _, location := range s.actionsAt(path, 1).Get("0.edit.documentChanges.#.textDocument.uri").Array() {
+		changed = append(changed, pathOf(uri.URI(location.Str)))
+	}
+	s.equal(changed, []string{s.path("references/style.md"), path, s.path("alias.md")})
+
+	s.Open(s.path("docs/AGENTS.md"), text)
+	s.contains(s.actionsAt(s.path("docs/AGENTS.md"), 1).Get("0.disabled.reason"), "outside the project")
+}
+
+func TestMoveSearchesForLinksOnceItIsChosen(t *testing.T) {
+	s := newSession(t)
+	text := stale("a") + part("Style", 9) + "\n### Names\n"
+	path := s.save("a", text)
+	resolving := object{"dataSupport": true, "resolveSupport": object{"properties": []string{"edit"}}}
+	s.Initialize(object{"textDocument": object{"codeAction": resolving}, "workspace": creating["workspace"]}, s.root)
+	s.Open(path, text)
+	resolve := func(action gjson.Result) gjson.Result { return s.Call("codeAction/resolve", action.Value()) }
+
+	restamp := s.actions(path, "quickfix").Get("0")
+	s.equal(resolve(restamp).Value(), restamp.Value())
+
+	offer := s.actionsAt(path, 11, "refactor").Get("0")
+	s.contains(offer.Get("title"), "references/style.md")
+	s.equal(offer.Get("edit").Exists(), false)
+	readme := s.write("README.md", "[a](skills/a/SKILL.md#names)")
+	s.applyOnDisk(resolve(offer).Get("edit"))
+	s.equal(s.read(readme), "[a](skills/a/references/style.md#names)")
+
+	s.Change(path, 2, nil, text+"More.\n")
+	s.contains(s.Try("codeAction/resolve", offer.Value()), "the text has changed")
 }

@@ -129,6 +129,8 @@ func (s *server) dispatch(method string, params []byte) (any, error) {
 		return request(s.codeLens, params)
 	case protocol.MethodTextDocumentCodeAction:
 		return request(s.codeAction, params)
+	case protocol.MethodCodeActionResolve:
+		return request(s.resolveAction, params)
 	case methodStampEdits:
 		return request(s.stampEdits, params)
 	case methodFinishSave:
@@ -275,7 +277,7 @@ func (s *server) initialize(params *protocol.InitializeParams) (*protocol.Initia
 			InlayHintProvider:      protocol.Boolean(true),
 			HoverProvider:          protocol.Boolean(true),
 			CodeLensProvider:       &protocol.CodeLensOptions{ResolveProvider: new(false)},
-			CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: actionKinds},
+			CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: actionKinds, ResolveProvider: new(true)},
 			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: commands},
 			Workspace: &protocol.WorkspaceOptions{
 				WorkspaceFolders: &protocol.WorkspaceFoldersServerCapabilities{

@@ -22,7 +22,7 @@ import (
 const (
 	skillsFolder   = "skills"
 	defaultPattern = skillsFolder + "/*"
-	// maxSideSearch is how many folders LeftOut reads, so that a huge tree does not slow each check.
+	// maxSideSearch is how many folders LeftOut and MarkdownFiles read, so that a huge tree does not slow each check or move.
 	maxSideSearch = 10_000
 )
 

@@ -68,6 +68,27 @@ func (c *Catalog) Files(e *Entry) []File {
 	return found
 }
 
+// MarkdownFiles returns the .md files in and below a folder, up to 10,000 folders. It follows no link,
+// and leaves out other checkouts and the folders that git ignores, but for those that hold the file near.
+func (c *Catalog) MarkdownFiles(top, near string) []string {
+	var found []string
+	ignored, folders := c.ignore.under(top), 0
+	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // what cannot be read cannot be edited either
+		case d.Type().IsRegular() && filepath.Ext(path) == ".md":
+			found = append(found, path)
+		case !d.IsDir() || path == top || files.Within(path, near):
+		case folders == maxSideSearch || isNeverSearched(d.Name()) || ignored[path] || files.IsCheckout(path):
+			return fs.SkipDir
+		default:
+			folders++
+		}
+		return nil
+	})
+	return found
+}
+
 func isSkillFolder(folder string) bool {
 	_, err := os.Lstat(filepath.Join(folder, files.SkillFile))
 	return err == nil

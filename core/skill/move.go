@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"html"
 	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/yuin/goldmark/util"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
@@ -31,25 +34,32 @@ type Move struct {
 	Edits []Edit // of the file's body, in order
 	Text  string // of the new file
 
-	source   string
-	from, to string // the two files, as absolute paths with slashes
-	heading  Span   // which both files get, with its line ending
-	content  Span   // which only the new file gets
-	links    markdown.Links
+	paths   MovePaths
+	source  string
+	heading Span // which both files get, with its line ending
+	content Span // which only the new file gets
+	links   markdown.Links
 	// before gives the offset of the anchor that each fragment named. The others give its fragment in each file.
 	before       map[string]int
 	inOld, inNew map[int]string
 }
 
-// Move works out how to move one of the outline's sections. From is the file's own path
-// and to the new one's, both absolute and with slashes. It fails rather than break a link.
-func (s *Skill) Move(section Section, from, to string) (*Move, error) {
+// MovePaths say where a move takes place. Each path is absolute, with slashes.
+type MovePaths struct {
+	Old, New string // the two files
+	Root     string // where an address that begins with a slash starts
+	// FindOld reports whether a path leads to the old file, be it through a symbolic link. It returns the path's real folder.
+	FindOld func(file string) (folder string, isOld bool)
+}
+
+// Move works out how to move one of the outline's sections. It fails rather than break a link.
+func (s *Skill) Move(section Section, paths MovePaths) (*Move, error) {
 	// Blank lines stand for the frontmatter, so that offsets are in the whole file.
 	links, ok := markdown.ReadLinks(strings.Repeat("\n", s.front.body) + s.text(s.Body()))
 	if !ok {
 		return nil, errors.New("a paragraph is too long for its links to be read")
 	}
-	m := &Move{source: s.Source, from: from, to: to, links: links, heading: s.headingBlock(section)}
+	m := &Move{source: s.Source, paths: paths, links: links, heading: s.headingBlock(section)}
 	m.content = m.contentUpTo(s.sectionEnd(section))
 	if m.content.Start >= m.content.End {
 		return nil, errors.New("the section is empty")
@@ -165,13 +175,13 @@ func (m *Move) nameAnchors() {
 
 func (m *Move) newText(hasImports bool, eol string) string {
 	whole := m.whole()
-	edits := m.readdress(m.links.Addresses, m.from, m.to, whole.holds)
+	edits := m.readdress(m.links.Addresses, m.paths.Old, m.paths.New, whole.holds)
 	if hasImports {
 		for _, found := range markdown.Imports(m.source) {
 			written := Span{found.Start + len("@"), found.End}
 			// Without a dot or a slash it is more likely a person, as in "ask @maria".
 			if text := m.source[written.Start:written.End]; whole.holds(found.Start) && strings.ContainsAny(text, "./") {
-				edits = append(edits, Edit{written, m.address(text, m.from, m.to)})
+				edits = append(edits, Edit{written, m.address(text, m.paths.Old, m.paths.New)})
 			}
 		}
 		sortEdits(edits)
@@ -180,17 +190,17 @@ func (m *Move) newText(hasImports bool, eol string) string {
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		text += eol
 	}
-	return text + m.borrowedDefinitions(whole.holds, m.to, eol)
+	return text + m.borrowedDefinitions(whole.holds, m.paths.New, eol)
 }
 
 func (m *Move) oldEdits(eol string) []Edit {
-	link := relativeTo(m.from, m.to)
+	link := relativeTo(path.Dir(m.paths.Old), m.paths.New)
 	// A plain link, since an @import would still be loaded with the file.
-	stub := eol + "See [" + link + "](" + link + ")." + eol + m.borrowedDefinitions(m.stays, m.from, eol)
+	stub := eol + "See [" + link + "](" + link + ")." + eol + m.borrowedDefinitions(m.stays, m.paths.Old, eol)
 	if m.content.End < len(m.source) && !lineFrom(m.source, m.content.End).blank() {
 		stub += eol
 	}
-	edits := append(m.readdress(m.links.Addresses, m.from, m.from, m.stays), Edit{m.content, stub})
+	edits := append(m.readdress(m.links.Addresses, m.paths.Old, m.paths.Old, m.stays), Edit{m.content, stub})
 	sortEdits(edits)
 	return edits
 }
@@ -199,9 +209,14 @@ func sortEdits(edits []Edit) {
 	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 }
 
+// ChangesFragments reports whether a link from another file could need an edit.
+func (m *Move) ChangesFragments() bool {
+	// Later headings are numbered anew only if one has gone.
+	return len(m.inOld) < len(m.links.Anchors)
+}
+
 // EditsOf returns the edits that keep another file's links to the moved section working. Its path is absolute, with slashes.
-func (m *Move) EditsOf(file, text string) []Edit {
-	links, _ := markdown.ReadLinks(text)
+func (m *Move) EditsOf(file string, links markdown.Links) []Edit {
 	return m.readdress(links.Addresses, file, file, func(int) bool { return true })
 }
 
@@ -222,44 +237,78 @@ var notRelative = markdown.Pattern(`^(?:[A-Za-z][A-Za-z0-9+.-]*:|[/\\~${<])`)
 
 // address returns how to write in newFile, after the move, what an address meant in oldFile.
 func (m *Move) address(written, oldFile, newFile string) string {
-	if written == "" || notRelative().MatchString(written) {
-		return written
-	}
 	cut := strings.IndexAny(written+"#", "?#")
-	file, suffix := written[:cut], written[cut:]
-	oldTarget := oldFile
-	if file != "" {
-		oldTarget = path.Join(path.Dir(oldFile), file)
+	file, suffix := m.follow(written[:cut], written[cut:], oldFile, newFile)
+	if written == "" || notRelative().MatchString(written) || file == written[:cut] && newFile == oldFile {
+		return file + suffix
 	}
-	target := oldTarget
-	if query, fragment, _ := strings.Cut(suffix, "#"); oldTarget == m.from && fragment != "" {
-		target, fragment = m.anchor(fragment, newFile)
-		suffix = query + "#" + fragment
+	target := oldFile
+	if file != "" {
+		target = path.Join(path.Dir(oldFile), file)
 	}
 	switch {
-	case target == oldTarget && newFile == oldFile:
-		return file + suffix
 	case target == newFile && strings.HasPrefix(suffix, "#"):
 		return suffix
 	case strings.HasSuffix(file, "/"):
 		suffix = "/" + suffix
 	}
-	return relativeTo(newFile, target) + suffix
+	return relativeTo(path.Dir(newFile), target) + suffix
+}
+
+// follow makes an address in oldFile lead to where its anchor has gone. The suffix has the query and the fragment.
+// The folders stay as they are written, since they may be escaped, start at the root, or pass through a link.
+func (m *Move) follow(file, suffix, oldFile, newFile string) (string, string) {
+	query, fragment, _ := strings.Cut(suffix, "#")
+	if fragment == "" {
+		return file, suffix
+	}
+	folder, isOld := m.paths.FindOld(m.locate(file, oldFile))
+	if !isOld {
+		return file, suffix
+	}
+	target, fragment := m.anchor(fragment, newFile)
+	if target == m.paths.New {
+		file = path.Join(path.Dir(file), relativeTo(folder, target))
+	}
+	return file, query + "#" + fragment
+}
+
+// locate returns the file that the path of an address names, or "" if that is not on this machine.
+func (m *Move) locate(written, linkFile string) string {
+	file := unescape(written)
+	switch {
+	case file == "":
+		return linkFile
+	case !notRelative().MatchString(file):
+		return path.Join(path.Dir(linkFile), file)
+	case file[0] == '/' && !strings.HasPrefix(file, "//"):
+		return path.Join(m.paths.Root, file)
+	}
+	return ""
+}
+
+// unescape reads a part of an address as Markdown and then a browser do.
+func unescape(written string) string {
+	text := html.UnescapeString(string(util.UnescapePunctuations([]byte(written))))
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
 }
 
 // anchor returns the file and the fragment that an old fragment has become, for a link that stands in some file.
 func (m *Move) anchor(written, linkFile string) (file, fragment string) {
-	old, _ := url.PathUnescape(written)
+	old := unescape(written)
 	at, ok := m.before[old]
 	if !ok {
 		old = strings.ToLower(old)
 		if at, ok = m.before[old]; !ok {
-			return m.from, written
+			return m.paths.Old, written
 		}
 	}
-	file, fragment = m.from, m.inOld[at]
-	if m.content.holds(at) || m.heading.holds(at) && linkFile == m.to {
-		file, fragment = m.to, m.inNew[at]
+	file, fragment = m.paths.Old, m.inOld[at]
+	if m.content.holds(at) || m.heading.holds(at) && linkFile == m.paths.New {
+		file, fragment = m.paths.New, m.inNew[at]
 	}
 	if fragment == old {
 		return file, written
@@ -267,9 +316,9 @@ func (m *Move) anchor(written, linkFile string) (file, fragment string) {
 	return file, fragment
 }
 
-// relativeTo returns the address of a target from a file. It leaves the characters of each name as they are.
-func relativeTo(file, target string) string {
-	folder, ups := path.Dir(file), ""
+// relativeTo returns the address of a target from a folder. It leaves the characters of each name as they are.
+func relativeTo(folder, target string) string {
+	ups := ""
 	for ; folder != path.Dir(folder) && !strings.HasPrefix(target+"/", folder+"/"); ups += "../" {
 		folder = path.Dir(folder)
 	}
@@ -289,7 +338,7 @@ func (m *Move) borrowedDefinitions(inPart func(offset int) bool, file, eol strin
 	var text strings.Builder
 	for _, d := range m.links.Definitions {
 		if wanted[d.Label] && !inPart(d.At) {
-			text.WriteString(definitionLine(d, m.address(d.Address, m.from, file)) + eol)
+			text.WriteString(definitionLine(d, m.address(d.Address, m.paths.Old, file)) + eol)
 		}
 		wanted[d.Label] = false // only the first of a label counts
 	}
@@ -320,13 +369,13 @@ func (m *Move) keepsReferences(bodyStart int) bool {
 	leadsAsBefore := func(text, file string, inPart func(offset int) bool) bool {
 		want := referenced(m.links, inPart)
 		for label, address := range want {
-			want[label] = m.address(address, m.from, file)
+			want[label] = m.address(address, m.paths.Old, file)
 		}
 		after, _ := markdown.ReadLinks(text)
 		return maps.Equal(referenced(after, func(int) bool { return true }), want)
 	}
 	return len(m.links.References) == 0 ||
-		leadsAsBefore(m.Text, m.to, m.whole().holds) && leadsAsBefore(Apply(m.source, m.Edits)[bodyStart:], m.from, m.stays)
+		leadsAsBefore(m.Text, m.paths.New, m.whole().holds) && leadsAsBefore(Apply(m.source, m.Edits)[bodyStart:], m.paths.Old, m.stays)
 }
 
 // referenced returns the address of each label that some part of a text uses.

@@ -3,8 +3,10 @@ package skill
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,14 +16,17 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
+
+	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
 const (
-	oldFile   = "/p/a/SKILL.md"
-	newFile   = "/p/a/references/moved.md"
-	otherFile = "/p/a/docs/other.md"
-	stub      = "See [references/moved.md](references/moved.md).\n"
+	oldFile = "/p/my é/SKILL.md"
+	newFile = "/p/my é/references/moved.md"
+	stub    = "See [references/moved.md](references/moved.md).\n"
 )
+
+var paths = MovePaths{Old: oldFile, New: newFile, Root: "/", FindOld: func(file string) (string, bool) { return path.Dir(file), file == oldFile }}
 
 // moveTitled moves the first section with a title.
 func moveTitled(t *testing.T, s *Skill, title string) (*Move, error) {
@@ -31,7 +36,7 @@ func moveTitled(t *testing.T, s *Skill, title string) (*Move, error) {
 	if i < 0 {
 		t.Fatalf("no section %q in %q", title, s.Source)
 	}
-	return s.Move(sections[i], oldFile, newFile)
+	return s.Move(sections[i], paths)
 }
 
 func TestMove(t *testing.T) {
@@ -55,6 +60,15 @@ func TestMove(t *testing.T) {
 			"[a](#%E8%AA%9E) [b](#step-1-go_on--x)\n## M\n### 語\n### _Step_ 1: `go_on` & [x](y)\n",
 			"[a](references/moved.md#%E8%AA%9E) [b](references/moved.md#step-1-go_on--x)\n## M\n\n" + stub,
 			"## M\n### 語\n### _Step_ 1: `go_on` & [x](../y)\n",
+		},
+		"ids in braces and in HTML": {
+			"[a](#own) [b](#s-own) [c](#tag) [d](#block)\n## M\n### S {#own}\n<h4 id=tag>T</h4>\n\nx\n{: .note #block }\n",
+			"[a](references/moved.md#own) [b](references/moved.md#s-own) [c](references/moved.md#tag) [d](references/moved.md#block)\n## M\n\n" + stub,
+			"## M\n### S {#own}\n<h4 id=tag>T</h4>\n\nx\n{: .note #block }\n",
+		},
+		"pictures": {
+			"## M\n<source srcset=\"a.png, b.png 2x,c.png 3x\"> <video poster=d.png>\n", "## M\n\n" + stub,
+			"## M\n<source srcset=\"../a.png, ../b.png 2x,../c.png 3x\"> <video poster=../d.png>\n",
 		},
 		"definitions are repeated": {
 			"[in]\n## M\n[x][Out]\n\n[in]: in.md\n## N\n[out]: <o t.md> 'a \"b\"'\n",
@@ -118,7 +132,7 @@ var (
 	numberedWord = regexp.MustCompile(`w\d+`)
 	renderedLink = regexp.MustCompile(`<a href="([^"]*)"[^>]*>(w\d+)|<img src="([^"]*)" alt="(w\d+)`)
 	renderedID   = regexp.MustCompile(`(?s) id="([^"]*)"`)
-	renderer     = goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID()), goldmark.WithRendererOptions(html.WithUnsafe()))
+	renderer     = goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID(), parser.WithAttribute()), goldmark.WithRendererOptions(html.WithUnsafe()))
 )
 
 func render(t *testing.T, texts map[string]string) site {
@@ -126,7 +140,7 @@ func render(t *testing.T, texts map[string]string) site {
 	s := site{links: map[string]*url.URL{}, anchors: map[string]string{}}
 	for file, text := range texts {
 		var out bytes.Buffer
-		if err := renderer.Convert([]byte(text), &out); err != nil {
+		if err := renderer.Convert([]byte(strings.TrimPrefix(text, bom)), &out); err != nil {
 			t.Fatal(err)
 		}
 		page := out.String()
@@ -152,27 +166,33 @@ func (s site) destinations() map[string]string {
 	all := map[string]string{}
 	for word, address := range s.links {
 		all[word] = address.String()
-		if there, ok := s.anchors[address.String()]; ok {
+		if there, ok := s.anchors[address.Path+"#"+address.Fragment]; ok {
 			all[word] = there
 		}
 	}
 	return all
 }
 
-func randomDocument(random *rand.Rand) (body, other string) {
+func randomDocument(random *rand.Rand) (body string, others map[string]string) {
 	words := 0
 	word := func() string { words++; return fmt.Sprint("w", words) }
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	fragment := func() string { return pick("#use", "#use-1", "#use-2", "#set-up", "#set-up-1", "#spot") }
+	fragment := func() string {
+		return pick("#use", "#use-1", "#use-2", "#set-up", "#set-up-1", "#spot", "#own", "#tag")
+	}
+	fromAbove := func() string {
+		return pick("my%20%C3%A9", "/p/my%20é", "../p/my%20é") + "/SKILL.md" + pick("", "?plain=1") + fragment()
+	}
 	address := func() string {
-		return pick("a.md", "./b/c.md#x", "references/r.md", "../up/", "x%20y.md?z", "https://example.com/a", "/root.md", fragment(), fragment(), "SKILL.md"+fragment())
+		return pick("a.md", "./b/c.md#x", "references/r.md", "../up/", "x%20y.md?z", "https://example.com/a", "/root.md", fragment(), fragment(), "SKILL.md"+fragment(),
+			"../my%20é/SKILL.md"+fragment(), "/p/my%20é/SKILL.md"+fragment())
 	}
 	link := func() string {
 		return pick(
 			"["+word()+"]("+address()+")", "!["+word()+"](<"+address()+"> \"t\")", "["+word()+"]["+pick("one", "TWO")+"]",
 			`<a href="`+address()+`">`+word()+"</a>", "["+word()+"](\n"+address()+")", "`["+word()+"](code.md)`", "😀 "+word())
 	}
-	blocks := []string{"[one]: " + address(), "> [two]:\n> " + address() + " 'title'", `<a id="spot"></a> ` + word()}
+	blocks := []string{"[one]: " + address(), "> [two]:\n> " + address() + " 'title'", `<a id="spot"></a> ` + word(), "### Named {#own}\n" + word(), `<h4 id="tag">` + word() + "</h4>"}
 	for range 3 + random.IntN(15) {
 		title := pick("Use", "Set up")
 		blocks = append(blocks, pick(
@@ -181,22 +201,36 @@ func randomDocument(random *rand.Rand) (body, other string) {
 	}
 	random.Shuffle(len(blocks), func(i, j int) { blocks[i], blocks[j] = blocks[j], blocks[i] })
 	body = word() + "\n\n" + strings.Join(blocks, "\n\n") + pick("", "\n", "\n\n")
-	return strings.ReplaceAll(body, "\n", pick("\n", "\r\n")), "[" + word() + "](../SKILL.md" + fragment() + ") [" + word() + "](#use)\n"
+	others = map[string]string{
+		"/p/my é/docs/other.md":      "[" + word() + "](../SKILL.md" + fragment() + ") [" + word() + "](#use)\n",
+		"/p/my é/references/near.md": `<a href="../SKILL.md` + fragment() + `">` + word() + "</a> [" + word() + "](SKILL.md#use)\n",
+		"/p/README.md":               pick("", bom) + "[far]: " + fromAbove() + "\n\n[" + word() + "][far] [" + word() + "](" + fromAbove() + ")",
+	}
+	return strings.ReplaceAll(body, "\n", pick("\n", "\r\n")), others
 }
 
 func TestMovingASectionLosesNoTextAndBreaksNoLink(t *testing.T) {
 	const front = "---\nname: a\n---\n"
 	for seed := range uint64(150) {
-		body, other := randomDocument(rand.New(rand.NewPCG(seed, 0)))
+		body, others := randomDocument(rand.New(rand.NewPCG(seed, 0)))
 		s := parse(t, front+body)
-		before := render(t, map[string]string{oldFile: body, otherFile: other})
+		saved := maps.Clone(others)
+		saved[oldFile] = body
+		before := render(t, saved)
 		for _, section := range s.Outline().Sections {
-			m, err := s.Move(section, oldFile, newFile)
+			m, err := s.Move(section, paths)
 			if err != nil {
 				t.Fatalf("seed %d: %v\n%s", seed, err, body)
 			}
 			rest, keepsFront := strings.CutPrefix(Apply(s.Source, m.Edits), front)
-			after := render(t, map[string]string{oldFile: rest, newFile: m.Text, otherFile: Apply(other, m.EditsOf(otherFile, other))})
+			saved := map[string]string{oldFile: rest, newFile: m.Text}
+			for file, text := range others {
+				saved[file] = text
+				if links, _ := markdown.ReadLinks(text); m.ChangesFragments() {
+					saved[file] = Apply(text, m.EditsOf(file, links))
+				}
+			}
+			after := render(t, saved)
 			want, got := before.destinations(), after.destinations()
 			for word, address := range before.links {
 				if address.Path == oldFile && want[word] == address.String() {
@@ -220,7 +254,7 @@ func TestMoveLeavesWhatAHostFillsIn(t *testing.T) {
 		"Say `Hi!` and `$HOME` for $1.50": "<nil>",
 	} {
 		s := parse(t, "## Step\n\n"+text+"\n")
-		if _, err := s.Move(s.Outline().Sections[0], "/a/SKILL.md", "/a/references/step.md"); fmt.Sprint(err) != want {
+		if _, err := s.Move(s.Outline().Sections[0], paths); fmt.Sprint(err) != want {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

@@ -32,10 +32,10 @@ function padTables(hover: vscode.Hover | null | undefined): vscode.Hover | null 
  * A move fills the file that it creates with an edit, to which VS Code would give its own line endings, and
  * its own trimming when it saves. Created with its content, the file has the bytes that the server sent.
  */
-function createWithContent(action: vscode.CodeAction | vscode.Command, document: vscode.TextDocument): vscode.CodeAction | vscode.Command {
-  const [created, ...changed] = (action instanceof vscode.CodeAction && action.edit?.entries()) || [];
-  // Every other edit begins with the document itself.
-  if (action instanceof vscode.CodeAction && created && changed.length > 0 && created[0].toString() !== document.uri.toString()) {
+function createWithContent(action: (vscode.CodeAction & { data?: { uri: string } }) | null | undefined): vscode.CodeAction | null | undefined {
+  const [created, ...changed] = action?.edit?.entries() ?? [];
+  // Only a move has data. One that finds its file there already begins with the document itself.
+  if (action?.data && created && created[0].toString() !== vscode.Uri.parse(action.data.uri).toString()) {
     const [uri, edits] = created;
     action.edit = new vscode.WorkspaceEdit();
     action.edit.createFile(uri, { contents: new TextEncoder().encode(edits.map((edit) => edit.newText).join("")) });
@@ -119,8 +119,7 @@ export class Server {
   private middleware(): Middleware {
     return {
       provideHover: async (document, at, token, next) => padTables(await next(document, at, token)),
-      provideCodeActions: async (document, range, context, token, next) =>
-        (await next(document, range, context, token))?.map((action) => createWithContent(action, document)),
+      resolveCodeAction: async (action, token, next) => createWithContent(await next(action, token)),
       willSaveWaitUntil: (event, next) => this.stamps.willSave(event, next(event)),
       didSave: (document, next) => this.stamps.didSave(document, next(document)).then(this.onChange),
       // The source action must do what the command of the palette does.

@@ -85,6 +85,7 @@ func newTrimmer(t *testing.T) *harness.User {
 	for step, lines := range []int{50, 100, 200, 700, 10} {
 		large = append(large, fmt.Sprintf("\n## Step %d\n\n%s", step, strings.Repeat("Read the change with care.\n", lines)))
 	}
+	large[4] += "\n### Details\n" // of step 3, for links to lead to
 	u.Write(largeSkill, strings.ReplaceAll(strings.Join(large, ""), "\n", "\r\n"))
 	u.Write(".claude/skills/wordy/SKILL.md", skill("wordy", 45))
 	for i := range 12 {

@@ -103,6 +103,18 @@ function scenarios.move()
   vim.cmd('wall')
 end
 
+function scenarios.move_with_unsaved_link()
+  vim.cmd.edit('README.md')
+  vim.fn.append(0, 'Not saved yet.')
+  open()
+  vim.fn.search('^## Step 3')
+  vim.lsp.buf.code_action({ apply = true, context = { only = { 'refactor.extract' } } })
+  await('the link', function()
+    return text():find('See [references/step-3.md]', 1, true)
+  end)
+  vim.cmd('wall')
+end
+
 function scenarios.target()
   local function left_to_cut()
     return tonumber(vim.inspect(vim.lsp.inlay_hint.get({ bufnr = 0 })):match('cut (%d+) to reach'))

@@ -78,14 +78,26 @@ func TestNeovimUsage(t *testing.T) {
 
 func TestNeovimMovesASection(t *testing.T) {
 	u := newTrimmer(t)
-	u.Write(largeSkill, strings.Replace(u.Read(largeSkill), "## Step 3\r\n", "## Step 3\r\n### Details\r\n", 1))
 	u.Write(filepath.Join(filepath.Dir(largeSkill), "notes.md"), "See [it](SKILL.md#details).\n")
 	nvim(t, u, "move", largeSkill)
-	want := "## Step 3\r\n### Details\r\n\r\n" + strings.Repeat("Read the change with care.\r\n", 700)
+	want := "## Step 3\r\n\r\n" + strings.Repeat("Read the change with care.\r\n", 700) + "\r\n### Details\r\n"
 	if got := u.Read(filepath.Join(filepath.Dir(largeSkill), "references/step-3.md")); got != want {
 		t.Errorf("the new file has %.99q", got)
 	}
 	u.Run(harness.Binary(), "--check", "--strict", largeSkill)
+}
+
+func TestNeovimMovesTheLinksOfOtherFiles(t *testing.T) {
+	u := newTrimmer(t)
+	const before, after = "[it](/.claude/skills/large/SKILL.md#details)\n", "[it](/.claude/skills/large/references/step-3.md#details)\n"
+	u.Write("README.md", before)
+	u.Write("docs/closed.md", before)
+	nvim(t, u, "move_with_unsaved_link", largeSkill)
+	for file, want := range map[string]string{"README.md": "Not saved yet.\n" + after, "docs/closed.md": after} {
+		if got := u.Read(file); got != want {
+			t.Errorf("%s has %q", file, got)
+		}
+	}
 }
 
 func TestNeovimCountsDownToATarget(t *testing.T) {

@@ -1,6 +1,6 @@
 // An author makes a catalogue fit: from each finding to its fix.
 import assert from "node:assert/strict";
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import {
   act, address, check, command, configure, find, line, open, page, patience, play, press, preview, read, statusBar, until, workspace, write,
@@ -50,6 +50,20 @@ await play({
     assert.equal(read(moved), section);
     await press("Control+z", "Control+s");
     await until("the old text", () => read(skill) === before);
+  },
+
+  async "a move adjusts the link of a closed file, and Undo takes that back too"() {
+    const before = read(skill);
+    const link = (file) => `\ufeff[it](../.claude/skills/large/${file}#details)\r\n`;
+    rmSync(moved);
+    write("docs/guide.md", link("SKILL.md"));
+    await line(/About\slarge/).click({ position: { x: 30, y: 8 } });
+    await act("step-3.md, saving");
+    await until("the new link", () => read("docs/guide.md") === link("references/step-3.md"));
+    await press("Control+z");
+    await until("the new file to go", () => !existsSync(moved));
+    await command("File: Save All");
+    await until("the old texts", () => read(skill) === before && read("docs/guide.md") === link("SKILL.md"));
   },
 
   async "a description counts down to its target"() {
