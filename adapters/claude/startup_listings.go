@@ -134,7 +134,7 @@ func (l *skillLister) newEntry(item startup.Item, file namedFile, front startup.
 	}
 	e := newEntry(item.Cut(state, label+": "+short+"\n", cause), label)
 	// An installed plugin's files are replaced at its next update.
-	if description != "" && (prefix == "" || !files.Within(startup.Join(l.user, "plugins"), item.File)) {
+	if description != "" && (prefix == "" || !item.LiesIn(startup.Join(l.user, "plugins"))) {
 		if front.EndsEarly { // the rest needs room too, once that is mended
 			lenient := dialect
 			lenient.EndsAnywhere = false

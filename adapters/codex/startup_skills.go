@@ -278,7 +278,7 @@ func (s *launch) fit(entries []*listingEntry) []startup.Item {
 func (s *launch) plan(entries []*listingEntry, items []startup.Item, excess int) {
 	var editable []startup.Description
 	for i, e := range entries {
-		if e.Path != "" && !files.Within(startup.Join(s.user, "plugins"), e.File) {
+		if e.Path != "" && !e.LiesIn(startup.Join(s.user, "plugins")) {
 			editable = append(editable, startup.Description{Item: &items[i], Length: e.fullLength, Capped: len(e.description), Cost: e.cost})
 		}
 	}

@@ -97,3 +97,16 @@ func TestStartupInstructionsInSettings(t *testing.T) {
 		"work/.codex/config.toml": "model_instructions_file = 'base.md'\n", "work/.codex/base.md": "You load vans.",
 	}, ".codex/base.md full, developer_instructions in ~/.codex/config.toml full", "")
 }
+
+// Many people keep ~/.codex among their dotfiles, behind a link.
+func TestStartupPlanLeavesInstalledPluginsAlone(t *testing.T) {
+	p := startuptest.Case{Want: "p:a shortened", Files: startuptest.Files{
+		"home/.codex":          "-> ../dotfiles",
+		"dotfiles/config.toml": "features.omit_skill_descriptions = false\n[plugins.'p@m']\n",
+		"dotfiles/plugins/cache/m/p/1/.codex-plugin/plugin.json": `{"name": "p"}`,
+		"dotfiles/plugins/cache/m/p/1/skills/a/SKILL.md":         startuptest.Described(2000),
+	}}.Check(t, startupRules())
+	if target := p.Items[len(p.Items)-1].Shorten; target != nil {
+		t.Errorf("got the target %+v", target)
+	}
+}

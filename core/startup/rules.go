@@ -87,6 +87,11 @@ var (
 // IsLoss reports whether the model misses something of the user's that nobody chose to hide.
 func (i Item) IsLoss() bool { return i.State != Full && !i.Intended && i.Path != "" }
 
+// LiesIn reports whether the item's file is in a folder, by the path that led to it or by its real one.
+func (i Item) LiesIn(folder string) bool {
+	return files.Within(folder, i.Path) || files.Within(folder, i.File)
+}
+
 // Whole returns the item with all its text.
 func (i Item) Whole(text string) Item { return i.Cut(Full, text, Cause{}) }
 
