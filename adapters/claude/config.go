@@ -34,6 +34,14 @@ func localSettingsFile(project string) string {
 	return filepath.Join(project, ".claude", "settings.local.json")
 }
 
+// variableIn prefers the settings to the environment, as Claude Code does. The path is empty for the environment.
+func variableIn(all install.Sources, getenv func(string) string, name string) (value, path string) {
+	if set, path := all.Get("env", name); set.String() != "" {
+		return set.String(), path
+	}
+	return getenv(name), ""
+}
+
 // stateFile is in the home folder itself, unless the user's settings were moved.
 func stateFile(t install.Target) string {
 	return filepath.Join(t.Folder("CLAUDE_CONFIG_DIR"), ".claude.json")

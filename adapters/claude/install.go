@@ -112,8 +112,7 @@ func inspect(s *install.Status, t install.Target) {
 // autoCompactOff returns the setting that turns Claude Code's automatic compaction off, or "".
 func autoCompactOff(t install.Target, all install.Sources) string {
 	for _, variable := range []string{"DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"} {
-		value, path := all.Get("env", variable)
-		if startup.IsYes(cmp.Or(value.String(), os.Getenv(variable))) {
+		if value, path := variableIn(all, os.Getenv, variable); startup.IsYes(value) {
 			return variable + " in " + cmp.Or(path, "the environment")
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
+	"github.com/tokenstamp/tokenstamp/adapters/install"
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
@@ -96,11 +97,10 @@ type launch struct {
 	user     string // the user's own .claude folder
 	settings startupSettings
 	state    savedState
-	project  projectState // from the state
+	project  projectState    // from the state
+	sources  install.Sources // the files that gave the settings
 	// instructionFiles is the option of the built-in plugin that loads AGENTS.md.
 	instructionFiles string
-	// givenBy has the last file that gives each setting.
-	givenBy map[string]string
 	// charsPerToken is how Claude Code reckons the listing for this model.
 	charsPerToken int
 }
@@ -146,7 +146,7 @@ func (s *launch) omitAll(reason string, kinds ...files.Kind) {
 // nameWhatIsNotModelled looks for the settings that are known to change the first request in other ways.
 func (s *launch) nameWhatIsNotModelled() {
 	for _, key := range []string{"agent", "modelOverrides"} {
-		if path := s.givenBy[key]; path != "" {
+		if _, path := s.sources.Get(key); path != "" {
 			s.CannotModel(key, path)
 		}
 	}
@@ -158,8 +158,8 @@ func (s *launch) nameWhatIsNotModelled() {
 		variables = append(variables, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 	}
 	for _, name := range variables {
-		if value := s.variable(name); value != "" && value != "0" && value != "false" {
-			s.CannotModel(name, s.givenBy["env."+name])
+		if value, path := variableIn(s.sources, s.Getenv, name); value != "" && value != "0" && value != "false" {
+			s.CannotModel(name, path)
 		}
 	}
 	for _, path := range append(managedFiles(), filepath.Join(managedFolder(), "CLAUDE.md")) {
@@ -252,9 +252,9 @@ var dialect = startup.Dialect{
 
 // startupSettings are those that bear on start-up. A later file's value wins, and lists add up.
 type startupSettings struct {
-	Model       string         `json:"model"`
-	Env         map[string]any `json:"env"`
-	OutputStyle string         `json:"outputStyle"`
+	Model       string   `json:"model"`
+	Env         struct{} `json:"env"` // for its type alone
+	OutputStyle string   `json:"outputStyle"`
 
 	Excludes     growingList `json:"claudeMdExcludes"`
 	AutoMemory   *bool       `json:"autoMemoryEnabled"`
@@ -328,31 +328,34 @@ type projectState struct {
 }
 
 func (s *launch) readSettings() {
-	s.givenBy = map[string]string{}
 	target := host.TargetOf(s.Scan)
 	paths := append(settingsFiles(target), localSettingsFile(s.MainCheckout()))
 	if s.Home == "" {
 		paths = []string{settingsFile(target, s.Folder)}
 	}
 	for _, path := range paths {
-		if !startup.Decode(s.Scan, path, unmarshalSettings, &s.settings) {
-			continue
-		}
-		all := s.ReadJSON(path, json.Unmarshal)
-		for key := range all.ForEach {
-			s.givenBy[key.Str] = path
-		}
-		for name := range all.Get("env").ForEach {
-			s.givenBy["env."+name.Str] = path
-		}
-		if path == startup.Join(s.user, "settings.json") { // a project cannot choose this
-			configs := all.Get("pluginConfigs").Map()
-			s.instructionFiles = cmp.Or(configs[agentsPlugin].Get("options.instructionFiles").Str, configs["agents-md@builtin"].Get("options.instructionFiles").Str)
+		if startup.Decode(s.Scan, path, unmarshalSettings, &s.settings) {
+			s.addSource(path, s.ReadJSON(path, json.Unmarshal))
 		}
 	}
 	startup.Decode(s.Scan, s.Personal(stateFile(target)), json.Unmarshal, &s.state)
 	s.project = s.state.Projects[filepath.ToSlash(s.MainCheckout())]
 	s.settings.NoBuiltIns = s.settings.NoBuiltIns || s.isOn("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
+}
+
+// addSource notes a valid file, for what depends on where a setting comes from.
+func (s *launch) addSource(path string, all gjson.Result) {
+	if doc, err := install.ParseDocument([]byte(all.Raw), install.StrictJSON); err == nil {
+		s.sources = append(s.sources, install.Source{Name: path, Document: doc})
+	}
+	for name, market := range s.settings.Marketplaces {
+		market.givenBy = cmp.Or(market.givenBy, path) // decoding has replaced those that this file names
+		s.settings.Marketplaces[name] = market
+	}
+	if path == startup.Join(s.user, "settings.json") { // a project cannot choose this
+		configs := all.Get("pluginConfigs").Map()
+		s.instructionFiles = cmp.Or(configs[agentsPlugin].Get("options.instructionFiles").Str, configs["agents-md@builtin"].Get("options.instructionFiles").Str)
+	}
 }
 
 // unmarshalSettings also refuses the values for which Claude Code passes over a whole file.
@@ -371,13 +374,9 @@ func unmarshalSettings(data []byte, into any) error {
 	return nil
 }
 
-// variable prefers the settings to the environment, as Claude Code does.
 func (s *launch) variable(name string) string {
-	var set string
-	if value, ok := s.settings.Env[name]; ok {
-		set = fmt.Sprint(value)
-	}
-	return cmp.Or(set, s.Getenv(name))
+	value, _ := variableIn(s.sources, s.Getenv, name)
+	return value
 }
 
 func (s *launch) isOn(variable string) bool { return startup.IsYes(s.variable(variable)) }

@@ -213,7 +213,8 @@ func stripped(text string) string {
 func (s *launch) loadMemory() {
 	folder := startup.Join(s.user, "projects", slug(s.MainCheckout()), "memory")
 	if moved := s.settings.MemoryFolder; moved != "" {
-		folder = s.Follow(s.givenBy["autoMemoryDirectory"], s.Personal(s.Folder), moved)
+		_, givenBy := s.sources.Get("autoMemoryDirectory")
+		folder = s.Follow(givenBy, s.Personal(s.Folder), moved)
 	}
 	doc := s.Read(startup.Join(folder, "MEMORY.md"))
 	if doc == nil || stripped(doc.Text) == "" {

@@ -45,10 +45,6 @@ type installations struct {
 func (s *launch) findPlugins() []plugin {
 	var installed installations
 	startup.Decode(s.Scan, startup.Join(s.user, "plugins", "installed_plugins.json"), json.Unmarshal, &installed)
-	for name, market := range s.settings.Marketplaces {
-		market.givenBy = s.givenBy["extraKnownMarketplaces"]
-		s.settings.Marketplaces[name] = market
-	}
 	startup.Decode(s.Scan, startup.Join(s.user, "plugins", "known_marketplaces.json"), json.Unmarshal, &s.settings.Marketplaces)
 
 	var plugins []plugin

@@ -230,3 +230,37 @@ func TestStartupPlanRanksByWhatIsAskedFor(t *testing.T) {
 		t.Errorf("got the targets %+v and %+v", a, b)
 	}
 }
+
+func TestStartupTakesANumberAsAVariable(t *testing.T) {
+	all := startuptest.Files{"work/.claude/settings.json": `{"model": "glm-5", "env": {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": 2000000}}`}
+	if p := expectLoaded(t, all, "", ""); p.Window != 2_000_000 {
+		t.Errorf("got a window of %d", p.Window)
+	}
+}
+
+// A marketplace outside the project is foreign only if the project is what names it.
+func TestStartupKnowsWhoNamesEachMarketplace(t *testing.T) {
+	all := startuptest.Files{}
+	for name, folder := range map[string]string{"own": "home", "other": "work"} {
+		all[folder+"/.claude/settings.json"] = fmt.Sprintf(`{"enabledPlugins": {"%s@%[1]s": true},
+			"extraKnownMarketplaces": {"%[1]s": {"source": {"source": "directory", "path": "$ROOT/%[1]s"}}}}`, name)
+		all[name+"/.claude-plugin/marketplace.json"] = fmt.Sprintf(`{"plugins": [{"name": %q, "source": "./"}]}`, name)
+		all[name+"/skills/a/SKILL.md"] = startuptest.Described(5)
+	}
+	if p := expectLoaded(t, all, "own:a full, other:a full", ""); p.Items[0].IsForeign || !p.Items[1].IsForeign {
+		t.Errorf("got %+v", p.Items[:2])
+	}
+}
+
+// Many people keep ~/.claude among their dotfiles, behind a link.
+func TestStartupPlanLeavesInstalledPluginsAlone(t *testing.T) {
+	p := expectLoaded(t, startuptest.Files{
+		"home/.claude":                            "-> ../dotfiles",
+		"dotfiles/settings.json":                  `{"enabledPlugins": {"p@m": true}}`,
+		"dotfiles/plugins/installed_plugins.json": `{"plugins": {"p@m": [{"installPath": "$ROOT/home/.claude/plugins/p"}]}}`,
+		"dotfiles/plugins/p/skills/a/SKILL.md":    startuptest.Described(2000),
+	}, "p:a shortened", "")
+	if target := p.Items[0].Shorten; target != nil {
+		t.Errorf("got the target %+v", target)
+	}
+}
