@@ -235,16 +235,9 @@ func pathOf(location uri.URI) string {
 
 // realFile resolves the links in a file's folder, which need not exist. The result identifies a skill.
 func realFile(path string) string {
-	folder := nearestExisting(filepath.Dir(path))
-	resolved, err := filepath.EvalSymlinks(folder)
+	folder, err := files.Destination(filepath.Dir(path))
 	if err != nil {
 		return path
 	}
-	return filepath.Join(resolved, path[len(folder):])
-}
-
-// nearestExisting returns the first folder from this one upwards that exists.
-func nearestExisting(folder string) string {
-	existing, _ := files.Nearest(folder, files.IsFolder)
-	return cmp.Or(existing, folder)
+	return filepath.Join(folder, filepath.Base(path))
 }

@@ -55,7 +55,8 @@ func (p *project) isScanned() bool {
 // searching a whole tree that nobody asked for, such as the home folder.
 func outsideScope(path string) scope {
 	folder := filepath.Dir(path)
-	root := catalog.FindRoot(nearestExisting(folder))
+	existing, _ := files.Nearest(folder, files.IsFolder)
+	root := catalog.FindRoot(cmp.Or(existing, folder))
 	switch parent := filepath.Dir(folder); {
 	case files.Exists(filepath.Join(root, catalog.ConfigName)):
 		return scope{root: root, isOutside: true}

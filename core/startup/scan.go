@@ -228,12 +228,8 @@ func (s *Scan) Follow(from, folder, path string) string {
 
 // isNamedByProject reports whether a path lies in the project, or in a place that the project has named.
 func (s *Scan) isNamedByProject(path string) bool {
-	for place := range files.Upwards(path) {
-		if place == s.Project || s.pointedAt[place] {
-			return true
-		}
-	}
-	return false
+	_, isNamed := files.Nearest(path, func(place string) bool { return place == s.Project || s.pointedAt[place] })
+	return isNamed
 }
 
 // isForeign reports whether the project leads to a file outside itself by this path.
