@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/pretty"
+
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 )
@@ -183,7 +185,10 @@ func (h *hindsight) addCommand(command activity.Command) {
 	}
 }
 
-func callOf(pair *compaction.Pair) call { return call{pair.Call.Name, string(pair.Call.Input)} }
+// callOf leaves out the spaces and line ends between the arguments, which differ with how a history was saved.
+func callOf(pair *compaction.Pair) call {
+	return call{pair.Call.Name, string(pretty.Ugly(pair.Call.Input))}
+}
 
 // addNamed enters the words of a text that could be files, by their bare names: a diff or an import has other folders before them.
 func addNamed(files activity.Paths, text string) {

@@ -23,7 +23,8 @@ func scoreOfFirst(t *testing.T, commands string) compaction.Score {
 		id := fmt.Sprint("t", len(history.Pairs)+1)
 		result := compaction.ToolResult(id, "")
 		command, result.IsError = strings.CutSuffix(command, "!")
-		call := compaction.ToolCall(id, "Bash", json.RawMessage(fmt.Sprintf(`{"command":%q}`, command)))
+		spacing := strings.Repeat("\r\n", len(history.Pairs)) // the same call, however its JSON is laid out
+		call := compaction.ToolCall(id, "Bash", json.RawMessage(fmt.Sprintf(`{%s"command":%q}`, spacing, command)))
 		history.Pairs = append(history.Pairs, &compaction.Pair{ID: id, Call: call, Result: result, Activity: activity.Of(call.Name, call.Input)})
 	}
 	for i, pair := range history.Pairs {
