@@ -137,7 +137,8 @@ type moveOffer struct {
 // resolveAction gives a move its edit, once the user has chosen it. Every other action is complete already.
 func (s *server) resolveAction(action *protocol.CodeAction) (any, error) {
 	var offer moveOffer
-	if protocol.Unmarshal(action.Data, &offer) != nil || offer.URI == "" {
+	_ = protocol.Unmarshal(action.Data, &offer) // no other action has such data
+	if offer.URI == "" {
 		return action, nil
 	}
 	if d := s.open[offer.URI]; d.isMeasured() && *d.version == offer.Version {

@@ -75,7 +75,7 @@ func (c *Catalog) MarkdownFiles(top, near string) []string {
 	ignored, folders := c.ignore.under(top), 0
 	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
 		switch {
-		case err != nil: // what cannot be read cannot be edited either
+		case err != nil:
 		case d.Type().IsRegular() && filepath.Ext(path) == ".md":
 			found = append(found, path)
 		case !d.IsDir() || path == top || files.Within(path, near):
@@ -84,7 +84,7 @@ func (c *Catalog) MarkdownFiles(top, near string) []string {
 		default:
 			folders++
 		}
-		return nil
+		return nil //nolint:nilerr // what cannot be read cannot be edited either
 	})
 	return found
 }

@@ -318,11 +318,11 @@ func (m *Move) anchor(written, linkFile string) (file, fragment string) {
 
 // relativeTo returns the address of a target from a folder. It leaves the characters of each name as they are.
 func relativeTo(folder, target string) string {
-	ups := ""
-	for ; folder != path.Dir(folder) && !strings.HasPrefix(target+"/", folder+"/"); ups += "../" {
+	ups := 0
+	for ; folder != path.Dir(folder) && !strings.HasPrefix(target+"/", folder+"/"); ups++ {
 		folder = path.Dir(folder)
 	}
-	address := path.Clean(ups + strings.TrimPrefix(strings.TrimPrefix(target, folder), "/"))
+	address := path.Clean(strings.Repeat("../", ups) + strings.TrimPrefix(strings.TrimPrefix(target, folder), "/"))
 	if notRelative().MatchString(address) {
 		return "./" + address
 	}

@@ -209,6 +209,17 @@ func randomDocument(random *rand.Rand) (body string, others map[string]string) {
 	return strings.ReplaceAll(body, "\n", pick("\n", "\r\n")), others
 }
 
+// relinked returns the other files as a move leaves them.
+func relinked(m *Move, others map[string]string) map[string]string {
+	saved := maps.Clone(others)
+	for file, text := range others {
+		if links, _ := markdown.ReadLinks(text); m.ChangesFragments() {
+			saved[file] = Apply(text, m.EditsOf(file, links))
+		}
+	}
+	return saved
+}
+
 func TestMovingASectionLosesNoTextAndBreaksNoLink(t *testing.T) {
 	const front = "---\nname: a\n---\n"
 	for seed := range uint64(150) {
@@ -223,13 +234,8 @@ func TestMovingASectionLosesNoTextAndBreaksNoLink(t *testing.T) {
 				t.Fatalf("seed %d: %v\n%s", seed, err, body)
 			}
 			rest, keepsFront := strings.CutPrefix(Apply(s.Source, m.Edits), front)
-			saved := map[string]string{oldFile: rest, newFile: m.Text}
-			for file, text := range others {
-				saved[file] = text
-				if links, _ := markdown.ReadLinks(text); m.ChangesFragments() {
-					saved[file] = Apply(text, m.EditsOf(file, links))
-				}
-			}
+			saved := relinked(m, others)
+			saved[oldFile], saved[newFile] = rest, m.Text
 			after := render(t, saved)
 			want, got := before.destinations(), after.destinations()
 			for word, address := range before.links {
