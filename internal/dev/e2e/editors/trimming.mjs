@@ -60,8 +60,12 @@ await play({
     await line(/About\slarge/).click({ position: { x: 30, y: 8 } });
     await act("step-3.md, saving");
     await until("the new link", () => read("docs/guide.md") === link("references/step-3.md"));
+    // An Undo in the midst of VS Code's save leaves the old text marked as saved.
+    await until("the move to be saved", () => read(skill) !== before && check().status === 0);
+    await find(".tab.dirty").waitFor({ state: "hidden" });
     await press("Control+z");
     await until("the new file to go", () => !existsSync(moved));
+    await find(".tab.dirty", "guide.md").waitFor(); // it opens a moment later, and Save All goes by the tabs
     await command("File: Save All");
     await until("the old texts", () => read(skill) === before && read("docs/guide.md") === link("SKILL.md"));
   },
