@@ -36,22 +36,34 @@ export async function until(what, condition) {
   }
 }
 
-// VS Code drops a menu or a hover when anything else changes, so the gesture is repeated.
-export async function summon(locator, gesture) {
-  await until(locator, async () => {
+const briefly = { timeout: 5000 };
+
+// VS Code drops a menu, a hover or the palette when anything else changes, so the gesture is repeated.
+function insist(what, gesture) {
+  return until(what, () => gesture().then(() => true, (error) => {
+    if (error.name !== "TimeoutError") {
+      throw error;
+    }
+    return false;
+  }));
+}
+
+export function summon(locator, gesture) {
+  return insist(locator, async () => {
     await gesture();
-    return locator.waitFor({ timeout: 5000 }).then(() => true, () => false);
+    await locator.waitFor(briefly);
   });
 }
 
-async function pick(typed, shown) {
+function pick(typed, shown) {
+  const input = page.locator(".quick-input-box input");
   const row = find(".quick-input-list .monaco-list-row", shown);
-  await summon(row, async () => {
+  return insist(row, async () => {
     await page.keyboard.press("F1");
-    await page.locator(".quick-input-box input").fill(">"); // or a list from before the extension was known would stay
-    await page.locator(".quick-input-box input").fill(typed);
+    await input.fill(">", briefly); // or a list from before the extension was known would stay
+    await input.fill(typed, briefly);
+    await row.click(briefly);
   });
-  await row.click();
 }
 
 /** Runs a command of the palette. */
