@@ -3,12 +3,11 @@ package compaction
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -99,10 +98,8 @@ func word(name string) string {
 
 var (
 	// headingLike matches the start of a line that a reader could take for a heading of Context.
-	headingLike = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^\[\s*(?:(?:system|developer|user|assistant|tool|unknown)\s*\]|call \d+:|(?:result|error)(?: of call \d+\]|\]\s*$))`)
-	})
-	endTagLike = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(/\s*tokenstamp-context)`) })
+	headingLike = lazy.Regexp(`(?i)^\[\s*(?:(?:system|developer|user|assistant|tool|unknown)\s*\]|call \d+:|(?:result|error)(?: of call \d+\]|\]\s*$))`)
+	endTagLike  = lazy.Regexp(`(?i)<(/\s*tokenstamp-context)`)
 )
 
 // framed returns a message's text so that it stays within its frame. Doing that again changes nothing.
@@ -169,9 +166,7 @@ func withoutEndTag(text string) string {
 }
 
 // heading matches a heading of Context. Its groups are a role; a call's number and tool; a result's kind and number.
-var heading = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\[(?:(system|developer|user|assistant|tool|unknown)|call (\d+): (.*)|(result|error)(?: of call (\d+))?)\]$`)
-})
+var heading = lazy.Regexp(`^\[(?:(system|developer|user|assistant|tool|unknown)|call (\d+): (.*)|(result|error)(?: of call (\d+))?)\]$`)
 
 // ParseContext takes apart a text that Context returned, so that it can be compacted again. Each part
 // gets a message of its own, and each call an id such as "context-1". For any other text ok is false.

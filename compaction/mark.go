@@ -4,12 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tokenstamp/tokenstamp/compaction/internal/excerpt"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // The spellings of marks. Every later release must know them, because they live on in hosts' histories.
@@ -61,9 +60,7 @@ func MarkedIDs(text string) []string {
 }
 
 // markPattern matches the line of a mark.
-var markPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\[(?:cut from \d+ lines?|(\d{1,9}) earlier tool calls? removed): (?:` + RecallCommand + `(\d{15})|` + notStored + `)\]$`)
-})
+var markPattern = lazy.Regexp(`^\[(?:cut from \d+ lines?|(\d{1,9}) earlier tool calls? removed): (?:` + RecallCommand + `(\d{15})|` + notStored + `)\]$`)
 
 // The groups of markPattern.
 const (

@@ -21,6 +21,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
@@ -326,7 +327,7 @@ type linkingFile struct {
 	links markdown.Links
 }
 
-var linkToHeading = markdown.Pattern(`\.md(\?\S*)?#`)
+var linkToHeading = lazy.Regexp(`\.md(\?\S*)?#`)
 
 // linkingFiles looks through the project's skills, its other Markdown and all of it that is open.
 func (m *mover) linkingFiles() []linkingFile {

@@ -10,6 +10,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
 	"github.com/tokenstamp/tokenstamp/core/tokens"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // A row carries more than it shows. Claude Code attaches reminders, words typed mid-turn, a loaded skill
@@ -27,13 +28,9 @@ const reminderStart, reminderEnd = "<system-reminder>\n", "\n</system-reminder>"
 const noticeHeading = "[SYSTEM NOTIFICATION - NOT USER INPUT]\n"
 
 var (
-	reminder = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^<system-reminder>\s*(.*?)\s*</system-reminder>`)
-	})
-	changedFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^Note: (.+?) changed on disk since you last read it`)
-	})
-	routine = sync.OnceValue(func() *regexp.Regexp {
+	reminder    = lazy.Regexp(`(?s)^<system-reminder>\s*(.*?)\s*</system-reminder>`)
+	changedFile = lazy.Regexp(`^Note: (.+?) changed on disk since you last read it`)
+	routine     = sync.OnceValue(func() *regexp.Regexp {
 		openings := []string{
 			// These soon go stale.
 			`<total_tokens>`,

@@ -1,13 +1,12 @@
 package claude
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tokenstamp/tokenstamp/adapters/host"
 	"github.com/tokenstamp/tokenstamp/compaction"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 )
 
@@ -23,9 +22,7 @@ var (
 )
 
 // interjection matches what the user typed while a tool ran. A last paragraph tells the model how to take it.
-var interjection = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\nThe user sent a new message while you were working:\n(.*?)(?:\n\n[^\n]*)?\n(?:</system-reminder>|\z)`)
-})
+var interjection = lazy.Regexp(`(?s)\nThe user sent a new message while you were working:\n(.*?)(?:\n\n[^\n]*)?\n(?:</system-reminder>|\z)`)
 
 // leaving returns the history for a hand-over, in which only what the user has said has the user's role.
 // Attachments are messages of their own here, so that they are stored too.

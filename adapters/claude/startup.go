@@ -17,7 +17,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/compaction/window"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // The numbers of one release. The end-to-end tests compare them with its requests.
@@ -75,7 +75,7 @@ func startupRules() startup.Rules {
 	return startup.Rules{Version: rulesVersion, Knows: knowsModel, Load: loadStartup}
 }
 
-var ownModel = markdown.Pattern(`claude-(3|opus|sonnet|haiku|fable)`)
+var ownModel = lazy.Regexp(`claude-(3|opus|sonnet|haiku|fable)`)
 
 // aliasVariables name the variable that can give each alias another model.
 var aliasVariables = map[string]string{

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -204,7 +204,7 @@ func newEntry(item startup.Item, label string) *listingEntry {
 }
 
 var (
-	breakPattern = markdown.Pattern(`[\n\r\t]+`)
+	breakPattern = lazy.Regexp(`[\n\r\t]+`)
 	tagEscaper   = strings.NewReplacer("<", "&lt;", ">", "&gt;")
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/tokenstamp/tokenstamp/core/catalog"
 	"github.com/tokenstamp/tokenstamp/core/startup"
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // skillsFolderMarket stands for the marketplace in the id of a plugin that lies among the skills.
@@ -201,7 +201,7 @@ func (s *launch) pluginFiles(p plugin, parts []json.RawMessage, inFolder func(st
 	return slices.DeleteFunc(named, func(file namedFile) bool { return file.Document == nil || !seen.First(file.Document) })
 }
 
-var notInName = markdown.Pattern(`[^\w-]`)
+var notInName = lazy.Regexp(`[^\w-]`)
 
 func plainName(name string) string { return notInName().ReplaceAllString(name, "-") }
 

@@ -2,21 +2,17 @@ package activity
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 var (
-	patchHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\*\*\* (?:Update|Add|Delete) File: ([^\s\\"']+)`)
-	})
+	patchHeader = lazy.Regexp(`\*\*\* (?:Update|Add|Delete) File: ([^\s\\"']+)`)
 	// scriptCommand finds the shell commands in JavaScript such as tools.exec_command({cmd: "ls"}).
-	scriptCommand = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:cmd|command)["']?\s*:\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|` + "`([^`]*)`)")
-	})
-	unescape = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\'`, "'", `\\`, `\`)
+	scriptCommand = lazy.Regexp(`(?:cmd|command)["']?\s*:\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|` + "`([^`]*)`)")
+	unescape      = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\'`, "'", `\\`, `\`)
 )
 
 func patchedFiles(text string) []string {
@@ -129,9 +125,7 @@ func wordEnd(script string, start int) int {
 	return len(script)
 }
 
-var documentStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`<<<|(\$\(cat\s*)?<<-?\s*['"]?([A-Za-z_]\w*)['"]?`)
-})
+var documentStart = lazy.Regexp(`<<<|(\$\(cat\s*)?<<-?\s*['"]?([A-Za-z_]\w*)['"]?`)
 
 // withoutDocuments puts the first line of each here-document in its place. For a commit that is the subject.
 // It becomes a here-string, so that a model that copies the command from a mark has a valid one.
@@ -350,12 +344,10 @@ func changesByName(tool string) bool {
 }
 
 var (
-	hashPattern    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[0-9a-f]{7,40}(?:\.{2,3}[0-9a-f]{7,40})?\b`) })
-	commitPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\[\S+ ([0-9a-f]{7,40})\] `) })
-	logPattern     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:commit )?([0-9a-f]{7,40})\s`) })
-	addressPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)(?:^|(?:html_url|web_url|permalink)": ?")(https?://[\w./#?=&%~:+-]+)(?:"|\r?$)`)
-	})
+	hashPattern    = lazy.Regexp(`\b[0-9a-f]{7,40}(?:\.{2,3}[0-9a-f]{7,40})?\b`)
+	commitPattern  = lazy.Regexp(`(?m)^\[\S+ ([0-9a-f]{7,40})\] `)
+	logPattern     = lazy.Regexp(`(?m)^(?:commit )?([0-9a-f]{7,40})\s`)
+	addressPattern = lazy.Regexp(`(?m)(?:^|(?:html_url|web_url|permalink)": ?")(https?://[\w./#?=&%~:+-]+)(?:"|\r?$)`)
 )
 
 // withResults finds what each change has made. One output holds those of all the commands, so only a line that can be

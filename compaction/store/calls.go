@@ -2,25 +2,22 @@ package store
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // This file tells what a stored call did, from its label and its text.
 
 // hereDocument finds one from its << to the line that ends it.
-var hereDocument = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)<<-? ?['"]?[A-Z]\w*['"]?[^\n]*\n(.*?\n[A-Z_]+\n|.*)`)
-})
+var hereDocument = lazy.Regexp(`(?s)<<-? ?['"]?[A-Z]\w*['"]?[^\n]*\n(.*?\n[A-Z_]+\n|.*)`)
 
 // subjectOf returns the part of a call that says what it is about. That is not the code that an edit
 // puts in, nor the prose that a command passes on, such as a commit's message, which names all kinds of things.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/show"
 )
 
@@ -123,7 +123,7 @@ func (s Selection) shown(line string) string {
 	return strings.Join(parts, " ") + "\n"
 }
 
-var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+`) })
+var escapes = lazy.Regexp(`(\\u[0-9a-fA-F]{4})+`)
 
 // unescaped writes as themselves the letters that JSON has escaped.
 func unescaped(text string) string {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // maxWords is the most words in a query. A set of them fits a wordSet.
@@ -99,7 +100,7 @@ func isUnspaced(r rune) bool {
 	return r == 'ー' || r >= 'ก' && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 }
 
-var qualifiedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w+)\.([A-Z][a-z]\w*)$`) })
+var qualifiedName = lazy.Regexp(`^(\w+)\.([A-Z][a-z]\w*)$`)
 
 // wordsIn returns the words of a field, which is nearly always one. A name such as auth.Resolve has two, since its
 // definition does not spell it so. In a script without spaces it is not known where words begin, so each

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/compaction"
 	"github.com/tokenstamp/tokenstamp/compaction/activity"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 	"github.com/tokenstamp/tokenstamp/internal/redact"
 	"github.com/tokenstamp/tokenstamp/internal/show"
@@ -212,10 +213,8 @@ const (
 )
 
 var (
-	contextPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?ms)^` + compaction.ContextTag + `$.*^</` + compaction.ContextTag[1:] + `$\n?`)
-	})
-	listPattern = sync.OnceValue(func() *regexp.Regexp {
+	contextPattern = lazy.Regexp(`(?ms)^` + compaction.ContextTag + `$.*^</` + compaction.ContextTag[1:] + `$\n?`)
+	listPattern    = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\A(?:\[.* did not fit: .*\]\n)?` + fmt.Sprintf(regexp.QuoteMeta(listNote), `(\d{15})`) + `$`)
 	})
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/markdown"
 )
 
@@ -136,9 +137,9 @@ func (m *Move) whole() Span { return Span{m.heading.Start, m.content.End} }
 func (m *Move) stays(offset int) bool { return !m.content.holds(offset) }
 
 // placeholder matches what a host replaces as it loads a skill, and leaves as it is in a file that the agent reads.
-var placeholder = markdown.Pattern("(?m)\\$ARGUMENTS\\b|\\$\\{CLAUDE_\\w+\\}|(?:^|\\s)!`[^`\n]+`|^```!")
+var placeholder = lazy.Regexp("(?m)\\$ARGUMENTS\\b|\\$\\{CLAUDE_\\w+\\}|(?:^|\\s)!`[^`\n]+`|^```!")
 
-var footnoteMark = markdown.Pattern(`\[\^[^\]\s]+\]:?`)
+var footnoteMark = lazy.Regexp(`\[\^[^\]\s]+\]:?`)
 
 // splitsFootnote reports whether a footnote of GitHub's has its mark and its text on different sides.
 func (m *Move) splitsFootnote() bool {
@@ -233,7 +234,7 @@ func (m *Move) readdress(addresses []markdown.Address, oldFile, newFile string, 
 }
 
 // notRelative matches a scheme, a path from a root or from home, and a placeholder such as ${CLAUDE_SKILL_DIR}.
-var notRelative = markdown.Pattern(`^(?:[A-Za-z][A-Za-z0-9+.-]*:|[/\\~${<])`)
+var notRelative = lazy.Regexp(`^(?:[A-Za-z][A-Za-z0-9+.-]*:|[/\\~${<])`)
 
 // address returns how to write in newFile, after the move, what an address meant in oldFile.
 func (m *Move) address(written, oldFile, newFile string) string {
@@ -393,8 +394,8 @@ func referenced(links markdown.Links, inPart func(offset int) bool) map[string]s
 }
 
 var (
-	inlineAddress = markdown.Pattern(`\]\([^)]*\)|<[^>]*>`)
-	deviceName    = markdown.Pattern(`^(con|prn|aux|nul|com\d|lpt\d)$`) // which Windows gives no file
+	inlineAddress = lazy.Regexp(`\]\([^)]*\)|<[^>]*>`)
+	deviceName    = lazy.Regexp(`^(con|prn|aux|nul|com\d|lpt\d)$`) // which Windows gives no file
 )
 
 // FileStem returns a name for a file that holds the section, without its extension: "step-1-build" for "Step 1: Build".

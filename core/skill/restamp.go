@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // A Placement says where stamps go. The zero value is Top.
@@ -168,7 +168,7 @@ func (f frontmatter) insertStamp(placement Placement, tokens int) []Edit {
 	return []Edit{insertAfter(anchor, indent+text)}
 }
 
-var writtenNull = markdown.Pattern(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
+var writtenNull = lazy.Regexp(`^([ \t]+(?:~|null|Null|NULL))(?:[ \t]*$|[ \t]+#)`)
 
 // removeNull removes a null that is spelled out as e's value, under which no key could stand.
 func (e entry) removeNull() []Edit {

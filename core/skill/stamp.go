@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
-	"github.com/tokenstamp/tokenstamp/internal/markdown"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 const (
@@ -62,7 +62,7 @@ func (f frontmatter) findStamps() []stamp {
 }
 
 // joinedStamp matches a stamp at the start of an item between braces, and then the comma that ends the item.
-var joinedStamp = markdown.Pattern(`^["']?` + stampKey + `["']?[ \t]*:([ \t]*(?:"[^"]*"|'[^']*'|[\w.-]+))(?:[ \t]*,[ \t]*|[ \t]*(})|[ \t]*$|[ \t]+(#))`)
+var joinedStamp = lazy.Regexp(`^["']?` + stampKey + `["']?[ \t]*:([ \t]*(?:"[^"]*"|'[^']*'|[\w.-]+))(?:[ \t]*,[ \t]*|[ \t]*(})|[ \t]*$|[ \t]+(#))`)
 
 // joinedStamps finds the stamps that share a line between e's braces, as a formatter
 // leaves them: metadata: { measured_tokens: "12", author: me }. It skips the lines of known ones.

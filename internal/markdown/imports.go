@@ -7,6 +7,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // An Import is an @path in an instruction file, with which Claude Code pulls in another file.
@@ -22,7 +24,7 @@ const MaxImportHops = 4
 const closingMarks = ".,;:!?)]}"
 
 // importPattern allows a space in a path after a backslash.
-var importPattern = Pattern(`(?:^|\s)(@[\w.~/\pL](?:[^\s\\#]|\\ )*)`)
+var importPattern = lazy.Regexp(`(?:^|\s)(@[\w.~/\pL](?:[^\s\\#]|\\ )*)`)
 
 // Imports returns the imports of a text in order. What stands in code or in a comment is none.
 func Imports(source string) []Import {
@@ -65,7 +67,7 @@ func proseOf(document ast.Node) []text.Segment {
 	return stretches
 }
 
-var commentPattern = Pattern(`(?s)<!--.*?-->`)
+var commentPattern = lazy.Regexp(`(?s)<!--.*?-->`)
 
 // WithoutComments removes the HTML comments that stand as blocks of their own, and
 // the blank lines after them. One inside a paragraph, a list or a code fence stays.

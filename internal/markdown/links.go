@@ -12,6 +12,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // Links is all in a text that leads somewhere or can be led to. Each list is in the order of the text's blocks.
@@ -72,12 +73,12 @@ func ReadLinks(source string) (Links, bool) {
 }
 
 var (
-	footnotePattern  = Pattern(`(?m)^\[\^[^\]\s]+\]:`)
-	tagPattern       = Pattern(`<!--(?s:.*?)-->|<([A-Za-z][\w-]*)\s[^<>]*>`)
-	attributePattern = Pattern(`(?i)\s(href|src|srcset|poster|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`)
-	sourcePattern    = Pattern(`([^\s,]\S*[^\s,])(?:\s[^,]*)?`) // one of a srcset, with its size
-	idPattern        = Pattern(`\{:?(?:[^{}]*\s)?#([^\s{}]+)[^{}]*\}\s*$`)
-	dividerPattern   = Pattern(`^(<!--.*-->|<a\s[^<>]*>\s*</a>)[ \t]*\r?(\n|$)`)
+	footnotePattern  = lazy.Regexp(`(?m)^\[\^[^\]\s]+\]:`)
+	tagPattern       = lazy.Regexp(`<!--(?s:.*?)-->|<([A-Za-z][\w-]*)\s[^<>]*>`)
+	attributePattern = lazy.Regexp(`(?i)\s(href|src|srcset|poster|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)`)
+	sourcePattern    = lazy.Regexp(`([^\s,]\S*[^\s,])(?:\s[^,]*)?`) // one of a srcset, with its size
+	idPattern        = lazy.Regexp(`\{:?(?:[^{}]*\s)?#([^\s{}]+)[^{}]*\}\s*$`)
+	dividerPattern   = lazy.Regexp(`^(<!--.*-->|<a\s[^<>]*>\s*</a>)[ \t]*\r?(\n|$)`)
 )
 
 type linkReader struct {

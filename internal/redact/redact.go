@@ -7,13 +7,13 @@ package redact
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/pretty"
+
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // Mask stands where a secret was.
@@ -143,7 +143,7 @@ func readable(start []byte) string {
 	return strings.ToValidUTF8(string(compact), "\uFFFD")
 }
 
-var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\\\|(\\u[0-9a-fA-F]{4})+`) })
+var escapes = lazy.Regexp(`\\\\|(\\u[0-9a-fA-F]{4})+`)
 
 // respell writes escaped characters as themselves, where JSON allows that.
 func respell(escaped []byte) []byte {

@@ -3,10 +3,10 @@ package show
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 )
 
 // SizeForms says what ParseSize takes.
@@ -27,9 +27,7 @@ func ParseSize(text string) (int, error) {
 }
 
 // A fraction needs a unit, since 60.000 is sixty thousand to many.
-var sizePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(\d+|\d{1,3}(?:,\d{3})+)|(\d+(?:\.\d+)?)([km]))$`)
-})
+var sizePattern = lazy.Regexp(`^(?:(\d+|\d{1,3}(?:,\d{3})+)|(\d+(?:\.\d+)?)([km]))$`)
 
 // A SizeFlag is a flag's value that ParseSize reads.
 type SizeFlag int

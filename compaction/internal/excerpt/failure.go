@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokenstamp/tokenstamp/internal/lazy"
 	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
@@ -137,7 +138,7 @@ type rawLine struct {
 	text  string
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
+var colours = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // plain returns the start of the line without colours, and without the "[task] " that a task runner puts first.
 func (l rawLine) plain() string {
@@ -320,14 +321,10 @@ func tellsOfFailure(line string) bool {
 const escapedBreak = `\n`
 
 // outputMember matches what stands before such output, also as Python prints a dictionary.
-var outputMember = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`["'](?:stdout|stderr|output)["']: ?["']`)
-})
+var outputMember = lazy.Regexp(`["'](?:stdout|stderr|output)["']: ?["']`)
 
 // keptStatus matches the status in an excerpt of such output: at a gap, at the object's end, or before more output.
-var keptStatus = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)(?:^|[,{] ?)"(?:exit_?|return_?)[cC]ode": ?(-?\d+)(?:$|\}+\z|, ?"(?:stdout|stderr|output)")`)
-})
+var keptStatus = lazy.Regexp(`(?m)(?:^|[,{] ?)"(?:exit_?|return_?)[cC]ode": ?(-?\d+)(?:$|\}+\z|, ?"(?:stdout|stderr|output)")`)
 
 // statusInExcerpt returns the place of the status in an earlier excerpt of wrapped output, or nil.
 func statusInExcerpt(text string) []int {
