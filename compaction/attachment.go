@@ -45,10 +45,12 @@ func (a Attachment) Original() Original {
 // The caller stores Original.
 func (a Attachment) Mark(archive Archive) string {
 	if archive == nil {
-		return "[" + a.String() + ": " + notStored + "]"
+		return a.markWith(notStored)
 	}
-	return "[" + a.String() + ": " + RecallCommand + a.Original().ID + "]"
+	return a.markWith(RecallCommand + a.Original().ID)
 }
+
+func (a Attachment) markWith(where string) string { return "[" + a.String() + ": " + where + "]" }
 
 // IsImage reports whether a model can be shown the attachment as a picture. Every provider takes these four types.
 func (a Attachment) IsImage() bool {
@@ -144,8 +146,9 @@ func (p *Part) withAttachmentsNamed(input []byte, archive Archive) (*Part, []Ori
 			marks = append(marks, a.Mark(nil))
 			continue
 		}
-		marks = append(marks, a.Mark(archive))
-		originals = append(originals, a.Original())
+		original := a.Original()
+		marks = append(marks, a.markWith(RecallCommand+original.ID))
+		originals = append(originals, original)
 	}
 	switch text := strings.Join(marks, "\n"); {
 	case text == "":
