@@ -119,10 +119,14 @@ func openTasksIn(list string) []string {
 	return ids
 }
 
-// toolName drops letter case, separators, and a prefix such as "mcp__files__" or "functions.".
+// toolName drops letter case, separators and the server.
 func toolName(name string) string {
-	name = name[strings.LastIndex(strings.ReplaceAll(name, "__", ".."), ".")+1:]
-	return strings.ToLower(dropSeparators.Replace(name))
+	return strings.ToLower(dropSeparators.Replace(withoutServer(name)))
+}
+
+// withoutServer drops a prefix such as "mcp__files__" or "functions." from a tool's name.
+func withoutServer(name string) string {
+	return name[strings.LastIndex(strings.ReplaceAll(name, "__", ".."), ".")+1:]
 }
 
 var dropSeparators = strings.NewReplacer("_", "", "-", "")

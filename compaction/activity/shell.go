@@ -331,8 +331,7 @@ func changes(name, words []string) bool {
 
 // changesByName tells tools such as mcp__github__create_pull_request from get_commit, by the verb that comes first.
 func changesByName(tool string) bool {
-	tool = tool[strings.LastIndex(strings.ReplaceAll(tool, "__", ".."), ".")+1:]
-	for word := range strings.FieldsFuncSeq(strings.ToLower(tool), func(r rune) bool { return r == '_' || r == '-' }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(withoutServer(tool)), func(r rune) bool { return r == '_' || r == '-' }) {
 		if slices.Contains([]string{"get", "list", "search", "read", "view", "fetch", "pull"}, word) {
 			return false
 		}
