@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/tokenstamp/tokenstamp/core/skill"
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 const (
@@ -70,8 +70,7 @@ func (c *Catalog) readManifest(file string, into any) (string, error) {
 		return "", err
 	}
 	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, into)); ok {
-		line := 1 + bytes.Count(text[:max(fault.Offset-1, 0)], []byte("\n"))
-		return "", fmt.Errorf("not valid JSON on line %d: %w", line, fault)
+		return "", fmt.Errorf("not valid JSON on line %d: %w", rawjson.ErrorLine(text, fault.Offset), fault)
 	}
 	return string(text), nil
 }

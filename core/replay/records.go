@@ -151,9 +151,8 @@ func readJSON(path string, limit int64, into any) ([]byte, error) {
 
 // explain puts a decoding error in the file's terms instead of Go's.
 func explain(text []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(text[:max(offset-1, 0)], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("invalid JSON on line %d: %w", line(syntax.Offset), syntax)
+		return fmt.Errorf("invalid JSON on line %d: %w", rawjson.ErrorLine(text, syntax.Offset), syntax)
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
@@ -162,7 +161,7 @@ func explain(text []byte, err error) error {
 	if mismatch.Field == "" {
 		return fmt.Errorf("found a JSON %s where an object is needed", mismatch.Value)
 	}
-	return fmt.Errorf("line %d: %s must be %s; found %s", line(mismatch.Offset), mismatch.Field, jsonName(mismatch.Type), mismatch.Value)
+	return fmt.Errorf("line %d: %s must be %s; found %s", rawjson.ErrorLine(text, mismatch.Offset), mismatch.Field, jsonName(mismatch.Type), mismatch.Value)
 }
 
 func jsonName(t reflect.Type) string {

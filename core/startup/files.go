@@ -1,7 +1,6 @@
 package startup
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/tokenstamp/tokenstamp/internal/files"
+	"github.com/tokenstamp/tokenstamp/internal/rawjson"
 )
 
 // maxFileSize is twice the largest instruction file that Claude Code loads.
@@ -324,7 +324,7 @@ func explain(err error, data []byte) string {
 		return fmt.Sprintf("%s has the wrong type (%s)", cmp.Or(fault.Field, "its value"), fault.Value)
 	}
 	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Sprintf("line %d: %v", 1+bytes.Count(data[:max(fault.Offset-1, 0)], []byte("\n")), fault)
+		return fmt.Sprintf("line %d: %v", rawjson.ErrorLine(data, fault.Offset), fault)
 	}
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := fault.Position()

@@ -67,3 +67,8 @@ func findFault(data []byte) (offset int, err error) {
 	}
 	return 0, nil
 }
+
+// ErrorLine returns the line, from 1, of the Offset in an error of encoding/json, which is just past the byte at fault.
+func ErrorLine(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:max(offset-1, 0)], []byte("\n"))
+}
