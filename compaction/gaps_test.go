@@ -158,6 +158,7 @@ func busy() []step {
 	return steps
 }
 
+// The prompts are about the tracker of a made-up shop.
 func TestWhatTheUserPointedAtStaysWhole(t *testing.T) {
 	issue := log("issue", 60)
 	for prompt, test := range map[string]struct {

@@ -114,7 +114,7 @@ func (p *plan) pointedAt() []*choice {
 	return slices.Concat(byPrompt[0], byPrompt[len(byPrompt)-1])
 }
 
-// referencesIn returns the names of files in a prompt, the last step of each address, and numbers such as #63 or "issue 63".
+// referencesIn returns the names of files in a prompt, the last step of each address, and each number after a # or a word such as "ticket".
 func referencesIn(prompt string) []string {
 	var references []string
 	previous := ""
